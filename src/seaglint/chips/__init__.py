@@ -1,0 +1,1 @@
+"""Chips: reading them, labelled sets, splits, preparation and views."""

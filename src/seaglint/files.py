@@ -1,0 +1,55 @@
+"""Output that appears whole or not at all."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from seaglint.errors import SeaglintError
+
+PathLike = str | os.PathLike[str]
+
+
+def refuse_overwrite(path: Path, overwrite: bool) -> None:
+    """Raise if `path` holds anything and the user did not ask to replace it."""
+    taken = any(path.iterdir()) if path.is_dir() else path.exists()
+    if taken and not overwrite:
+        raise SeaglintError(f"{path} already exists. Choose another --out, or add --overwrite.")
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch path beside `path`, which takes its place only if the block ends without error."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}.partial{path.suffix}")
+    try:
+        yield scratch
+        with scratch.open("r+b") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_files(folder: Path, last: str) -> Iterator[Path]:
+    """Yield a scratch folder whose files move into `folder` if the block ends without error.
+
+    The file named `last` is removed first and arrives last, so where it stands the rest are whole and
+    belong to it. Whatever else the user keeps in `folder` is left alone.
+    """
+    scratch = folder / f".{uuid.uuid4().hex[:8]}.partial"
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        (folder / last).unlink(missing_ok=True)
+        written = [path for path in scratch.rglob("*") if path.is_file()]
+        for path in sorted(written, key=lambda path: path == scratch / last):
+            target = folder / path.relative_to(scratch)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""The public calls: they join the parts and write output folders."""

@@ -1,0 +1,1 @@
+"""The Model, its folder format and prediction."""

@@ -1,0 +1,1 @@
+"""Scores, their fusion, the threshold and metrics: arrays in, arrays out."""

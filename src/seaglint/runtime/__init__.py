@@ -1,0 +1,1 @@
+"""From a prepared batch to features: OpenVINO on CPUs, torch on GPUs."""

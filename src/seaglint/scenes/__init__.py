@@ -1,0 +1,1 @@
+"""Sentinel-1 and raster readers, position, land, tiling and map files."""

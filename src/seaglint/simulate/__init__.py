@@ -1,0 +1,1 @@
+"""Simulated chips and scenes, for the demo and the tests."""

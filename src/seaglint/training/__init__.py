@@ -1,0 +1,1 @@
+"""Recipes, augmentation, fitting and calibration: the only gradients."""
