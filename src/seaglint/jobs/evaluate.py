@@ -1,0 +1,84 @@
+"""`evaluate`: measure a model on labelled chips, and write the figures, the answers and the page."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from seaglint.chips.chip import Reading, Units
+from seaglint.chips.labelled import read_labelled
+from seaglint.chips.prepare import picture
+from seaglint.chips.read import read_chip
+from seaglint.chips.table import write_table
+from seaglint.errors import SeaglintError
+from seaglint.files import PathLike, atomic_files, refuse_overwrite
+from seaglint.model.answering import Answering
+from seaglint.model.model import Model
+from seaglint.model.store import load
+from seaglint.progress import log
+from seaglint.reports.evaluation import evaluation_page
+from seaglint.studies.evaluate import Evaluation, assess
+
+PICTURE_PX = 224
+
+
+def evaluate(
+    model: Model | PathLike | None,
+    data: PathLike | Sequence[PathLike],
+    out: PathLike | None = None,
+    *,
+    false_unknown_rate: float | None = None,
+    views: int | None = None,
+    units: Units = "auto",
+    nodata: float | None = None,
+    band: int | str | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+) -> Evaluation:
+    """Measure `model` (None: the starter) on a folder of class folders, or a table of paths and labels.
+
+    With `out`, writes metrics.json, predictions.csv and report.html there. A label that the model lacks
+    counts as unknown. A file that gives no answer is left out of the figures, and listed in
+    `metrics["problems"]`.
+    """
+    folder = None if out is None else Path(out)
+    if folder:
+        _check_folder(folder, overwrite)
+    reading, answering = Reading(units, nodata, band), Answering(false_unknown_rate, views, device)
+    examples = read_labelled(data)
+    if model is None or isinstance(model, str | os.PathLike):
+        model = load(model)
+    evaluation = assess(model, examples, reading, answering)
+    for warning in evaluation.metrics["warnings"]:
+        log.warning("%s", warning)
+    if folder:
+        given = [data] if isinstance(data, str | os.PathLike) else data
+        page = evaluation_page(
+            evaluation.metrics,
+            evaluation.predictions,
+            lambda place: picture(read_chip(examples[place].path, reading), PICTURE_PX),
+            ", ".join(Path(one).resolve().name for one in given),
+        )
+        _write(folder, evaluation, model.classes, page)
+    return evaluation
+
+
+def _check_folder(folder: Path, overwrite: bool) -> None:
+    """Refuse now what would otherwise fail only once every chip has been answered."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise SeaglintError(f"{nearest} is not a folder that can be written to. Choose another --out.")
+    refuse_overwrite(folder, overwrite)
+
+
+def _write(folder: Path, evaluation: Evaluation, classes: Sequence[str], page: str) -> None:
+    rows = [prediction.row(classes) for prediction in evaluation.predictions]
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    with atomic_files(folder, last="metrics.json") as scratch:
+        # A file's name need not be valid UTF-8.
+        (scratch / "report.html").write_text(page, "utf-8", "backslashreplace")
+        with (scratch / "predictions.csv").open(
+            "w", encoding="utf-8", errors="backslashreplace", newline=""
+        ) as file:
+            write_table(file, columns, rows)
+        (scratch / "metrics.json").write_text(json.dumps(evaluation.metrics, indent=2) + "\n", "utf-8")

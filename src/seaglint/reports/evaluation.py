@@ -1,0 +1,139 @@
+"""The page and the printed summary of an evaluation."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seaglint.reports.page import fixed, percent, picture, render
+from seaglint.results import UNKNOWN, Prediction
+
+PICTURES_OF_A_KIND = 12
+SCORE_BINS = 40
+FIGURES = {
+    "open_set_accuracy": ("Open-set accuracy", "Right answers, with unknown as one more class"),
+    "closed_set_accuracy": ("Closed-set accuracy", "Known chips whose best class is right"),
+    "balanced_accuracy": ("Balanced accuracy", "The same, with each class weighed equally"),
+    "false_unknown_rate": ("False-unknown rate", "Known chips called unknown; lower is better"),
+    "unknown_recall": ("Unknown recall", "Unknown chips called unknown"),
+    "auroc": ("AUROC", "The chance that a known chip outscores an unknown one"),
+    "fpr95": ("FPR95", "Unknowns accepted when 95% of knowns are; lower is better"),
+}
+
+
+@dataclass(frozen=True)
+class Headline:
+    title: str
+    value: str
+    interval: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Mistakes:
+    """How many mistakes of one kind there were, and the worst of them with their pictures."""
+
+    title: str
+    order: str
+    total: int
+    worst: list[tuple[Prediction, str]]
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Counts of scores in equal bins from `low` to `high`. The first bin also holds all below `low`."""
+
+    low: float
+    high: float
+    known: list[int]
+    unknown: list[int]
+    below: int
+
+
+def summary(metrics: Mapping[str, Any]) -> str:
+    """The headline figures as a few lines of text."""
+    chips = metrics["chips"]
+    head = f"{chips['known']} known and {chips['unknown']} unknown chips, with 95% intervals"
+    return "\n".join(
+        [head, *(f"  {one.title:<21}{one.value:>6}  {one.interval}" for one in _headlines(metrics))]
+    )
+
+
+def evaluation_page(
+    metrics: Mapping[str, Any],
+    predictions: Sequence[Prediction],
+    look: Callable[[int], NDArray[np.uint8]],
+    data: str,
+) -> str:
+    """The whole report. `look(i)` is the picture of chip i, and is asked only for the worst mistakes."""
+    answered = {place: one for place, one in enumerate(predictions) if not one.problem}
+    return render(
+        "evaluation.html",
+        metrics=metrics,
+        data=data,
+        headlines=_headlines(metrics),
+        histogram=_histogram(list(answered.values()), metrics["threshold"]["score"]) if answered else None,
+        mistakes=_mistakes(answered, look),
+    )
+
+
+def _headlines(metrics: Mapping[str, Any]) -> list[Headline]:
+    headlines = []
+    for name, (title, meaning) in FIGURES.items():
+        show = fixed if name == "auroc" else percent
+        if bounds := metrics["intervals"][name]:
+            interval = f"{show(bounds[0])} to {show(bounds[1])}"
+        else:
+            lacks_unknowns = name in ("unknown_recall", "auroc", "fpr95") and not metrics["chips"]["unknown"]
+            interval = f"needs {'unknown' if lacks_unknowns else 'known'} chips"
+        headlines.append(Headline(title, show(metrics[name]), interval, meaning))
+    return headlines
+
+
+def _histogram(answered: Sequence[Prediction], threshold: float | None) -> Histogram:
+    scores = np.array([one.score for one in answered], float)
+    known = np.array([one.extra["true_label"] != UNKNOWN for one in answered])
+    marks = [] if threshold is None else [threshold]
+    high = float(max([scores.max(), *marks]))
+    # Distances have long tails: one photograph would squeeze every sea chip into the last bin.
+    body = float(min([np.quantile(scores[known] if known.any() else scores, 0.05), *marks]))
+    low = float(max(min([scores.min(), *marks]), body - 3 * (high - body)))
+    if low == high:
+        low, high = low - 0.5, high + 0.5
+    known_counts, unknown_counts = (
+        np.histogram(np.maximum(side, low), SCORE_BINS, (low, high))[0].tolist()
+        for side in (scores[known], scores[~known])
+    )
+    return Histogram(low, high, known_counts, unknown_counts, int(np.sum(scores < low)))
+
+
+def _mistakes(answered: Mapping[int, Prediction], look: Callable[[int], NDArray[np.uint8]]) -> list[Mistakes]:
+    confused: list[tuple[float, int]] = []
+    accepted: list[tuple[float, int]] = []
+    rejected: list[tuple[float, int]] = []
+    for place, one in answered.items():
+        if one.label == one.extra["true_label"]:
+            continue
+        if one.label == UNKNOWN:
+            rejected.append((one.score or 0, place))
+        elif one.extra["true_label"] == UNKNOWN:
+            accepted.append((-(one.score or 0), place))
+        else:
+            confused.append((-(one.confidence or 0), place))
+    kinds = [
+        ("Given the wrong class", "most confident first", confused),
+        ("Unknown, but given a class", "highest score first", accepted),
+        ("Known, but called unknown", "lowest score first", rejected),
+    ]
+    return [
+        Mistakes(
+            title,
+            order,
+            len(ranked),
+            [(answered[place], picture(look(place))) for _, place in sorted(ranked)[:PICTURES_OF_A_KIND]],
+        )
+        for title, order, ranked in kinds
+        if ranked
+    ]
