@@ -1,0 +1,17 @@
+"""The largest scenes that are read. Each limit lies well above real products; docs/scanning.md lists them."""
+
+MAX_XML_BYTES = 32 * 2**20
+MAX_ZIP_ENTRIES = 10_000
+MAX_ANNOTATIONS = 8
+MAX_VECTORS = 2_000
+MAX_SIDE_PX = 200_000
+MAX_BANDS = 256
+MAX_PIXELS = 4_000_000_000
+MAX_AVERAGED_PIXELS = 500_000_000
+MAX_BLOCK_ROW_BYTES = 2 * 2**30
+MAX_TILES = 500_000
+
+
+def max_measurement_bytes(lines: int, pixels: int) -> int:
+    """What a zipped uint16 TIFF may unpack to: twice its pixels, which leaves room for overviews."""
+    return 4 * lines * pixels + 16 * 2**20

@@ -1,0 +1,75 @@
+"""The files of a SAFE product, in a folder or a zip, without unpacking it."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from seaglint.errors import SeaglintError
+from seaglint.scenes.limits import MAX_XML_BYTES, MAX_ZIP_ENTRIES
+
+MANIFEST = "manifest.safe"
+_MEMBER = re.compile(r"(|.*/)(manifest\.safe|annotation/(?:calibration/)?[^/.][^/]*|measurement/[^/.][^/]*)")
+_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+
+
+def is_product(path: Path) -> bool:
+    """Whether `path` is offered as a SAFE product, rather than as a raster or a folder of scenes."""
+    if path.is_dir():
+        return any((path / name).exists() for name in (MANIFEST, "measurement", "productInfo.json"))
+    return path.name == MANIFEST or path.suffix.lower() == ".zip"
+
+
+@dataclass(frozen=True)
+class Product:
+    path: Path
+    sizes: Mapping[str, int]
+    """The size of each file that exists, by its path within the product. The manifest's links can lie."""
+    top: str | None = None
+    """The product's folder within the zip; None if there is no zip."""
+
+    def read(self, name: str) -> bytes:
+        if self.sizes[name] > MAX_XML_BYTES:
+            raise SeaglintError(
+                f"{name} holds {self.sizes[name] / 2**20:,.0f} MB, and the limit for XML is "
+                f"{MAX_XML_BYTES // 2**20} MB. No real product comes near that: download it again."
+            )
+        if self.top is None:
+            return (self.path / name).read_bytes()
+        try:
+            with zipfile.ZipFile(self.path) as archive, archive.open(self.top + name) as member:
+                # Bounded, since a zip can understate what it unpacks to.
+                return member.read(MAX_XML_BYTES + 1)
+        except _ZIP_FAULTS as error:
+            raise _damaged(error) from error
+
+    def dataset(self, name: str) -> str:
+        """The name under which GDAL opens a file of the product."""
+        return str(self.path / name) if self.top is None else f"/vsizip/{{{self.path}}}/{self.top}{name}"
+
+
+def open_product(path: Path) -> Product:
+    path = (path.parent if path.name == MANIFEST else path).resolve()
+    if path.is_dir():
+        patterns = (MANIFEST, "annotation/[!.]*", "annotation/calibration/[!.]*", "measurement/[!.]*")
+        files = (file for pattern in patterns for file in path.glob(pattern) if file.is_file())
+        return Product(path, {file.relative_to(path).as_posix(): file.stat().st_size for file in files})
+    try:
+        with zipfile.ZipFile(path) as archive:
+            entries = archive.infolist()
+    except _ZIP_FAULTS as error:
+        raise _damaged(error) from error
+    if len(entries) > MAX_ZIP_ENTRIES:
+        raise SeaglintError(f"the zip holds over {MAX_ZIP_ENTRIES:,} files. Give one product a zip.")
+    members = [(found, entry) for entry in entries if (found := _MEMBER.fullmatch(entry.filename))]
+    tops = {found[1] for found, _ in members}
+    if len(tops) != 1:
+        holds = f"{len(tops)} products" if tops else "no Sentinel-1 product"
+        raise SeaglintError(f"the zip holds {holds}. Unzip it, and scan the products or rasters in it.")
+    return Product(path, {found[2]: entry.file_size for found, entry in members}, tops.pop())
+
+
+def _damaged(error: Exception) -> SeaglintError:
+    return SeaglintError(f"the zip is cut short or damaged ({error}). Download it again.")

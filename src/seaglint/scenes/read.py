@@ -1,0 +1,176 @@
+"""From a path to a Scene with its tiles."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from seaglint.errors import SeaglintError
+from seaglint.files import PathLike
+from seaglint.scenes import coastline, radiometry
+from seaglint.scenes.average import Mask, covered, read_power
+from seaglint.scenes.band import Band
+from seaglint.scenes.land import land_cells
+from seaglint.scenes.limits import MAX_AVERAGED_PIXELS
+from seaglint.scenes.lookup import Plane
+from seaglint.scenes.options import OSM, Box, SceneOptions
+from seaglint.scenes.position import Floats, Grid
+from seaglint.scenes.product import is_product
+from seaglint.scenes.scene import Scene
+from seaglint.scenes.sentinel1 import open_sentinel1
+from seaglint.scenes.tiling import MIN_SEA_SHARE, lay_tiles
+
+CELLS_A_TILE = 48
+LARGEST_CELL_M = 300
+FEWEST_PIXELS_A_TILE = 32
+_QUICK_LOOK_PIXELS = 10_000_000
+
+
+class NoSea(SeaglintError):
+    """The scene was read, and holds no sea to look at."""
+
+
+def read_scene(path: PathLike, tile_km: float, size_px: int, options: SceneOptions | None = None) -> Scene:
+    """Read a Sentinel-1 product or a georeferenced raster, averaged to about `size_px` pixels a tile.
+
+    `scene.chip(tile)` gives the Chip of any of `scene.tiles`, or of `scene.tile_at(lon, lat)`.
+    """
+    options = options or SceneOptions()
+    try:
+        return _read(Path(path), tile_km, size_px, options)
+    except SeaglintError as error:
+        raise type(error)(f"{path}: {error}") from error
+    except OSError as error:
+        raise SeaglintError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+
+
+def open_band(path: Path, options: SceneOptions) -> Band:
+    if is_product(path):
+        return open_sentinel1(path, options.reading)
+    if path.is_dir():
+        raise SeaglintError("the folder holds no scene. Give Sentinel-1 zips or folders, or GeoTIFFs.")
+    from seaglint.scenes.raster import open_raster
+
+    return open_raster(path, options.reading)
+
+
+def read_image(
+    band: Band, rows: range, columns: range, cell: tuple[int, int]
+) -> tuple[Band, Plane, Mask, radiometry.Levels]:
+    """Average first and calibrate after: the tables are smooth, so the result is the same for less work."""
+    power, valid = read_power(band, rows, columns)
+    lines, pixels = (np.array(span) + (span.step - 1) / 2 for span in (rows, columns))
+    if band.border_noise:
+        radiometry.mask_border_noise(band, power, valid, lines, pixels, band.spacing.at(0)[1] * columns.step)
+    band = radiometry.usable_noise(band, power, valid, lines, pixels)
+    return band, power, valid, radiometry.flatten(band, power, valid, lines, pixels, cell)
+
+
+def plan(band: Band, tile_km: float, size_px: int, bbox: Box | None) -> tuple[range, range, tuple[int, int]]:
+    """The source's rows and columns to read, stepping by the averaging factor, and a cell's size."""
+    tile_m, spacing = tile_km * 1000, band.spacing.at(band.shape[0] / 2)
+    bounds = _bounds(band, bbox) if bbox else [(0.0, float(size)) for size in band.shape]
+    spans, cell = [], []
+    for pixel_m, size, (low, high) in zip(spacing, band.shape, bounds, strict=True):
+        factor = min(size, max(1, round(tile_m / size_px / pixel_m)))
+        cell.append(max(1, round(min(tile_m / CELLS_A_TILE, LARGEST_CELL_M) / (pixel_m * factor))))
+        start = max(0, math.floor((low - tile_m / pixel_m) / (factor * cell[-1]))) * factor * cell[-1]
+        spans.append(range(start, min(size, math.ceil(high + tile_m / pixel_m)), factor))
+    if len(spans[0]) * len(spans[1]) > MAX_AVERAGED_PIXELS:
+        raise SeaglintError(
+            f"at this tile size it needs over {MAX_AVERAGED_PIXELS:,} pixels in memory. "
+            "Scan it in parts, with --bbox."
+        )
+    return spans[0], spans[1], (cell[0], cell[1])
+
+
+def _read(path: Path, tile_km: float, size_px: int, options: SceneOptions) -> Scene:
+    band = _check_scale(open_band(path, options), tile_km, size_px)
+    # A small raster is read first: if its sea was blanked, the user needs to hear that as well.
+    if band.unusable and math.prod(band.shape) > _QUICK_LOOK_PIXELS:
+        raise SeaglintError(band.unusable)
+    rows, columns, cell = plan(band, tile_km, size_px, options.bbox)
+    if options.land == OSM:
+        coastline.start()
+    band, amplitude, valid, levels = read_image(band, rows, columns, cell)
+
+    down, across = rows.step * cell[0], columns.step * cell[1]
+    grid = band.grid.rescaled(rows.start, columns.start, down, across)
+    spacing = band.spacing.rescaled(rows.start, down, across)
+    shape = (len(levels.count), levels.count.shape[1])
+    land = land_cells(grid, shape, spacing.at(shape[0] / 2), options.land, options.land_buffer_km * 1000)
+    inside = _cells_in(grid, shape, options.bbox) if options.bbox else np.ones(shape, bool)
+    room = np.outer(
+        *(np.minimum(n, size - np.arange(0, size, n)) for n, size in zip(cell, valid.shape, strict=True))
+    )
+    sea = covered(levels.count * 2 >= room, levels.count == room) & ~land
+    scene = Scene(
+        band, tile_km, rows, columns, amplitude, valid, cell, grid, spacing, levels, land, sea, inside
+    )
+    tiles = lay_tiles(sea, sea & inside, spacing, tile_km, options.overlap)
+    if not tiles:
+        _explain_no_tiles(scene)
+    if band.unusable:
+        raise SeaglintError(band.unusable)
+    return replace(scene, tiles=tuple(tiles))
+
+
+def _check_scale(band: Band, tile_km: float, size_px: int) -> Band:
+    pixel_m, coarsest = max(band.spacing.at(band.shape[0] / 2)), tile_km * 1000 / FEWEST_PIXELS_A_TILE
+    if pixel_m > coarsest:
+        reason = f"ts {pixel_m:,.0f} m pixels are too coarse for {tile_km:g} km tiles."
+        reason = f"{band.unusable} I{reason}" if band.unusable else f"i{reason}"
+        return replace(band, unusable=f"{reason} Export it with pixels under {coarsest:,.0f} m.")
+    if pixel_m > 2 * (wanted := tile_km * 1000 / size_px):
+        warning = (
+            f"The pixels are {pixel_m:.0f} m, and the model's {wanted:.0f} m: thin slicks may be missed."
+        )
+        return replace(band, warnings=(*band.warnings, warning))
+    return band
+
+
+def _explain_no_tiles(scene: Scene) -> None:
+    """Raise, unless there is sea and it is merely too narrow: that is mapped as too masked to judge."""
+    water, sea = (scene.inside & ~scene.land).sum(), (scene.inside & scene.sea).sum()
+    also = f" Also, {scene.band.unusable}" if scene.band.unusable else ""
+    if not scene.inside.any():
+        raise NoSea("no sea: it lies outside --bbox. Check the box's order: west,south,east,north.")
+    if not water:
+        raise NoSea(f"no sea: it is all land. Lakes count as land; for one, add --land none.{also}")
+    if sea < 0.1 * water:
+        raise NoSea(
+            "no valid sea: its sea pixels are no-data. Terrain correction blanks it by default (in SNAP, "
+            f'untick "Mask out areas without elevation"); export it again with the sea kept.{also}'
+        )
+    tall, wide = (cells * m / 1000 for cells, m in zip(scene.extent, scene.spacing.at(0), strict=True))
+    if min(tall, scene.tile_km) * min(wide, scene.tile_km) < (MIN_SEA_SHARE + 0.01) * scene.tile_km**2:
+        least = math.ceil(10 * scene.tile_km * math.sqrt(MIN_SEA_SHARE + 0.02)) / 10
+        raise SeaglintError(
+            f"at {wide:.1f} x {tall:.1f} km it is too small for {scene.tile_km:g} km tiles. "
+            f"The smallest size accepted is {least:g} x {least:g} km: export a larger area."
+        )
+
+
+def _bounds(band: Band, bbox: Box) -> list[tuple[float, float]]:
+    """The range of rows and of columns within which the box lies."""
+    west, south, east, north = bbox
+    shares = np.linspace(0, 1, 65)
+    lon, lat = np.meshgrid(west + shares * ((east - west) % 360 or 360), south + shares * (north - south))
+    # The box's points catch a box finer than the lattice, and the lattice one larger than the scene.
+    lattice = [np.linspace(0, size, 257) for size in band.shape]
+    places = np.array(np.meshgrid(*lattice, indexing="ij"))[:, _in_box(*band.grid.mesh(*lattice), bbox)]
+    rows, columns = np.hstack([places, band.grid.locate(lon.ravel(), lat.ravel())])
+    within = (rows >= 0) & (rows <= band.shape[0]) & (columns >= 0) & (columns <= band.shape[1])
+    if not within.any():
+        raise NoSea("no sea: it lies outside --bbox. Check the box's order: west,south,east,north.")
+    return [(float(at[within].min()), float(at[within].max())) for at in (rows, columns)]
+
+
+def _cells_in(grid: Grid, shape: tuple[int, int], bbox: Box) -> Mask:
+    return _in_box(*grid.mesh(np.arange(shape[0]) + 0.5, np.arange(shape[1]) + 0.5), bbox)
+
+
+def _in_box(lon: Floats, lat: Floats, bbox: Box) -> Mask:
+    west, south, east, north = bbox
+    return ((lon - west) % 360 <= ((east - west) % 360 or 360)) & (lat >= south) & (lat <= north)
