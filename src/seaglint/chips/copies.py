@@ -1,4 +1,4 @@
-"""Find chips that are copies of one another, so that a split keeps them on one side.
+"""Find chips that are copies of one another or overlap, so that a split keeps them on one side.
 
 Copies share their fine texture, which distinct chips never do, however alike their gradients, masks or
 targets. So a chip is reduced to the signs of its fine detail, on a fixed grid.
@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from seaglint.chips.chip import Chip
+from seaglint.chips.overlaps import Landmarks, landmarks, overlapping
 
 GRID = 48
-SAME_TEXTURE = 0.6
+SAME_TEXTURE = 0.5
 FEWEST_CELLS = 150
 CANDIDATES = 6
 BLOCK_VALUES = 2_000_000
@@ -30,6 +31,7 @@ class Signature:
     digest: str
     texture: NDArray[np.int8]
     """The sign of the fine detail in each cell; 0 where the chip is flat or masked."""
+    landmarks: Landmarks
 
 
 def digest(chip: Chip) -> str:
@@ -42,11 +44,11 @@ def digest(chip: Chip) -> str:
 
 def signature(chip: Chip) -> Signature:
     """What `find_copies` needs to know of a chip."""
-    return Signature(digest(chip), _texture(chip))
+    return Signature(digest(chip), _texture(chip), landmarks(chip))
 
 
 def find_copies(signatures: Sequence[Signature]) -> NDArray[np.intp]:
-    """A number for each chip, shared by its copies. Numbers count from 0 in order of first appearance."""
+    """A number for each chip, from 0, shared with its copies and the crops that overlap it."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -56,6 +58,7 @@ def find_copies(signatures: Sequence[Signature]) -> NDArray[np.intp]:
     links = [(index, first.setdefault(item.digest, index)) for index, item in enumerate(signatures)]
     distinct = list(first.values())
     links += [(distinct[a], distinct[b]) for a, b in _alike([signatures[i].texture for i in distinct])]
+    links += [(distinct[a], distinct[b]) for a, b in overlapping([signatures[i].landmarks for i in distinct])]
     graph = coo_array((np.ones(len(links), bool), tuple(np.array(links).T)), shape=(len(signatures),) * 2)
     return np.asarray(connected_components(graph, directed=False)[1], np.intp)
 

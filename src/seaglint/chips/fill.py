@@ -59,7 +59,7 @@ def zero_fill(values: NDArray[Any], amplitude: NDArray[np.float32], valid: Mask,
         zero &= values == 0
     # Only solid blocks: noise removal scatters zeros through a dark slick, and those are measurements.
     solid = ~_grow(valid & ~zero, 2) & zero
-    block = _grow(solid, 4) & zero
+    block: Mask = _grow(solid, 4) & zero
     reach = _grow(block, 1) & ~valid
     at_edge = reach.any() or block[[0, -1]].any() or block[:, [0, -1]].any()
     if block.mean() < SMALLEST_FILL_SHARE or not at_edge:

@@ -64,7 +64,7 @@ def read_labelled(data: PathLike | Sequence[PathLike]) -> list[Example]:
 
 def label_key(label: str) -> str:
     """What two spellings of one class share: all but case, extra spaces and Unicode normal form."""
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", " ".join(label.split())).casefold())
+    return " ".join(unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", label).casefold()).split())
 
 
 def match_label(label: str, classes: Iterable[str]) -> str | None:
@@ -127,14 +127,14 @@ def _table(table: Path) -> Iterator[tuple[str, Example]]:
         path = locate(name, table)
         if not os.path.isfile(path):  # noqa: PTH113
             raise SeaglintError(f'{where}: no file "{name}". Paths are read from the table\'s own folder.')
-        if re.search(r"[,;|\r\n]", label):
+        if re.search(r"[;|\r\n]|^[\[({].*,", label):
             raise _several(where, label)
         first_use.setdefault(label_key(label), where)
         yield where, Example(name, path, label, group or None, row)
-    # These signs also occur in one class's name ("wind/rain cell"), so they count only between classes.
+    # These signs also occur in a class name ("rain, heavy", "wind/rain cell"), so the other labels decide.
     for label, where in first_use.items():
-        parts = [part.strip() for part in re.split(r"[+/&]| and ", label)]
-        if len(parts) > 1 and all(part in first_use for part in parts):
+        classes = [part.strip() in first_use for part in re.split(r"[,+/&]| and ", label)]
+        if len(classes) > 1 and (all(classes) or ("," in label and any(classes))):
             raise _several(where, label)
     if unlabelled:
         log.warning("%s: rows skipped because they have no label: %d.", table, unlabelled)

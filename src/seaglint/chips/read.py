@@ -85,7 +85,7 @@ def _pixels(stack: Stack, reading: Reading) -> tuple[int, NDArray[Any], Mask]:
     if coloured:
         return band, _grey(planes), marked
     if partner is not None:
-        marked &= has_value(planes[0]) & has_value(planes[1])
+        marked &= has_value(planes[0]) | has_value(planes[1])
         return band, planes[0] + np.complex64(1j) * planes[1], marked
     return band, planes[0], marked
 

@@ -86,7 +86,7 @@ def _centre(dataset: Any) -> tuple[float, float] | tuple[None, None]:
     try:
         gcps, gcp_crs = dataset.gcps
         if dataset.crs and not dataset.transform.is_identity:
-            x, y = dataset.transform * (column, row)
+            x, y = dataset.xy(row, column, offset="ul")
             (lon,), (lat,) = transform(dataset.crs, "EPSG:4326", [x], [y])
         elif gcp_crs and len(gcps) >= 3:
             places = transform(gcp_crs, "EPSG:4326", [p.x for p in gcps], [p.y for p in gcps])
