@@ -83,9 +83,11 @@ def mask_border_noise(
     for is_edge, side, turned in edges:
         dark, kept = ((image.T if turned else image)[side][:, :reach] for image in (faint, valid))
         run = np.logical_and.accumulate(dark, axis=1)
-        # A line that is faint all the way in belongs to the border that crosses this one, or is calm sea.
-        width = np.where(run[:, -1] | ~(run & kept).any(1), 0, run.sum(1) + 1)
-        if is_edge:
+        # A line that is faint all the way in lies in a crossing border or a calm, and tells nothing.
+        telling = np.flatnonzero(~run[:, -1])
+        if is_edge and telling.size:
+            found = np.where((run & kept).any(1), run.sum(1) + 1, 0)
+            width = np.interp(np.arange(len(run)), telling, found[telling])
             # Border noise is ragged, so a line takes the widest run among its neighbours.
             runs.append((kept, maximum_filter1d(width, 15)))
     for kept, width in runs:

@@ -1,0 +1,120 @@
+"""Scan one scene, and write its files."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seaglint.jobs.scan_folder import CLASSES, FEATURES, FORMAT_VERSION, REPORT, SUMMARY, TILES
+from seaglint.jobs.scan_inputs import stamp
+from seaglint.jobs.scan_page import draw_page
+from seaglint.model.answering import Answering
+from seaglint.scenes.classmap import write_classes
+from seaglint.scenes.features import merged_features, tile_features
+from seaglint.scenes.geojson import Feature, write_features
+from seaglint.scenes.northup import NorthUp
+from seaglint.scenes.options import NO_LAND, OSM, SceneOptions
+from seaglint.scenes.read import NoSea, read_scene
+from seaglint.scenes.survey import Survey, answer_tiles
+
+if TYPE_CHECKING:
+    from seaglint.model.model import Model
+
+
+@dataclass(frozen=True)
+class Scanned:
+    summary: dict[str, Any]
+    tiles: list[Feature]
+    features: list[Feature]
+    survey: Survey | None = None
+
+    def write(self, folder: Path) -> None:
+        write_features(folder / TILES, self.tiles)
+        write_features(folder / FEATURES, self.features)
+        if self.survey:
+            view = NorthUp.of(self.survey.scene)
+            write_classes(folder / CLASSES, self.survey, view)
+            page = draw_page(self.survey, view, self.summary, self.tiles, self.features)
+            (folder / REPORT).write_text(page, "utf-8")
+        self.summary["files"] = {path.name: path.stat().st_size for path in sorted(folder.iterdir())}
+        (folder / SUMMARY).write_text(json.dumps(self.summary, indent=1, allow_nan=False) + "\n", "utf-8")
+
+
+@dataclass(frozen=True)
+class Scanner:
+    """A model with every setting that can change an answer."""
+
+    model: "Model"
+    tile_km: float
+    options: SceneOptions
+    answering: Answering
+
+    def heading(self, path: Path) -> dict[str, Any]:
+        """The part of scan.json that is known beforehand, and says whether a finished scan is this one."""
+        model, options, threshold = self.model, self.options, self.model.threshold(self.answering)
+        reading = asdict(options.reading)
+        heading = {
+            "format_version": FORMAT_VERSION,
+            "seaglint": version("seaglint"),
+            "input": stamp(path),
+            "model": {
+                "name": model.name,
+                "fingerprint": model.fingerprint,
+                "classes": model.classes,
+                "background": model.background,
+                "promise": threshold.promise(),
+            },
+            "settings": {
+                "tile_km": self.tile_km,
+                "overlap": options.overlap,
+                "bbox": options.bbox,
+                "land": options.land if options.land in (OSM, NO_LAND) else stamp(Path(options.land)),
+                "land_buffer_km": options.land_buffer_km,
+                **reading,
+                "band": None if reading["band"] is None else str(reading["band"]).upper(),
+                "false_unknown_rate": threshold.rate,
+                "views": self.answering.views,
+            },
+        }
+        # As it will read back. A --nodata of NaN is no setting at all, since NaN is always no-data.
+        return dict(json.loads(json.dumps(heading), parse_constant=lambda _: None))
+
+    def scan(self, path: Path, name: str, heading: Mapping[str, Any]) -> Scanned:
+        model = self.model
+        try:
+            scene = read_scene(path, self.tile_km, model.size_px, self.options)
+        except NoSea as error:
+            return Scanned({"scene": name, "status": "no sea", "problem": str(error), **heading}, [], [])
+        answers = answer_tiles(scene, name, lambda chips: model.stream(chips, answering=self.answering))
+        survey = Survey(name, scene, tuple(model.classes), tuple(model.background), tuple(answers))
+        features, band = merged_features(survey), scene.band
+        down_m, across_m = band.spacing.at(band.shape[0] / 2)
+        summary = {
+            "scene": name,
+            "status": "done",
+            "problem": "",
+            **heading,
+            "input": {
+                **heading["input"],
+                **band.details,
+                "lines": band.shape[0],
+                "pixels": band.shape[1],
+                "pixel_m": [round(down_m, 2), round(across_m, 2)],
+            },
+            "time": band.acquired,
+            "polarisation": band.polarisation or None,
+            "units": band.units,
+            "processing": {
+                "pixel_m": [round(down_m * scene.rows.step, 2), round(across_m * scene.columns.step, 2)],
+                "calibrated": band.calibrated,
+                "noise_subtracted": band.noise is not None,
+                "trend_removed": band.incidence is not None,
+            },
+            "counts": {**survey.counts(), "features": len(features)},
+            "area_km2": survey.areas_km2(),
+            "legend": {str(code): label for code, label in enumerate(survey.legend, 1)},
+            "warnings": survey.warnings(),
+        }
+        return Scanned(summary, tile_features(survey), features, survey)

@@ -1,0 +1,117 @@
+"""A survey as GeoJSON features: one for each tile, and one for each patch of neighbouring findings."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import shapely
+from rasterio.features import shapes
+from rasterio.transform import Affine
+
+from seaglint.results import UNKNOWN, Cell
+from seaglint.scenes.geojson import Feature, place
+from seaglint.scenes.scene import Scene
+from seaglint.scenes.survey import Answer, Survey
+from seaglint.scenes.tiling import Tile
+
+_LONGEST_EDGE_CELLS = 16
+
+
+def tile_features(survey: Survey) -> list[Feature]:
+    scene, tiles = survey.scene, [answer.tile for answer in survey.answers]
+    outlines = place(_boxes(tiles, scene.extent), scene.grid)
+    lons, lats = scene.grid.lonlat(*np.reshape([tile.centre for tile in tiles], (-1, 2)).T)
+    features = []
+    for answer, outline, lon, lat in zip(survey.answers, outlines, lons.tolist(), lats.tolist(), strict=True):
+        prediction = replace(answer.prediction, units=scene.band.units, lon=lon, lat=lat)
+        properties = {
+            "tile_id": answer.tile_id,
+            "scene": survey.name,
+            "time": scene.band.acquired,
+            **{name: _rounded(value) for name, value in prediction.row(survey.classes).items()},
+            "sigma0_db": answer.conditions.sigma0_db,
+            "incidence": answer.conditions.incidence,
+            "above_noise_db": answer.conditions.above_noise_db,
+            "sea_share": answer.conditions.sea_share,
+            "tile_km": scene.tile_km,
+            "reviewed_label": "",
+        }
+        features.append({"type": "Feature", "geometry": outline, "properties": properties})
+    return features
+
+
+def merged_features(survey: Survey) -> list[Feature]:
+    """Known classes first, the most confident first; then the unknown, the least typical first."""
+    scene, sea = survey.scene, survey.scene.sea & survey.scene.inside
+    patches = sorted((sorted(patch, key=_rank) for patch in _patches(survey)), key=lambda p: _rank(p[0]))
+    features = []
+    for patch in patches:
+        outline, area_km2 = _sea_under([answer.tile for answer in patch], scene, sea)
+        best, (lon, lat) = patch[0].prediction, scene.grid.lonlat(*patch[0].tile.centre)
+        properties = {
+            "label": best.label,
+            "confidence": None if best.label == UNKNOWN else _rounded(best.confidence),
+            "typicality": _rounded(best.typicality),
+            "scene": survey.name,
+            "time": scene.band.acquired,
+            "tiles": len(patch),
+            "tile_area_km2": round(area_km2, 1),
+            "tile_id": patch[0].tile_id,
+            "lon": _rounded(float(lon)),
+            "lat": _rounded(float(lat)),
+        }
+        geometry = place([outline], scene.grid)[0]
+        features.append({"type": "Feature", "geometry": geometry, "properties": properties})
+    return features
+
+
+def _rank(answer: Answer) -> tuple[bool, float]:
+    prediction = answer.prediction
+    if prediction.label == UNKNOWN:
+        return True, prediction.score or 0
+    return False, -(prediction.confidence or 0)
+
+
+def _patches(survey: Survey) -> Iterator[list[Answer]]:
+    """Findings of one label that overlap or share an edge."""
+    by_label = defaultdict(list)
+    for answer in filter(survey.is_finding, survey.answers):
+        by_label[answer.prediction.label].append(answer)
+    for answers in by_label.values():
+        boxes = _boxes([answer.tile for answer in answers], survey.scene.extent)
+        tree = shapely.STRtree(shapely.centroid(boxes))
+        for part in shapely.get_parts(shapely.union_all(boxes)):
+            yield [answers[index] for index in sorted(tree.query(part, "contains"))]
+
+
+def _sea_under(tiles: list[Tile], scene: Scene, sea: Any) -> tuple[Any, float]:
+    top, left = (min(tile.cells[axis].start for tile in tiles) for axis in (0, 1))
+    bottom, right = (max(tile.cells[axis].stop for tile in tiles) for axis in (0, 1))
+    cells = np.zeros_like(sea[top:bottom, left:right])
+    for tile in tiles:
+        cells[Tile(tile.top - top, tile.left - left, tile.height, tile.width).cells] = True
+    cells &= sea[top:bottom, left:right]
+    # Half a cell's shift, undone below, because rasterio warns of a transform that does nothing.
+    traced = shapes(cells.view(np.uint8), cells, transform=Affine.translation(left + 0.5, top))
+    parts = [shapely.geometry.shape(part) for part, _ in traced]
+    outline = shapely.transform(
+        parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts),
+        lambda points: np.minimum(points - (0.5, 0), scene.extent[::-1]),
+    )
+    # A long edge is straight on the image, and curved on the map.
+    return shapely.segmentize(outline, _LONGEST_EDGE_CELLS), scene.area_km2(cells, top)
+
+
+def _boxes(tiles: list[Tile], extent: tuple[float, float]) -> Any:
+    corners = np.reshape([(t.top, t.left, t.top + t.height, t.left + t.width) for t in tiles], (-1, 2, 2))
+    top, left, bottom, right = np.clip(corners, 0, extent).reshape(-1, 4).T
+    return shapely.box(left, top, right, bottom)
+
+
+def _rounded(value: Cell) -> Cell:
+    if isinstance(value, float | np.floating):
+        return round(float(value), 6) if math.isfinite(value) else None
+    return value
