@@ -59,7 +59,7 @@ def evaluate(
             lambda place: picture(read_chip(examples[place].path, reading), PICTURE_PX),
             ", ".join(Path(one).resolve().name for one in given),
         )
-        _write(folder, evaluation, model.classes, page)
+        _write(folder, evaluation, page)
     return evaluation
 
 
@@ -71,7 +71,8 @@ def _check_folder(folder: Path, overwrite: bool) -> None:
     refuse_overwrite(folder, overwrite)
 
 
-def _write(folder: Path, evaluation: Evaluation, classes: Sequence[str], page: str) -> None:
+def _write(folder: Path, evaluation: Evaluation, page: str) -> None:
+    classes = evaluation.metrics["model"]["classes"]
     rows = [prediction.row(classes) for prediction in evaluation.predictions]
     columns = list(dict.fromkeys(name for row in rows for name in row))
     with atomic_files(folder, last="metrics.json") as scratch:

@@ -98,4 +98,5 @@ def write_chips(
 
 
 def _power(db: Field) -> Field:
-    return np.exp(db * (np.log(10) / 10), dtype=np.float32)
+    power: Field = np.exp(db * (np.log(10) / 10), dtype=np.float32)
+    return power
