@@ -12,6 +12,8 @@ from rasterio.transform import from_origin
 
 from seaglint.errors import UsageError
 from seaglint.jobs.scan import scan
+from seaglint.scenes.options import SceneOptions
+from seaglint.scenes.read import read_scene
 
 TO_LONLAT = Transformer.from_crs(32626, 4326, always_xy=True).transform
 
@@ -118,6 +120,10 @@ def test_an_arctic_scene_far_from_affine_agrees_between_its_files(rule, make_sce
     for row in [row for row in rows if row["label"] == "oil"] + rows[5:30:5]:
         assert class_at(result, row["lon"], row["lat"]) == row["label"]
     assert result.features
+    # The planted HH sea falls by 20 dB across this swath.
+    scene = read_scene(path, 12, 50, SceneOptions(land="none"))
+    power = np.ma.median(np.ma.masked_array(scene.amplitude**2, ~scene.valid), axis=0).compressed()
+    assert np.ptp(np.percentile(10 * np.log10(power), [10, 90])) < 0.7
     truth = json.loads(path.with_suffix(".truth.geojson").read_text())["features"]
     assert all(any(shape(found).intersects(shape(chip)) for chip in truth) for found in result.features)
 

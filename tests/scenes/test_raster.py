@@ -53,8 +53,17 @@ def test_no_data_in_db_is_masked_however_it_is_marked(raster, sea, fill, profile
     values[:, :61] = fill
     scene = read(raster(values, **profile), **reading)
     assert not scene.valid[:, :31].any()
-    assert scene.valid[:, 31:].all()
+    assert scene.valid[:, 32:].all()
     assert np.isfinite(scene.amplitude).all()
+
+
+def test_the_dark_rim_that_resampling_leaves_beside_no_data_is_masked(raster, sea):
+    power = sea(200, 300)
+    power[:, :60], power[:, 60] = 0, 1e-4
+    power[100, 200] = np.nan
+    scene = read(raster(power), size_px=120)
+    assert scene.amplitude[scene.valid].min() > 0.1
+    assert scene.valid.sum() == 200 * 239 - 1
 
 
 def test_zeros_and_negative_power_that_denoising_left_in_a_slick_stay_sea(raster, sea):

@@ -16,6 +16,7 @@ from seaglint.scenes.northup import NorthUp
 from seaglint.scenes.scene import Scene
 from seaglint.scenes.survey import Survey
 
+MAP_PX = 800
 SHEET_PIXELS = 5_000_000
 """Every tile can be cut from one picture of the scene, of at most this size."""
 SHARP_PICTURES, SHARP_PX = 200, 240
@@ -31,15 +32,13 @@ def draw_page(
     tiles: Sequence[Feature],
     features: Sequence[Feature],
 ) -> str:
-    scene = survey.scene
+    scene, view = survey.scene, view.zoomed(math.ceil(MAP_PX / max(view.rows.shape)))
     # A JPEG's side ends at 65,500 pixels.
     step = math.ceil(max(math.sqrt(scene.amplitude.size / SHEET_PIXELS), max(scene.valid.shape) / 30_000))
-    reduced, cells = _means(scene, step, step), _means(scene, *scene.cell)
-    gain = _MEDIAN_GREY / (float(np.median(cells[scene.sea])) or 1) if scene.sea.any() else 1
-    overview = np.repeat(_grey(cells * gain)[..., None], 3, -1)
-    overview[scene.land] = overview[scene.land] // 4 + np.array(_LAND, np.uint8) // 4 * 3
-    no_data = ~scene.land & ~scene.sea
-    overview[no_data] = 0
+    sheet = _sheet(scene, step)
+    grey = view.warp(sheet, (scene.cell[0] / step, scene.cell[1] / step))
+    overview, land = np.repeat((grey * view.warp(scene.sea))[..., None], 3, -1), view.warp(scene.land)
+    overview[land] = grey[land, None] // 4 + np.array(_LAND, np.uint8) // 4 * 3
 
     known = {feature["properties"]["tile_id"] for feature in features}
     findings = sorted(filter(survey.is_finding, survey.answers), key=lambda a: a.tile_id not in known)
@@ -61,13 +60,13 @@ def draw_page(
         for code, (name, colour) in enumerate(zip(survey.legend, colours(survey), strict=True), 1)
         for unseen in [code > len(survey.classes) + 1]
     ]
-    drawn = ScanMap(view.warp(overview), codes > 0, view.pixel_m, _grey(reduced * gain), layers, shown)
+    drawn = ScanMap(overview, codes > 0, view.pixel_m, sheet, layers, shown)
     return scan_page(summary, drawn, [feature["properties"] for feature in features])
 
 
-def _means(scene: Scene, down: int, across: int) -> NDArray[np.float32]:
-    return block_sums(scene.amplitude, down, across) / np.float32(down * across)
-
-
-def _grey(levels: NDArray[np.float32]) -> NDArray[np.uint8]:
-    return np.minimum(levels, 255).astype(np.uint8)
+def _sheet(scene: Scene, step: int) -> NDArray[np.uint8]:
+    """The scene reduced `step` times, with the sea's median at mid-grey."""
+    sums = block_sums(scene.amplitude, step, step)
+    rows, columns = (at * side // step for at, side in zip(np.nonzero(scene.sea), scene.cell, strict=True))
+    median = float(np.median(sums[rows, columns])) if rows.size else 0
+    return np.asarray(np.minimum(sums * (_MEDIAN_GREY / (median or 1)), 255), np.uint8)

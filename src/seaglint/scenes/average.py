@@ -84,12 +84,19 @@ def refuse_oversize(source: Any) -> None:
 
 def covered(some: Mask, full: Mask) -> Mask:
     """Blocks that are full, or that lack a few scattered pixels without touching a block that has none."""
-    near = np.pad(some, 1, constant_values=True)
-    rows = near[:-2] & near[1:-1] & near[2:]
-    del near
-    kept: Mask = rows[:, :-2] & rows[:, 1:-1]
-    kept &= rows[:, 2:]
+    kept = shrunk(some)
     kept |= full
+    return kept
+
+
+def shrunk(mask: Mask) -> Mask:
+    """The mask without the pixels that touch an unset one. The image's own edge takes nothing away."""
+    rows = mask.copy()
+    rows[1:] &= mask[:-1]
+    rows[:-1] &= mask[1:]
+    kept = rows.copy()
+    kept[:, 1:] &= rows[:, :-1]
+    kept[:, :-1] &= rows[:, 1:]
     return kept
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from rasterio.io import MemoryFile
 from rasterio.transform import Affine
 
+from seaglint.scenes.average import shrunk
 from seaglint.scenes.northup import NorthUp
 from seaglint.scenes.survey import Survey
 
@@ -26,9 +27,7 @@ def colours(survey: Survey) -> list[str]:
 
 def write_classes(path: Path, survey: Survey, view: NorthUp) -> None:
     # A map pixel overlaps its cell's neighbours, so the cells beside land and no-data are left out.
-    clear = np.pad(survey.scene.sea, 1, mode="edge")
-    clear = clear[:-2] & clear[1:-1] & clear[2:]
-    clear = clear[:, :-2] & clear[:, 1:-1] & clear[:, 2:]
+    clear = shrunk(survey.scene.sea)
     codes = view.warp((survey.codes * clear).astype(np.min_scalar_type(len(survey.legend))))
     palette = {code: (*bytes.fromhex(colour[1:]), 255) for code, colour in enumerate(colours(survey), 1)}
     with MemoryFile() as memory:

@@ -1,7 +1,7 @@
 """A north-up map of a scene's cells, in the UTM zone of its centre."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -38,7 +38,8 @@ class NorthUp:
         size = (math.ceil(np.ptp(x) / pixel_m), math.ceil(np.ptp(y) / pixel_m))
         # Inverting the grid is slow and its result smooth, so do it on a lattice one step wider than the map.
         across, down = ((np.arange(n // _LATTICE_PX + 3) - 0.5) * _LATTICE_PX * pixel_m for n in size)
-        lattice = to_map.transform(*np.meshgrid(x.min() + across, y.max() - down), direction="INVERSE")
+        east, north = np.meshgrid(x.min() + across, y.max() - down)
+        lattice = to_map.transform(east, north, direction="INVERSE")
         box = (1, 1, 1 + size[0] / _LATTICE_PX, 1 + size[1] / _LATTICE_PX)
         rows, columns = (
             np.asarray(Image.fromarray(at.astype(np.float32)).resize(size, Image.Resampling.BILINEAR, box))
@@ -46,19 +47,31 @@ class NorthUp:
         )
         return cls(scene, epsg, float(x.min()), float(y.max()), pixel_m, rows, columns)
 
-    def warp(self, cells: NDArray[Any]) -> NDArray[Any]:
-        """Each pixel takes the cell under its centre, and 0 outside the scene."""
+    def zoomed(self, times: int) -> "NorthUp":
+        size = (self.rows.shape[1] * times, self.rows.shape[0] * times)
+        rows, columns = (
+            np.asarray(Image.fromarray(at).resize(size, Image.Resampling.BILINEAR))
+            for at in (self.rows, self.columns)
+        )
+        return replace(self, pixel_m=self.pixel_m / times, rows=rows, columns=columns)
+
+    def warp(self, image: NDArray[Any], per_cell: tuple[float, float] = (1, 1)) -> NDArray[Any]:
+        """Each pixel takes the value under its centre, and 0 outside the scene."""
         height, width = self.scene.extent
         inside = (self.rows >= 0) & (self.rows < height) & (self.columns >= 0) & (self.columns < width)
-        warped = np.zeros(inside.shape + cells.shape[2:], cells.dtype)
-        warped[inside] = cells[self.rows[inside].astype(int), self.columns[inside].astype(int)]
+        rows, columns = (
+            np.minimum((at[inside] * scale).astype(int), size - 1)
+            for at, scale, size in zip((self.rows, self.columns), per_cell, image.shape, strict=True)
+        )
+        warped = np.zeros(inside.shape, image.dtype)
+        warped[inside] = image[rows, columns]
         return warped
 
     def pixels(self, rows: Floats, columns: Floats) -> Floats:
         """The x and y on the map, in pixels, of places among the cells."""
         to_map = Transformer.from_crs(4326, self.epsg, always_xy=True)
         x, y = to_map.transform(*self.scene.grid.lonlat(rows, columns))
-        return np.stack([x - self.west_m, self.north_m - y], -1) / self.pixel_m
+        return np.asarray(np.stack([x - self.west_m, self.north_m - y], -1) / self.pixel_m)
 
 
 def _zone(lon: float, lat: float) -> int:

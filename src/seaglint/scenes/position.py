@@ -43,8 +43,9 @@ class Grid:
     def lonlat(self, rows: ArrayLike, columns: ArrayLike) -> tuple[Floats, Floats]:
         return to_lonlat(self._at(np.asarray(rows, float), np.asarray(columns, float)))
 
-    def mesh(self, rows: Floats, columns: Floats) -> tuple[Floats, Floats]:
+    def mesh(self, rows: ArrayLike, columns: ArrayLike) -> tuple[Floats, Floats]:
         """Lon and lat of every pairing of `rows` and `columns`."""
+        rows, columns = np.asarray(rows, float), np.asarray(columns, float)
         (i, u), (j, v) = _bracket(self.rows, rows), _bracket(self.columns, columns)
         wide = self.vectors[:, j] * (1 - v) + self.vectors[:, j + 1] * v
         return to_lonlat(wide[i] * (1 - u[..., None]) + wide[i + 1] * u[..., None])

@@ -9,7 +9,7 @@ import numpy as np
 from seaglint.errors import SeaglintError
 from seaglint.files import PathLike
 from seaglint.scenes import coastline, radiometry
-from seaglint.scenes.average import Mask, covered, read_power
+from seaglint.scenes.average import Mask, covered, read_power, shrunk
 from seaglint.scenes.band import Band
 from seaglint.scenes.land import land_cells
 from seaglint.scenes.limits import MAX_AVERAGED_PIXELS
@@ -60,6 +60,10 @@ def read_image(
 ) -> tuple[Band, Plane, Mask, radiometry.Levels]:
     """Average first and calibrate after: the tables are smooth, so the result is the same for less work."""
     power, valid = read_power(band, rows, columns)
+    if band.gain is None:
+        # Resampling blends an export's rim with the no-data beside it, into a dark line like a slick.
+        # Scattered no-data is closed up first, so that it takes no sea with it.
+        valid &= shrunk(shrunk(~shrunk(~valid)))
     lines, pixels = (np.array(span) + (span.step - 1) / 2 for span in (rows, columns))
     if band.border_noise:
         radiometry.mask_border_noise(band, power, valid, lines, pixels, band.spacing.at(0)[1] * columns.step)
@@ -73,7 +77,9 @@ def plan(band: Band, tile_km: float, size_px: int, bbox: Box | None) -> tuple[ra
     bounds = _bounds(band, bbox) if bbox else [(0.0, float(size)) for size in band.shape]
     spans, cell = [], []
     for pixel_m, size, (low, high) in zip(spacing, band.shape, bounds, strict=True):
-        factor = min(size, max(1, round(tile_m / size_px / pixel_m)))
+        ratio = tile_m / size_px / pixel_m
+        # A product's own pixels, such as EW's 40 m, have too few looks to go unaveraged.
+        factor = min(size, max(2 if band.gain and ratio > 1.25 else 1, round(ratio)))
         cell.append(max(1, round(min(tile_m / CELLS_A_TILE, LARGEST_CELL_M) / (pixel_m * factor))))
         start = max(0, math.floor((low - tile_m / pixel_m) / (factor * cell[-1]))) * factor * cell[-1]
         spans.append(range(start, min(size, math.ceil(high + tile_m / pixel_m)), factor))

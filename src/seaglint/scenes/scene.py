@@ -124,4 +124,5 @@ def _squared(amplitude: Plane, valid: Mask) -> tuple[Plane, Mask]:
     """Oblong pixels as square ones, on the finer of the two scales."""
     side = max(valid.shape)
     weight = resize(valid.astype(np.float32), side)
-    return resize(amplitude * valid, side) / np.maximum(weight, np.float32(1e-6)), weight > 0.5
+    mean = resize(amplitude * valid, side) / np.maximum(weight, 1e-6)
+    return mean.astype(np.float32), weight > 0.5
