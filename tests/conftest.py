@@ -39,3 +39,65 @@ def page(browser):
     yield tab
     tab.close()
     assert not faults
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Tests neither read nor fill the user's caches of compiled networks and features."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEAGLINT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("SEAGLINT_FEATURE_CACHE", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """Recipe values for a tiny backbone with random weights."""
+    return {"backbone": "test_resnet", "weights": "random", "size": 64, "copies": 40}
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    """Simulated class folders: train/ with three classes, and test/ with those and unknown/."""
+    from seaglint.simulate.chips import write_chips
+
+    folder, classes = tmp_path_factory.mktemp("simulated"), ("oil", "plain_sea", "wind_farms")
+    write_chips(folder / "train", 40, classes=classes, size_px=96, seed=1)
+    write_chips(folder / "test", 10, unknown=8, classes=classes, size_px=96, seed=2)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(simulated, tiny, tmp_path_factory):
+    import seaglint
+
+    folder = tmp_path_factory.mktemp("models") / "tiny"
+    seaglint.train(simulated / "train", folder, tile_km=12, background="plain_sea", views=2, **tiny)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tiny_folder):
+    import seaglint
+
+    return seaglint.load(tiny_folder)
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Run the command line in this process. Gives its exit code, standard output and standard error."""
+    from seaglint.cli.app import main
+    from seaglint.progress import log
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["seaglint", *map(str, arguments)])
+        kept = log.handlers, log.propagate, log.level
+        try:
+            with pytest.raises(SystemExit) as stop:
+                main()
+        finally:
+            log.handlers, log.propagate = kept[:2]
+            log.setLevel(kept[2])
+        return (stop.value.code, *capsys.readouterr())
+
+    return run

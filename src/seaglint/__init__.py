@@ -9,7 +9,33 @@ __version__ = "0.1.0"
 # These libraries report usage unless told otherwise before they are imported.
 os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", HF_HUB_DISABLE_TELEMETRY="1")
 
-_HOMES: dict[str, str] = {}
+if TYPE_CHECKING:
+    from seaglint.chips.chip import Chip as Chip
+    from seaglint.errors import SeaglintError as SeaglintError
+    from seaglint.errors import UsageError as UsageError
+    from seaglint.jobs.evaluate import evaluate as evaluate
+    from seaglint.jobs.info import info as info
+    from seaglint.jobs.scan import scan as scan
+    from seaglint.jobs.train import train as train
+    from seaglint.model.model import Model as Model
+    from seaglint.model.store import load as load
+    from seaglint.results import Prediction as Prediction
+    from seaglint.studies.evaluate import Evaluation as Evaluation
+
+_HOMES = {
+    "Chip": "chips.chip",
+    "Evaluation": "studies.evaluate",
+    "Model": "model.model",
+    "Prediction": "results",
+    "SeaglintError": "errors",
+    "UsageError": "errors",
+    "evaluate": "jobs.evaluate",
+    "info": "jobs.info",
+    "load": "model.store",
+    "scan": "jobs.scan",
+    "train": "jobs.train",
+}
+__all__ = [*_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -7,9 +7,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import platformdirs
+
 from seaglint.errors import SeaglintError
 
 PathLike = str | os.PathLike[str]
+
+
+def cache_folder() -> Path:
+    """Where compiled networks and checkpoints are kept. Deleting it loses only time."""
+    return Path(os.environ.get("SEAGLINT_CACHE") or platformdirs.user_cache_dir("seaglint"))
+
+
+def refuse_unwritable(folder: Path) -> None:
+    """Raise now, rather than once the work is done, if nothing can be written in `folder`."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise SeaglintError(f"{nearest} is not a folder that can be written to. Choose another --out.")
 
 
 def refuse_overwrite(path: Path, overwrite: bool) -> None:

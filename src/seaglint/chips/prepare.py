@@ -24,16 +24,21 @@ def resize(image: NDArray[np.float32], size_px: int) -> NDArray[np.float32]:
     return np.asarray(Image.fromarray(image).resize((size_px, size_px), Image.Resampling.BILINEAR))
 
 
-def prepare(chip: Chip, size_px: int) -> Prepared:
-    """Resize the whole chip, centre it on its median and stretch it, which removes gain."""
-    _refuse_blank(chip)
+def shrink(chip: Chip, size_px: int) -> Chip:
+    """The whole chip as a square, averaging valid pixels only. A blank chip is refused."""
+    refuse_blank(chip)
     if chip.valid.all():
         image = resize(np.asarray(chip.amplitude, np.float32), size_px)
-        valid = np.ones(image.shape, bool)
-    else:
-        weight = resize(chip.valid.astype(np.float32), size_px)
-        total = resize(np.where(chip.valid, chip.amplitude, 0).astype(np.float32), size_px)
-        image, valid = total / np.maximum(weight, 1e-6), weight >= min(0.25, weight.max())
+        return Chip(image, np.ones(image.shape, bool))
+    weight = resize(chip.valid.astype(np.float32), size_px)
+    total = resize(np.where(chip.valid, chip.amplitude, 0).astype(np.float32), size_px)
+    return Chip(total / np.maximum(weight, np.float32(1e-6)), weight >= min(0.25, weight.max()))
+
+
+def prepare(chip: Chip, size_px: int) -> Prepared:
+    """Resize the whole chip, centre it on its median and stretch it, which removes gain."""
+    small = shrink(chip, size_px)
+    image, valid = small.amplitude, small.valid
     low, median, high = np.percentile(image[valid], PERCENTILES)
     spread = max(high - low, MIN_CONTRAST * median) or float(image[valid].max())
     stretched = np.clip((image - median) * (SPAN / spread), -LIMIT, LIMIT)
@@ -45,7 +50,7 @@ def picture(chip: Chip, size_px: int) -> NDArray[np.uint8]:
     return np.clip(128 + prepare(chip, size_px) * 48, 0, 255).astype(np.uint8)
 
 
-def _refuse_blank(chip: Chip) -> None:
+def refuse_blank(chip: Chip) -> None:
     if min(chip.valid.shape) < MIN_SIDE_PX:
         raise SeaglintError(f"too small to judge. A chip needs at least {MIN_SIDE_PX} pixels a side.")
     share = float(chip.valid.mean())

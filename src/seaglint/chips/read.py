@@ -19,7 +19,7 @@ WIDEST_DB = 200
 _LUMA = (0.299, 0.587, 0.114)
 
 
-def read_chip(source: PathLike | NDArray[Any] | Chip, reading: Reading = Reading()) -> Chip:  # noqa: B008
+def read_chip(source: PathLike | NDArray[Any] | Chip, reading: Reading = Reading()) -> Chip:
     """Read `source`. A damaged file raises SeaglintError; a blank one is returned as it is."""
     if reading.units not in get_args(Units):
         raise UsageError(f'Unknown units "{reading.units}". Use one of: {", ".join(get_args(Units))}.')

@@ -1,0 +1,3 @@
+from seaglint.cli.app import main
+
+main()

@@ -1,0 +1,51 @@
+"""The `seaglint` command: its subcommands, and how errors reach the user."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from seaglint import __version__
+from seaglint.cli import evaluate, info, predict, scan, train
+from seaglint.errors import SeaglintError, UsageError
+from seaglint.progress import log
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (train.train, predict.predict, evaluate.evaluate, scan.scan, info.info):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def seaglint(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """Tell what a radar (SAR) image of the sea shows, or answer "unknown"."""
+    if version:
+        typer.echo(f"seaglint {__version__}")
+        raise typer.Exit
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time: a progress bar stands in for sys.stderr, to keep messages above itself.
+        print(record.getMessage(), file=sys.stderr, flush=True)
+
+
+def main() -> None:
+    log.handlers, log.propagate = [_ToStandardError()], False
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="seaglint")
+    except SeaglintError as error:
+        log.error("Error: %s", error)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        place = (
+            f"{os.fsdecode(error.filename)}: "
+            if isinstance(error.filename, str | bytes | os.PathLike)
+            else ""
+        )
+        log.error(
+            "Error: %s%s. Check the path, its permissions and the free space.", place, error.strerror or error
+        )
+        sys.exit(1)

@@ -1,0 +1,40 @@
+"""`seaglint predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seaglint.chips.chip import Reading
+from seaglint.cli.options import Band, Device, ModelOption, Nodata, Overwrite, Rate, UnitsOption, Views
+from seaglint.progress import log
+
+
+def predict(
+    inputs: Annotated[
+        list[str], typer.Argument(help="Chips, folders of chips, or tables with a path column.")
+    ],
+    model: ModelOption = None,
+    out: Annotated[Path | None, typer.Option(help="The CSV file to write. Default: standard output.")] = None,
+    false_unknown_rate: Rate = None,
+    views: Views = None,
+    units: UnitsOption = "auto",
+    nodata: Nodata = None,
+    band: Band = None,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+) -> None:
+    """Name what each chip shows, or answer unknown."""
+    from seaglint.jobs.predict import predict_table
+    from seaglint.model.answering import Answering
+
+    answering = Answering(false_unknown_rate, views, device)
+    counts = predict_table(model, inputs, out, Reading(units, nodata, band), answering, overwrite)
+    if out:
+        log.info(
+            "Wrote %s: %s.",
+            out,
+            ", ".join(f"{n} {name or 'with no answer'}" for name, n in counts.most_common()),
+        )
+    if counts[""]:
+        raise typer.Exit(1)

@@ -1,0 +1,83 @@
+"""`predict`: from files to the rows of a table, as they come."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from seaglint.chips.chip import Reading
+from seaglint.chips.sources import Input, extra_columns, sources
+from seaglint.chips.table import write_table
+from seaglint.errors import UsageError
+from seaglint.files import PathLike, atomic_file, refuse_overwrite, refuse_unwritable
+from seaglint.model.answering import Answering
+from seaglint.model.model import Model
+from seaglint.model.store import as_model
+from seaglint.openset.metrics import share
+from seaglint.openset.threshold import Threshold
+from seaglint.progress import log, track
+from seaglint.results import UNKNOWN, Cell, Prediction
+
+
+def predict_table(
+    model: Model | PathLike | None,
+    inputs: Sequence[Input],
+    out: Path | None,
+    reading: Reading,
+    answering: Answering,
+    overwrite: bool = False,
+) -> Counter[str]:
+    """Write one row for each chip to `out`, or to standard output. Counts each label; "" is no answer."""
+    if out:
+        if out.is_dir():
+            raise UsageError(f"--out {out} is a folder. Name a file, such as {out / 'predictions.csv'}.")
+        refuse_unwritable(out.parent)
+        refuse_overwrite(out, overwrite)
+    model = as_model(model)
+    threshold, counts = model.threshold(answering), Counter[str]()
+    if threshold.rate > threshold.asked:
+        log.warning("%s", threshold.promise())
+    _recall_reading(model, reading)
+    extra = dict.fromkeys(extra_columns(inputs), "")
+    # Listing is cheap, gives the time left, and refuses a bad table before any work is done.
+    total = sum(1 for _ in sources(inputs))
+    model.networks(answering.device)
+
+    def rows() -> Iterator[dict[str, Cell]]:
+        for prediction in track(model.stream(sources(inputs), reading, answering), "Predicting", total):
+            counts[prediction.label] += 1
+            if prediction.problem:
+                log.warning("%s: %s", prediction.path, prediction.problem)
+            yield replace(prediction, extra=extra | dict(prediction.extra)).row(model.classes)
+
+    columns = list(Prediction("", extra=extra).row(model.classes))
+    if out:
+        with atomic_file(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+            write_table(file, columns, rows())
+    else:
+        write_table(sys.stdout, columns, rows())
+    _notice_drift(counts[UNKNOWN], total - counts[""], threshold)
+    return counts
+
+
+def _recall_reading(model: Model, reading: Reading) -> None:
+    trained = model.spec.preparation
+    for flag, unset in (("units", "auto"), ("band", None), ("nodata", None)):
+        if getattr(trained, flag) != unset and getattr(reading, flag) == unset:
+            log.warning(
+                "The model was trained with --%s %s. Give it here too, if these files are alike.",
+                flag,
+                getattr(trained, flag),
+            )
+
+
+def _notice_drift(unknown: int, answered: int, threshold: Threshold) -> None:
+    # One model's own rate varies about the promised one, by as much as its calibration chips allow.
+    usual = share(threshold.rate * threshold.n, threshold.n).high
+    if unknown >= 5 and share(unknown, answered).low > usual:
+        log.warning(
+            "%d of %d chips are unknown, far more than the %.3g%% expected of known classes. They hold "
+            "something new, or come from another sea or processing, for which the promise does not hold.",
+            *(unknown, answered, threshold.rate * 100),
+        )

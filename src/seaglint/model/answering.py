@@ -1,0 +1,23 @@
+"""What can change between one use of a model and the next."""
+
+from dataclasses import dataclass
+
+from seaglint.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Answering:
+    """A None takes the model's own value."""
+
+    false_unknown_rate: float | None = None
+    views: int | None = None
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.false_unknown_rate is not None and not 0 <= self.false_unknown_rate < 1:
+            raise UsageError(
+                f"--false-unknown-rate is {self.false_unknown_rate}. Give a fraction from 0 to below 1: "
+                "0.01 is 1%."
+            )
+        if self.views is not None and self.views < 1:
+            raise UsageError(f"--views is {self.views}. Give 1 or more.")

@@ -1,0 +1,64 @@
+"""A model in words: what `train` and `info` print, and its card."""
+
+import re
+from collections import Counter
+
+from seaglint.model.model import Model
+from seaglint.openset.metrics import Figure, share
+
+
+def held_out(model: Model) -> str:
+    """The held-out accuracy, each class's recall and unknown rate, and the promise."""
+    calibration, threshold = model.calibration, model.threshold()
+    probabilities, scores = calibration.opinion.verdict(model.spec.views)
+    right, unknown = probabilities.argmax(1) == calibration.labels, threshold.rejects(scores)
+    chips = Counter(model.ledger.labels)
+    width = max(map(len, (*model.classes, "class")))
+    lines = [
+        f"Held-out accuracy: {_figure(share(right.sum(), len(right)))}, on {len(right)} chips.",
+        "",
+        f"{'class':{width}}  chips  held out  {'recall (95% interval)':24}  called unknown",
+    ]
+    for place, name in enumerate(model.classes):
+        own = calibration.labels == place
+        figures = "unchecked: no chip could be held out"
+        if own.any():
+            figures = f"{_figure(share(right[own].sum(), own.sum())):24}  {unknown[own].mean():.1%}"
+        lines.append(f"{name:{width}}  {chips[name]:5}  {own.sum():8}  {figures}")
+    return "\n".join([*lines, "", threshold.promise()])
+
+
+def facts(model: Model) -> str:
+    spec = model.spec
+    backbones = Counter(f"{m.backbone.name} at {m.backbone.size_px} px" for m in model.members)
+    absent = [
+        f'{model.ledger.labels.count(label)} "{label}" (not {name})' for label, name in spec.absent.items()
+    ]
+    rows = {
+        "Classes": ", ".join(model.classes),
+        "Background": ", ".join(model.background) or "none",
+        "Recipe": f"{spec.recipe['name']}, seed {spec.seed}",
+        "Backbone": ", ".join(name if n == 1 else f"{n} x {name}" for name, n in backbones.items()),
+        "Views": spec.views,
+        "Tile size": f"{spec.tile_km:g} km" if spec.tile_km else "not set (scan needs --tile-km)",
+        "Training chips": ", with ".join([str(len(model.ledger.labels)), *absent]),
+        "Fingerprint": model.fingerprint,
+        "Made with": ", ".join(f"{name} {version}" for name, version in spec.versions.items()),
+    }
+    return "\n".join(f"{name + ':':16}{value}" for name, value in rows.items())
+
+
+def card(model: Model) -> str:
+    text = f"{facts(model)}\n\n{held_out(model)}"
+    # A fence longer than any run of backticks keeps class names text.
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
+    return (
+        "# Seaglint model\n\nNames what a radar (SAR) chip of the sea shows, or answers `unknown`.\n\n"
+        f"{fence}\n{text}\n{fence}\n\n"
+        "The promise covers the training mix, not each class. Another sea or processing chain voids it.\n"
+        + (f"\n{model.spec.notes.strip()}\n" if model.spec.notes else "")
+    )
+
+
+def _figure(figure: Figure) -> str:
+    return f"{figure.value:.1%} ({figure.low:.1%} to {figure.high:.1%})"

@@ -1,0 +1,87 @@
+"""The fitted parts of a model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seaglint.openset.arrays import Indices
+from seaglint.openset.fusion import Fusion
+from seaglint.openset.judge import Evidence, Judge
+from seaglint.runtime.backbone import Backbone
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """What each view and member says of each chip."""
+
+    probabilities: NDArray[np.float32]
+    """(chips, views, members, classes)"""
+    scores: NDArray[np.float32]
+    """(chips, views, members)"""
+
+    @classmethod
+    def of(cls, fusion: Fusion, evidence: Evidence, views: int) -> "Opinion":
+        """One member's opinion, from evidence whose rows run through each chip's views."""
+        probabilities = fusion.probabilities(evidence)
+        shape = (-1, views, 1)
+        return cls(
+            probabilities.reshape(*shape, probabilities.shape[1]), fusion.score(evidence).reshape(shape)
+        )
+
+    @classmethod
+    def together(cls, members: list["Opinion"]) -> "Opinion":
+        return cls(
+            np.concatenate([member.probabilities for member in members], 2),
+            np.concatenate([member.scores for member in members], 2),
+        )
+
+    def where(self, chips: NDArray[np.bool_]) -> "Opinion":
+        return Opinion(self.probabilities[chips], self.scores[chips])
+
+    def verdict(self, views: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Each chip's probabilities and score: the mean over the members and the first `views` views."""
+        return self.probabilities[:, :views].mean((1, 2)), self.scores[:, :views].mean((1, 2))
+
+
+@dataclass(frozen=True)
+class Member:
+    """One network of the ensemble, with all that was fitted on its features."""
+
+    backbone: Backbone
+    judge: Judge
+    fusion: Fusion
+
+    def __call__(self, features: NDArray[np.float32]) -> Opinion:
+        """`features` is (chips, views, dimensions)."""
+        return Opinion.of(self.fusion, self.judge(features.reshape(-1, features.shape[2])), features.shape[1])
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The training chips, and where the rows of each member's bank come from."""
+
+    names: tuple[str, ...]
+    digests: tuple[str, ...]
+    labels: tuple[str, ...]
+    given_groups: tuple[str | None, ...]
+    groups: Indices
+    """The user's groups, joined with the copies and overlaps found."""
+    corrections: NDArray[np.bool_]
+    """Chips picked because a model got them wrong. They are fitted, and never calibrate."""
+    row_chips: Indices
+    row_views: Indices
+    """For each row of a bank: its chip, and its view, or COPY."""
+
+
+COPY = -1
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The answers for chips that fitted nothing."""
+
+    chips: Indices
+    """Places in the ledger."""
+    labels: Indices
+    opinion: Opinion

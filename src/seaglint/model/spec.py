@@ -1,0 +1,62 @@
+"""model.json: all of a model that is not an array."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from seaglint.chips.chip import Units
+from seaglint.runtime.backbone import Pooling
+
+FORMAT_VERSION = 1
+Checksum = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Preparation(Part):
+    method: Literal["median_stretch"] = "median_stretch"
+    units: Units = "auto"
+    nodata: str | None = None
+    band: int | str | None = None
+    """How the training chips were read."""
+
+
+class Spec(Part):
+    """What training decided."""
+
+    classes: tuple[str, ...] = Field(min_length=2)
+    background: tuple[str, ...]
+    absent: dict[str, str]
+    """Labels that only say that a class is absent, each with that class."""
+    preparation: Preparation
+    views: int = Field(ge=1, le=64)
+    turn_views: bool
+    tile_km: float | None = Field(gt=0)
+    false_unknown_rate: float = Field(ge=0, lt=1)
+    recipe: dict[str, Any]
+    seed: int
+    data_fingerprint: str
+    skipped: tuple[str, ...]
+    """Why each training file that could not be used was left out."""
+    versions: dict[str, str]
+    notes: str = ""
+    """Markdown for the card: credit, licence, limits."""
+
+
+class BackboneEntry(Part):
+    name: str
+    size_px: int = Field(ge=16, le=2048)
+    pooling: Pooling
+    sha256: Checksum
+    hub: str | None = None
+    """The repository that holds the weights, where the folder does not."""
+
+
+class Manifest(Spec):
+    """The spec, and the files that go with it."""
+
+    format_version: int
+    backbones: tuple[BackboneEntry, ...] = Field(min_length=1)
+    arrays_sha256: Checksum

@@ -1,0 +1,108 @@
+"""timm architectures as torch modules that take one channel and give one feature vector."""
+
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+
+from seaglint.errors import SeaglintError, UsageError
+from seaglint.runtime.backbone import Backbone, Pooling
+from seaglint.runtime.weights import Weights
+
+TEXTURE_DEPTH, SHAPE_DEPTH = 0.55, 0.75
+"""Where in the network the two earlier layers lie: blocks 7 and 9 of a 12-block transformer."""
+
+
+class Extractor(nn.Module):
+    """Prepared images (N, 1, H, W) to features (N, D).
+
+    With `layers` pooling the features are, in order: the penultimate vector, the last layer's strongest
+    patch, the mean of an earlier layer, and the summary of a middle layer.
+    """
+
+    def __init__(self, trunk: Any, pooling: Pooling) -> None:
+        super().__init__()
+        self.trunk = trunk
+        self.layers: list[int] = []
+        if pooling == "layers" and hasattr(trunk, "forward_intermediates"):
+            last = len(trunk.feature_info) - 1
+            self.layers = [int(TEXTURE_DEPTH * last), int(SHAPE_DEPTH * last), last]
+
+    def forward(self, images: Tensor) -> Tensor:
+        trunk = self.trunk
+        if not self.layers:
+            pooled: Tensor = trunk.forward_head(trunk.forward_features(images), pre_logits=True)
+            return pooled
+        tokens = isinstance(trunk, timm.models.VisionTransformer) and trunk.cls_token is not None
+        options = {"return_prefix_tokens": True} if tokens else {}
+        wanted = sorted(set(self.layers))
+        final, found = trunk.forward_intermediates(images, indices=wanted, norm=True, **options)
+        middle, earlier, last = (found[wanted.index(layer)] for layer in self.layers)
+        # Middle layers keep the texture that the last has learned to ignore.
+        texture = middle[1][:, 0] if tokens else middle.mean((2, 3))
+        shape = (earlier[0] if tokens else earlier).mean((2, 3))
+        # A slick is a small part of a chip: an average would drown it.
+        strongest = (last[0] if tokens else last).amax((2, 3))
+        return torch.cat([trunk.forward_head(final, pre_logits=True), strongest, shape, texture], 1)
+
+
+def find_weights(name: str, size_px: int, weights: str, seed: int) -> Weights:
+    """`weights` is `pretrained`, `random` or the path of a safetensors file."""
+    _check_name(name)
+    if weights == "random":
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            return weights_of(_create(name, size_px))
+    if weights != "pretrained":
+        return Weights.from_file(Path(weights))
+    try:
+        repository = timm.get_pretrained_cfg(name).hf_hub_id
+    except (RuntimeError, AttributeError):
+        repository = None
+    if not repository:
+        raise SeaglintError(
+            f"{name}: timm lists no such pretrained weights. Check the tag, or use --weights."
+        )
+    return Weights.from_hub(repository)
+
+
+def weights_of(trunk: nn.Module) -> Weights:
+    state = {name: value.detach().cpu().contiguous() for name, value in trunk.state_dict().items()}
+    return Weights.from_bytes(save(state))
+
+
+def build(backbone: Backbone) -> Extractor:
+    _check_name(backbone.name)
+    file = backbone.weights.file()
+    trunk, state = _create(backbone.name, backbone.size_px), load_file(file)
+    own = trunk.state_dict()
+    if all(name in state and state[name].shape == value.shape for name, value in own.items()):
+        trunk.load_state_dict({name: state[name] for name in own})
+    else:
+        # As published: timm folds the three colour channels into one and resamples position embeddings.
+        published = {"state_dict": state, "custom_load": False}
+        try:
+            trunk = _create(
+                backbone.name, backbone.size_px, pretrained=True, pretrained_cfg_overlay=published
+            )
+        except (RuntimeError, KeyError, NotImplementedError, AssertionError) as error:
+            raise SeaglintError(
+                f"{file}: these are not weights of {backbone.name}. Name their architecture with --backbone."
+            ) from error
+    return Extractor(trunk, backbone.pooling).eval()
+
+
+def _check_name(name: str) -> None:
+    if not timm.is_model(name):
+        raise UsageError(f'"{name}" is not a timm architecture. timm.list_models() names them all.')
+
+
+def _create(name: str, size_px: int, **options: Any) -> Any:
+    options |= {"in_chans": 1, "num_classes": 0}
+    try:
+        return timm.create_model(name, img_size=size_px, **options)
+    except TypeError:  # Convolutional networks take any size, and so no such argument.
+        return timm.create_model(name, **options)

@@ -1,0 +1,81 @@
+"""Backbone weights: one safetensors file, known by its checksum."""
+
+import hashlib
+import shutil
+import tempfile
+import weakref
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from seaglint.errors import SeaglintError
+from seaglint.progress import log
+
+HUB_FILE = "model.safetensors"
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Weights:
+    sha256: str
+    source: Path | str
+    """A file, or the id of a repository on the model hub."""
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        from safetensors import SafetensorError, safe_open
+
+        if not path.is_file():
+            raise SeaglintError(f"{path}: no such weights file. Check --weights.")
+        try:
+            safe_open(path, "numpy")
+        except SafetensorError as error:
+            raise SeaglintError(
+                f"{path}: not a safetensors file, and pickled weights are never loaded. "
+                "Save the state dict with safetensors.torch.save_file."
+            ) from error
+        return cls(checksum(path), path.resolve())
+
+    @classmethod
+    def from_hub(cls, repository: str) -> Self:
+        return cls(checksum(_download(repository)), repository)
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        """Weights in a temporary file, which lasts as long as this object."""
+        folder = Path(tempfile.mkdtemp(prefix="seaglint-"))
+        (folder / HUB_FILE).write_bytes(content)
+        weights = cls(hashlib.sha256(content).hexdigest(), folder / HUB_FILE)
+        weakref.finalize(weights, shutil.rmtree, folder, ignore_errors=True)
+        return weights
+
+    def file(self) -> Path:
+        """The file, downloaded if need be, and checked."""
+        path = self.source if isinstance(self.source, Path) else _download(self.source)
+        if not path.is_file() or checksum(path) != self.sha256:
+            raise SeaglintError(
+                f"{path}: missing, or not the weights that the model was made with. "
+                "Copy or download the file again, or train again."
+            )
+        return path
+
+
+def _download(repository: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    # Asking the hub whether a cached file is current would connect on every run.
+    if isinstance(cached := try_to_load_from_cache(repository, HUB_FILE), str):
+        return Path(cached)
+    log.info("Downloading the weights of %s, once.", repository)
+    try:
+        return Path(hf_hub_download(repository, HUB_FILE))
+    except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
+        raise SeaglintError(
+            f"{repository}: its weights could not be downloaded from huggingface.co "
+            f"({type(error).__name__}). Check the name and the connection, or fetch {HUB_FILE} elsewhere "
+            "and train with --weights FILE."
+        ) from error

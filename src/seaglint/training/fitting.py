@@ -1,0 +1,110 @@
+"""From features to a member and its held-out answers: no network, no images."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seaglint.chips.splits import ALWAYS_FIT, deal
+from seaglint.errors import SeaglintError
+from seaglint.model.parts import COPY, Ledger, Opinion
+from seaglint.openset.arrays import Allowed, Features, Indices, labelled
+from seaglint.openset.bank import Bank
+from seaglint.openset.fusion import Fusion
+from seaglint.openset.judge import Evidence, Judge, Lessons, Method
+from seaglint.openset.linear import LinearHead
+from seaglint.progress import track
+
+FOLDS = 10
+FITTED_VIEWS = 4
+"""Views beyond these add little to a head, and its cost grows with its rows."""
+FIT, VALIDATION, CALIBRATION = range(3)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    judge: Judge
+    fusion: Fusion
+    chips: Indices
+    """The calibration chips, as places in the ledger."""
+    opinion: Opinion
+
+
+def folds(ledger: Ledger, allowed: Allowed, seed: int) -> Indices:
+    """Each chip's fold. Corrections have one too, so that they never help to answer their own group."""
+    labels = np.unique(ledger.labels, return_inverse=True)[1]
+    fold = deal(labels, ledger.groups, [1] * FOLDS, seed)
+    for place in range(allowed.shape[1]):
+        own = fold[labelled(allowed) & allowed[:, place]]
+        # Groups that mix classes can leave all of a small class in one fold, whose refit would lack it.
+        if len(set(own)) == 1:
+            fold[np.isin(ledger.groups, ledger.groups[labelled(allowed) & allowed[:, place]])] = ALWAYS_FIT
+    _need((fold != ALWAYS_FIT) & labelled(allowed) & ~ledger.corrections)
+    return fold
+
+
+def three_ways(ledger: Ledger, allowed: Allowed, seed: int) -> Indices:
+    """FIT, VALIDATION or CALIBRATION for each chip. Where it can, calibration gets the 99 that 1% needs."""
+    count = len(ledger.labels)
+    calibration, validation = max(0.1, min(0.3, 120 / count)), max(0.05, min(0.12, 100 / count))
+    labels = np.unique(ledger.labels, return_inverse=True)[1]
+    part = deal(labels, ledger.groups, [1 - calibration - validation, validation, calibration], seed)
+    part[(part == ALWAYS_FIT) | np.isin(ledger.groups, ledger.groups[ledger.corrections])] = FIT
+    for own in (labelled(allowed) & column for column in allowed.T):
+        if FIT not in part[own]:
+            part[ledger.groups == ledger.groups[own][0]] = FIT
+    for held in (VALIDATION, CALIBRATION):
+        _need((part == held) & labelled(allowed))
+    return part
+
+
+def cross_fit(method: Method, features: Features, ledger: Ledger, allowed: Allowed, fold: Indices) -> Fitted:
+    """For a frozen backbone: every chip is answered by a head refitted without its fold."""
+    bank, lessons = Bank.of(features), _lessons(ledger, allowed)
+    views = int(ledger.row_views.max()) + 1
+    asked = (ledger.row_views != COPY) & ~ledger.corrections[ledger.row_chips]
+    row_folds = fold[ledger.row_chips]
+    numbers = sorted(set(row_folds[asked]) - {ALWAYS_FIT})
+    rows, answers = [], []
+    for number in track(numbers, "Calibrating", len(numbers)):
+        rows.append(np.flatnonzero(asked & (row_folds == number)))
+        judge = Judge.fit(method, bank, lessons.where(row_folds[lessons.rows] != number))
+        answers.append(judge(features[rows[-1]]))
+    evidence, row_chips = Evidence.join(answers), ledger.row_chips[np.concatenate(rows)]
+    fusion = Fusion.fit(method.scores, evidence, allowed[row_chips])
+    chips = row_chips[::views]
+    named = labelled(allowed[chips])
+    opinion = Opinion.of(fusion, evidence, views).where(named)
+    return Fitted(Judge.fit(method, bank, lessons), fusion, chips[named], opinion)
+
+
+def split_fit(
+    method: Method,
+    layer: LinearHead,
+    features: Features,
+    held_out: NDArray[np.float32],
+    ledger: Ledger,
+    allowed: Allowed,
+    part: Indices,
+) -> Fitted:
+    """For a fine-tuned backbone. `held_out` is (chips not fitted, views, dimensions)."""
+    judge = Judge.fit(method, Bank.of(features), _lessons(ledger, allowed), layer)
+    chips, views = np.flatnonzero(part != FIT), held_out.shape[1]
+    validating = part[chips] == VALIDATION
+    calibrating = ~validating & labelled(allowed[chips])
+    validation, calibration = (judge(np.concatenate(held_out[side])) for side in (validating, calibrating))
+    fusion = Fusion.fit(method.scores, validation, allowed[chips[validating]].repeat(views, 0))
+    return Fitted(judge, fusion, chips[calibrating], Opinion.of(fusion, calibration, views))
+
+
+def _lessons(ledger: Ledger, allowed: Allowed) -> Lessons:
+    rows = np.flatnonzero(ledger.row_views < FITTED_VIEWS)
+    return Lessons(rows, allowed[ledger.row_chips[rows]], ledger.row_views[rows] == 0)
+
+
+def _need(held_out: NDArray[np.bool_]) -> None:
+    if held_out.sum() < 2:
+        raise SeaglintError(
+            "Too few independent chips to hold any out, so no error rate can be promised. Copies and "
+            "chips of one group count as one: add chips from other groups, or make the groups smaller."
+        )

@@ -1,0 +1,149 @@
+"""A recipe is only values. The three that come with Seaglint are the files in recipes/."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from seaglint.chips.views import MAX_VIEWS
+from seaglint.errors import SeaglintError, UsageError
+from seaglint.files import PathLike
+from seaglint.openset.judge import HeadName, Method, ScoreName
+from seaglint.runtime.backbone import Pooling
+
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
+
+
+class Recipe(BaseModel):
+    """The keys are described in docs/training.md."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
+
+    name: str
+    backbone: tuple[str, ...] = Field(min_length=1)
+    weights: str
+    size: int = Field(ge=16, le=2048)
+    shrink_to_chips: bool = False
+    pooling: Pooling
+    members: int = Field(ge=1, le=16)
+    views: int = Field(ge=1, le=MAX_VIEWS)
+    rotation: bool
+    flips: bool
+    copies: int = Field(ge=0, le=1_000_000)
+
+    head: HeadName
+    scores: dict[ScoreName, Annotated[float, Field(gt=0)]] = Field(min_length=1)
+    react_percentile: float = Field(gt=1, le=100)
+
+    epochs: int = Field(ge=0)
+    batch_size: int = Field(ge=2)
+    optimiser: Literal["adam", "adamw"]
+    learning_rate: float = Field(gt=0)
+    schedule: Literal["cosine", "plateau"]
+    label_smoothing: float = Field(ge=0, lt=1)
+    ema: float = Field(ge=0, lt=1)
+    crop: float = Field(gt=0, le=1)
+    jitter: float = Field(ge=0, lt=1)
+    cutout: float = Field(ge=0, lt=1)
+
+    @field_validator("backbone", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: object) -> object:
+        return (value,) if isinstance(value, str) else value
+
+    @field_validator("pooling", "head", "optimiser", "schedule", "scores", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return (
+            _plain_keys(value)
+            if isinstance(value, dict)
+            else _plain(value)
+            if isinstance(value, str)
+            else value
+        )
+
+    @model_validator(mode="after")
+    def _members_differ(self) -> Self:
+        if self.frozen and self.members > len(self.backbone) and self.weights != "random":
+            raise ValueError("members on one frozen backbone would be the same. Name one backbone for each")
+        return self
+
+    @property
+    def frozen(self) -> bool:
+        return self.epochs == 0
+
+    @property
+    def turn(self) -> bool:
+        """Whether views and copies may be turned. The eight orientations need both."""
+        return self.rotation and self.flips
+
+    @property
+    def method(self) -> Method:
+        return Method(self.head, self.scores, self.react_percentile)
+
+    @property
+    def member_backbones(self) -> list[str]:
+        count = max(self.members, len(self.backbone))
+        return [self.backbone[index % len(self.backbone)] for index in range(count)]
+
+
+def load_recipe(recipe: PathLike = "quick", **changes: Any) -> Recipe:
+    """A built-in recipe or a TOML file, with `changes` over it. A change that is None is no change."""
+    values = _values(recipe)
+    changes = {key: value for key, value in changes.items() if value is not None}
+    if "weights" in changes:
+        changes["weights"] = str(changes["weights"])
+    if "size" in changes:
+        changes.setdefault("shrink_to_chips", False)
+    try:
+        return Recipe.model_validate(values | changes)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = str(fault["loc"][0]) if fault["loc"] else "members"
+        cause = f"{fault['msg'].removeprefix('Value error, ')}."
+        if fault["type"] == "extra_forbidden":
+            close = get_close_matches(key, Recipe.model_fields, 1)
+            cause = "no such setting. " + (f"Did you mean {close[0]}?" if close else "See docs/training.md.")
+        if key in changes:
+            raise UsageError(f"--{key.replace('_', '-')} {changes[key]}: {cause}") from error
+        raise SeaglintError(f"{recipe}, {key}: {cause}") from error
+
+
+def _values(recipe: PathLike) -> dict[str, Any]:
+    if (name := _plain(str(recipe))) in BUILT_IN:
+        return _read(BUILT_IN["quick"]) | _read(BUILT_IN[name]) | {"name": name}
+    file = Path(recipe)
+    if not file.is_file():
+        raise UsageError(f'--recipe "{recipe}" is neither a file nor one of {", ".join(BUILT_IN)}.')
+    own = _read(file)
+    base = _plain(str(own.pop("base", "quick")))
+    if base not in BUILT_IN:
+        raise SeaglintError(f'{file}, base: "{base}" is not a recipe. Use one of {", ".join(BUILT_IN)}.')
+    if own.get("weights", "pretrained") not in ("pretrained", "random"):
+        own["weights"] = str(file.parent / Path(str(own["weights"])).expanduser())
+    if "size" in own:
+        own.setdefault("shrink_to_chips", False)
+    return _values(base) | {"name": file.stem} | own
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        return _plain_keys(tomllib.loads(file.read_text("utf-8-sig")))
+    except UnicodeDecodeError as error:
+        raise SeaglintError(f"{file}: not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise SeaglintError(
+            f'{file}: {error}. Write each line as key = 0.5, key = "text" or key = true.'
+        ) from error
+
+
+def _plain(word: str) -> str:
+    return re.sub(r"[\s-]+", "_", word.strip().lower())
+
+
+def _plain_keys(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {_plain(key): value for key, value in values.items()}
