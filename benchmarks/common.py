@@ -1,0 +1,49 @@
+"""What the benchmarks share: where the data is, and how results are recorded."""
+
+import json
+import os
+import platform
+import re
+from dataclasses import asdict, is_dataclass
+from pathlib import Path
+
+import numpy as np
+
+HERE = Path(__file__).resolve().parent
+SHARED = Path(os.environ.get("SEAGLINT_SHARED", HERE.parents[1] / "shared"))
+CSIRO, MSTAR = SHARED / "data/csiro", SHARED / "data/mstar"
+WORK = HERE / "work"
+
+
+def share_features():
+    """Let accuracy benchmarks reuse each other's features. A timed benchmark never calls this."""
+    os.environ["SEAGLINT_FEATURE_CACHE"] = str(WORK / "features")
+
+
+def machine():
+    from seaglint.runtime.devices import describe_machine
+
+    info = Path("/proc/cpuinfo")
+    name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return f"{name[1] if name else platform.processor()}, {os.cpu_count()} cores; {describe_machine()}"
+
+
+def record(name, result):
+    """Print a result, and keep it as results/NAME.json."""
+    text = json.dumps(_plain({"machine": machine(), **result}), indent=1)
+    # One line for each short list or figure.
+    text = re.sub(r"[\[{][^\[\]{}]*[\]}]", lambda m: " ".join(m[0].split()) if len(m[0]) < 130 else m[0], text)
+    (HERE / "results").mkdir(exist_ok=True)
+    (HERE / "results" / f"{name}.json").write_text(text + "\n")
+    print(text)
+
+
+def _plain(value):
+    if is_dataclass(value):
+        value = asdict(value)
+    if isinstance(value, dict):
+        return {str(key): _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(part) for part in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    return round(value, 4) if isinstance(value, float) else value
