@@ -24,12 +24,15 @@ class Prediction:
     lat: float | None = None
     extra: Mapping[str, str] = field(default_factory=dict)
     """The other columns of the input's row, where it came from a table."""
+    alert: bool | None = None
+    """Whether the chip may show the watched class, whatever its label."""
 
-    def row(self, classes: Sequence[str]) -> dict[str, Cell]:
+    def row(self, classes: Sequence[str], watching: bool = False) -> dict[str, Cell]:
         """The prediction columns, in order. An input column whose name is taken gets `input_` before it."""
         row: dict[str, Cell] = {
             "path": self.path,
             "label": self.label,
+            **({"alert": self.alert} if watching else {}),
             "best_class": self.best_class,
             "confidence": self.confidence,
             "score": self.score,

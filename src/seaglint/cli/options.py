@@ -29,6 +29,11 @@ Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or torch-cpu.
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output.")]
 TileKm = Annotated[float | None, typer.Option(help="The side of a chip on the ground, in kilometres.")]
 Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]
+WatchOption = Annotated[
+    str | None,
+    typer.Option("--watch", metavar="CLASS", help="Add an alert column that seldom misses this class."),
+]
+MissRate = Annotated[float, typer.Option(help="The share of the watched class that the alert may miss.")]
 
 RECIPE = "Recipe values"
 RecipeOption = Annotated[str, typer.Option("--recipe", help="quick, finetune, paper or a TOML file.")]

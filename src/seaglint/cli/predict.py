@@ -6,7 +6,19 @@ from typing import Annotated
 import typer
 
 from seaglint.chips.chip import Reading
-from seaglint.cli.options import Band, Device, ModelOption, Nodata, Overwrite, Rate, UnitsOption, Views
+from seaglint.cli.options import (
+    Band,
+    Device,
+    MissRate,
+    ModelOption,
+    Nodata,
+    Overwrite,
+    Rate,
+    UnitsOption,
+    Views,
+    WatchOption,
+)
+from seaglint.model.answering import MISS_RATE, Answering
 from seaglint.progress import log
 
 
@@ -22,13 +34,14 @@ def predict(
     nodata: Nodata = None,
     band: Band = None,
     device: Device = "auto",
+    watch: WatchOption = None,
+    miss_rate: MissRate = MISS_RATE,
     overwrite: Overwrite = False,
 ) -> None:
     """Name what each chip shows, or answer unknown."""
     from seaglint.jobs.predict import predict_table
-    from seaglint.model.answering import Answering
 
-    answering = Answering(false_unknown_rate, views, device)
+    answering = Answering(false_unknown_rate, views, device, watch, miss_rate)
     counts = predict_table(model, inputs, out, Reading(units, nodata, band), answering, overwrite)
     if out:
         log.info(

@@ -7,6 +7,7 @@ import typer
 
 from seaglint.cli import options as o
 from seaglint.errors import UsageError
+from seaglint.progress import log
 
 
 def train(
@@ -14,7 +15,13 @@ def train(
         list[Path], typer.Argument(help="Folders of class folders, or tables with path and label.")
     ],
     out: Annotated[Path, typer.Option(help="The model folder to write.")],
-    recipe: o.RecipeOption = "quick",
+    recipe: Annotated[
+        str | None, typer.Option(help="quick (the default), finetune, paper or a TOML file.")
+    ] = None,
+    from_model: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="MODEL", help="Extend this model, or starter, with the data."),
+    ] = None,
     background: Annotated[
         list[str] | None, typer.Option(help="A class that is just sea, and never a finding. May be repeated.")
     ] = None,
@@ -23,9 +30,7 @@ def train(
         typer.Option(metavar="LABEL=CLASS", help="A label that only rules a class out, such as no_oil=oil."),
     ] = None,
     tile_km: o.TileKm = None,
-    false_unknown_rate: Annotated[
-        float, typer.Option(help="The share of known chips that may be called unknown.")
-    ] = 0.01,
+    false_unknown_rate: o.Rate = None,
     units: o.UnitsOption = "auto",
     nodata: o.Nodata = None,
     band: o.Band = None,
@@ -52,13 +57,16 @@ def train(
     """Train a model on labelled chips."""
     from seaglint.jobs import train as job
     from seaglint.model.card import held_out
+    from seaglint.model.store import load
 
     if any("=" not in pair for pair in absent or ()):
         raise UsageError("--absent takes LABEL=CLASS, such as no_oil=oil.")
+    base = load(from_model) if from_model else None
     model = job.train(
         data,
         out,
         recipe=recipe,
+        from_model=base,
         background=background or (),
         absent=dict(pair.split("=", 1) for pair in absent or ()),
         tile_km=tile_km,
@@ -81,6 +89,9 @@ def train(
         batch_size=batch_size,
         learning_rate=learning_rate,
     )
-    typer.echo(f"Saved {out}\n{held_out(model)}")
+    log.info("Saved %s.", out)
+    if base:
+        typer.echo(f"Before\n{held_out(base)}\n\nAfter")
+    typer.echo(held_out(model))
     if model.spec.skipped:
         raise typer.Exit(1)

@@ -38,6 +38,8 @@ def predict_table(
     threshold, counts = model.threshold(answering), Counter[str]()
     if threshold.rate > threshold.asked:
         log.warning("%s", threshold.promise())
+    if watch := model.watch(answering):
+        log.info("%s", watch.promise())
     _recall_reading(model, reading)
     extra = dict.fromkeys(extra_columns(inputs), "")
     # Listing is cheap, gives the time left, and refuses a bad table before any work is done.
@@ -49,9 +51,9 @@ def predict_table(
             counts[prediction.label] += 1
             if prediction.problem:
                 log.warning("%s: %s", prediction.path, prediction.problem)
-            yield replace(prediction, extra=extra | dict(prediction.extra)).row(model.classes)
+            yield replace(prediction, extra=extra | dict(prediction.extra)).row(model.classes, bool(watch))
 
-    columns = list(Prediction("", extra=extra).row(model.classes))
+    columns = list(Prediction("", extra=extra).row(model.classes, bool(watch)))
     if out:
         with atomic_file(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
             write_table(file, columns, rows())

@@ -12,23 +12,28 @@ from seaglint.errors import UsageError
 from seaglint.files import PathLike
 from seaglint.model.answering import Answering
 from seaglint.model.model import Model
-from seaglint.model.store import check_destination
+from seaglint.model.store import as_model, check_destination
 from seaglint.progress import log
-from seaglint.training.corpus import Vocabulary, read_corpus
+from seaglint.training.columns import tile_size
+from seaglint.training.corpus import Corpus, Vocabulary, read_corpus
 from seaglint.training.course import Course
-from seaglint.training.recipe import load_recipe
-from seaglint.training.train import train as run
+from seaglint.training.extend import extend, surviving_labels
+from seaglint.training.recipe import Recipe, load_recipe
+from seaglint.training.train import train as train_anew
+
+DEFAULT_RATE = 0.01
 
 
 def train(
     data: PathLike | Sequence[PathLike],
     out: PathLike | None = None,
     *,
-    recipe: PathLike = "quick",
+    recipe: PathLike | None = None,
+    from_model: Model | PathLike | None = None,
     background: str | Sequence[str] = (),
     absent: Mapping[str, str] | None = None,
     tile_km: float | None = None,
-    false_unknown_rate: float = 0.01,
+    false_unknown_rate: float | None = None,
     units: Units = "auto",
     nodata: float | None = None,
     band: int | str | None = None,
@@ -40,31 +45,64 @@ def train(
     """Train on folders of class folders, or tables of paths and labels. With `out`, save the model there.
 
     `settings` replace values of the recipe: `backbone`, `weights`, `size`, `views`, `epochs` and the rest.
+    `from_model` (a model, its folder or "starter") is extended with the data, instead of starting anew.
     `absent` maps a label such as "no_oil" to the class that it rules out. Files that cannot be used are
     left out, and listed in `model.spec.skipped`.
     """
-    chosen = load_recipe(recipe, **settings)
-    Answering(false_unknown_rate)
+    base = None if from_model is None else as_model(from_model)
+    chosen = (
+        _recipe_of(base, recipe=recipe, **settings) if base else load_recipe(recipe or "quick", **settings)
+    )
+    rate = Answering(false_unknown_rate).false_unknown_rate
+    if rate is None:
+        rate = base.spec.false_unknown_rate if base else DEFAULT_RATE
     if tile_km is not None and not 0 < tile_km < 1000:
         raise UsageError(f"--tile-km is {tile_km}. Give a chip's side on the ground, in kilometres.")
     if seed < 0:
         raise UsageError(f"--seed is {seed}. Give 0 or more.")
     if out is not None:
         check_destination(Path(out), overwrite)
-    corpus = read_corpus(
-        [data] if isinstance(data, str | os.PathLike) else data, Reading(units, nodata, band)
+
+    places = [data] if isinstance(data, str | os.PathLike) else data
+    corpus = read_corpus(places, Reading(units, nodata, band), base.ledger.labels if base else ())
+    vocabulary = _vocabulary(
+        corpus, base, [background] if isinstance(background, str) else background, absent or {}
     )
-    vocabulary = Vocabulary.of(
-        corpus.labels, [background] if isinstance(background, str) else background, absent or {}
-    )
+    tile_km = tile_size(corpus.examples, tile_km or (base.tile_km if base else None))
+    course = Course(corpus, vocabulary, chosen, seed, device, tile_km, rate)
     log.info(
-        "Training %s on %d chips in %d groups, of %d classes.",
-        *(chosen.name, len(corpus.examples), len(set(corpus.groups)), len(vocabulary.classes)),
+        "%s %d chips in %d groups. Classes: %s.",
+        f"Extending {base.name} with" if base else f"Training {chosen.name} on",
+        *(len(corpus.examples), len(set(corpus.groups)), ", ".join(vocabulary.classes)),
     )
-    course = Course(corpus, vocabulary, chosen, seed, device, tile_km, false_unknown_rate)
-    model = run(course)
+    model = extend(base, course) if base else train_anew(course)
     if out is not None:
         model = replace(model, name=Path(out).resolve().name)
         model.save(out, overwrite)
     shutil.rmtree(course.checkpoints, ignore_errors=True)
     return model
+
+
+def _recipe_of(base: Model, **settings: Any) -> Recipe:
+    recipe = Recipe.model_validate(base.spec.recipe)
+    if not recipe.frozen:
+        raise UsageError(
+            f"--from: {base.name} was fine-tuned, and only a frozen backbone can be extended. "
+            "Train again on the old and the new data together."
+        )
+    for name, value in settings.items():
+        if value is not None:
+            raise UsageError(f"--from keeps the recipe of {base.name}. Leave out --{name.replace('_', '-')}.")
+    return recipe
+
+
+def _vocabulary(
+    corpus: Corpus, base: Model | None, background: Sequence[str], absent: Mapping[str, str]
+) -> Vocabulary:
+    if base is None:
+        return Vocabulary.of(corpus.labels, background, absent)
+    labels = [*surviving_labels(base.ledger, corpus.digests), *corpus.labels]
+    inherited = {label: name for label, name in base.spec.absent.items() if label in labels}
+    return Vocabulary.of(
+        labels, [*(b for b in base.background if b in labels), *background], inherited | dict(absent)
+    )

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from seaglint.errors import UsageError
 
+MISS_RATE = 0.05
+
 
 @dataclass(frozen=True)
 class Answering:
@@ -12,6 +14,9 @@ class Answering:
     false_unknown_rate: float | None = None
     views: int | None = None
     device: str = "auto"
+    watch: str | None = None
+    """The class to raise alerts for."""
+    miss_rate: float = MISS_RATE
 
     def __post_init__(self) -> None:
         if self.false_unknown_rate is not None and not 0 <= self.false_unknown_rate < 1:
@@ -19,5 +24,7 @@ class Answering:
                 f"--false-unknown-rate is {self.false_unknown_rate}. Give a fraction from 0 to below 1: "
                 "0.01 is 1%."
             )
+        if not 0 < self.miss_rate < 1:
+            raise UsageError(f"--miss-rate is {self.miss_rate}. Give a fraction between 0 and 1: 0.05 is 5%.")
         if self.views is not None and self.views < 1:
             raise UsageError(f"--views is {self.views}. Give 1 or more.")

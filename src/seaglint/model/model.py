@@ -11,16 +11,18 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from seaglint.chips.chip import Chip, Reading, Units
+from seaglint.chips.labelled import match_label
 from seaglint.chips.prepare import prepare
 from seaglint.chips.read import read_chip
 from seaglint.chips.sources import Input, Source, sources
 from seaglint.chips.views import views as make_views
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.files import PathLike
-from seaglint.model.answering import Answering
+from seaglint.model.answering import MISS_RATE, Answering
 from seaglint.model.parts import Calibration, Ledger, Member, Opinion
 from seaglint.model.spec import Spec
 from seaglint.openset.threshold import Threshold
+from seaglint.openset.watch import Watch
 from seaglint.results import UNKNOWN, Prediction
 from seaglint.runtime.backbone import Backbone, Network
 from seaglint.runtime.devices import open_network
@@ -82,16 +84,18 @@ class Model:
         nodata: float | None = None,
         band: int | str | None = None,
         device: str = "auto",
+        watch: str | None = None,
+        miss_rate: float = MISS_RATE,
     ) -> list[Prediction]:
         """One Prediction for each chip of `inputs`: files, arrays, folders and tables, in order."""
-        answering = Answering(false_unknown_rate, views, device)
+        answering = Answering(false_unknown_rate, views, device, watch, miss_rate)
         return list(self.stream(sources(inputs), Reading(units, nodata, band), answering))
 
     def stream(
         self, inputs: Iterable[Source], reading: Reading = Reading(), answering: Answering = Answering()
     ) -> Iterator[Prediction]:
         """`predict`, lazily. A chip that cannot be answered gets a Prediction with its `problem`."""
-        views, threshold = self.views(answering), self.threshold(answering)
+        views, threshold, watch = self.views(answering), self.threshold(answering), self.watch(answering)
         networks, blas = self.networks(answering.device), ThreadpoolController()
         for batch, features in embed(networks, partial(self._show, reading, views), inputs, views):
             # The heads are tiny. Idle BLAS threads would spin on the cores that the network needs.
@@ -99,7 +103,9 @@ class Model:
                 answers = zip(*self.opinion(features).verdict(views), strict=True) if features else iter(())
             for item in batch:
                 yield (
-                    item.about if item.images is None else self._answer(item.about, *next(answers), threshold)
+                    item.about
+                    if item.images is None
+                    else self._answer(item.about, *next(answers), threshold, watch)
                 )
 
     def opinion(self, features: Sequence[NDArray[np.float32]]) -> Opinion:
@@ -119,6 +125,21 @@ class Model:
         rate = answering.false_unknown_rate
         _, scores = self.calibration.opinion.verdict(self.views(answering))
         return Threshold.fit(scores, self.spec.false_unknown_rate if rate is None else rate)
+
+    def watch(self, answering: Answering) -> Watch | None:
+        if answering.watch is None:
+            return None
+        if (name := match_label(answering.watch, self.classes)) is None:
+            raise UsageError(f'--watch: no class "{answering.watch}". Use one of: {", ".join(self.classes)}.')
+        place = self.classes.index(name)
+        probabilities, _ = self.calibration.opinion.verdict(self.views(answering))
+        own = probabilities[self.calibration.labels == place, place]
+        if not len(own):
+            raise UsageError(
+                f'--watch: no "{name}" chip was held out, so no miss rate can be promised. '
+                "Train with chips of it from two or more groups, besides corrections."
+            )
+        return Watch.fit(name, own, answering.miss_rate)
 
     def networks(self, device: str = "auto") -> list[Network]:
         """Each member's network, opened once."""
@@ -158,6 +179,7 @@ class Model:
         probabilities: NDArray[np.float32],
         score: NDArray[np.float32],
         threshold: Threshold,
+        watch: Watch | None,
     ) -> Prediction:
         if not np.isfinite(score):
             return replace(row, problem="the network gave no finite answer. Try SEAGLINT_PRECISION=f32.")
@@ -170,4 +192,5 @@ class Model:
             score=float(score),
             typicality=float(threshold.typicality(score)),
             probabilities=dict(zip(self.classes, probabilities.tolist(), strict=True)),
+            alert=watch.alerts(probabilities[self.classes.index(watch.name)]) if watch else None,
         )

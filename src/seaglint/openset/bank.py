@@ -29,9 +29,14 @@ class Bank:
     step: NDArray[np.float32]
 
     @classmethod
-    def of(cls, features: Features) -> Self:
-        offset, step = features.mean(0), _deviation(features) / STEPS_PER_DEVIATION
-        return cls(np.clip(np.rint((features - offset) / step), -127, 127).astype(np.int8), offset, step)
+    def of(cls, features: Features) -> "Bank":
+        grid = cls(np.empty(0, np.int8), features.mean(0), _deviation(features) / STEPS_PER_DEVIATION)
+        return grid.holding(features)
+
+    def holding(self, features: Features) -> "Bank":
+        """Other features, on this bank's grid."""
+        codes = np.clip(np.rint((features - self.offset) / self.step), -127, 127)
+        return Bank(codes.astype(np.int8), self.offset, self.step)
 
     def features(self, rows: Indices | slice = slice(None)) -> Features:
         return np.asarray(self.codes[rows] * self.step + self.offset, np.float32)

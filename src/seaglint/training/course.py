@@ -5,23 +5,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seaglint import __version__
 from seaglint.chips.prepare import prepare
 from seaglint.files import cache_folder
 from seaglint.model.parts import COPY, Ledger
 from seaglint.model.spec import Preparation, Spec
 from seaglint.openset.arrays import Allowed, Features, Indices
 from seaglint.runtime.backbone import Backbone
-from seaglint.runtime.modules import find_weights
 from seaglint.runtime.pipeline import ahead
+from seaglint.training.columns import is_correction
 from seaglint.training.corpus import Corpus, Vocabulary
 from seaglint.training.features import Extraction, Take, plan_copies, take_chip
-from seaglint.training.finetune import Pictures, Tuned, fine_tune
 from seaglint.training.fitting import FIT, VALIDATION
 from seaglint.training.recipe import Recipe
+
+# torch and timm are imported where they are used: extending a compiled model needs neither.
+if TYPE_CHECKING:
+    from seaglint.training.finetune import Pictures, Tuned
 
 SMALLEST_PX = 64
 AFTER_LEARNING = {"name", "pooling", "members", "views", "head", "scores", "react_percentile"}
@@ -48,11 +51,13 @@ class Course:
     def checkpoints(self) -> Path:
         """The folder that the same run, started again, resumes from."""
         learning = self.recipe.model_dump(exclude=AFTER_LEARNING)
-        identity = ascii((self.corpus.fingerprint, self.vocabulary, learning, self.seed, __version__))
+        identity = ascii((self.corpus.fingerprint, self.vocabulary, learning, self.seed, version("seaglint")))
         return cache_folder() / "checkpoints" / hashlib.sha256(identity.encode()).hexdigest()[:24]
 
     def backbones(self) -> list[Backbone]:
         """Each member's backbone before any learning."""
+        from seaglint.runtime.modules import find_weights
+
         recipe, size_px = self.recipe, self.recipe.size
         if recipe.shrink_to_chips:
             size_px = min(size_px, max(SMALLEST_PX, self.corpus.side_px))
@@ -76,7 +81,7 @@ class Course:
             labels=tuple(self.corpus.labels),
             given_groups=tuple(example.group for example in examples),
             groups=self.corpus.groups,
-            corrections=np.zeros(len(examples), bool),
+            corrections=np.array([is_correction(example) for example in examples]),
             row_chips=np.array([*np.repeat(chips, views), *copies], np.intp),
             row_views=np.array([*range(views)] * len(chips) + [COPY] * len(copies), np.intp),
         )
@@ -93,8 +98,10 @@ class Course:
 
     def tune(
         self, start: Backbone, number: int, part: Indices, decays: Sequence[float]
-    ) -> dict[float, Tuned]:
+    ) -> dict[float, "Tuned"]:
         """Fine-tune member `number` on the FIT part."""
+        from seaglint.training.finetune import fine_tune
+
         fit, validation = (np.flatnonzero(part == side).tolist() for side in (FIT, VALIDATION))
         fit_pictures = self._pictures([*map(Take, fit), *self.copies(fit)], start.size_px)
         validation_pictures = self._pictures([*map(Take, validation)], start.size_px)
@@ -130,10 +137,12 @@ class Course:
             seed=self.seed,
             data_fingerprint=self.corpus.fingerprint,
             skipped=tuple(problem.encode(errors="replace").decode() for problem in self.corpus.skipped),
-            versions={"seaglint": __version__, **{name: version(name) for name in ("torch", "timm")}},
+            versions={name: version(name) for name in ("seaglint", "torch", "timm")},
         )
 
-    def _pictures(self, takes: Sequence[Take], size_px: int) -> Pictures:
+    def _pictures(self, takes: Sequence[Take], size_px: int) -> "Pictures":
+        from seaglint.training.finetune import Pictures
+
         images = np.empty((len(takes), size_px, size_px), np.float16)
         chips = ahead(lambda take: take_chip(self.corpus, take, size_px, self.recipe.turn), takes, 64)
         for image, chip in zip(images, chips, strict=True):

@@ -58,9 +58,16 @@ def three_ways(ledger: Ledger, allowed: Allowed, seed: int) -> Indices:
     return part
 
 
-def cross_fit(method: Method, features: Features, ledger: Ledger, allowed: Allowed, fold: Indices) -> Fitted:
+def cross_fit(
+    method: Method,
+    features: Features,
+    ledger: Ledger,
+    allowed: Allowed,
+    fold: Indices,
+    bank: Bank | None = None,
+) -> Fitted:
     """For a frozen backbone: every chip is answered by a head refitted without its fold."""
-    bank, lessons = Bank.of(features), _lessons(ledger, allowed)
+    bank, lessons = bank or Bank.of(features), _lessons(ledger, allowed)
     views = int(ledger.row_views.max()) + 1
     asked = (ledger.row_views != COPY) & ~ledger.corrections[ledger.row_chips]
     row_folds = fold[ledger.row_chips]

@@ -1,0 +1,34 @@
+"""An alert for one class, set on that class's held-out chips: the threshold's rule, used the other way."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from seaglint.openset.arrays import Scores
+from seaglint.openset.threshold import Threshold
+
+
+@dataclass(frozen=True)
+class Watch:
+    name: str
+    misses: Threshold
+    """On the probability of the class. What it rejects is missed."""
+
+    @classmethod
+    def fit(cls, name: str, probabilities: Scores, miss_rate: float) -> Self:
+        """`probabilities` are those of the class, for its own held-out chips."""
+        return cls(name, Threshold.fit(probabilities, miss_rate))
+
+    def alerts(self, probability: float) -> bool:
+        return not self.misses.rejects(np.asarray(probability, np.float32))
+
+    def promise(self) -> str:
+        misses = self.misses
+        sentence = (
+            f"Of new {self.name} chips, drawn like the training chips, the alert will miss at most "
+            f"{misses.rate * 100:.3g} in 100, on average."
+        )
+        if misses.rate > misses.asked:
+            sentence += f" That is the lowest rate that its {misses.n} held-out chips support."
+        return sentence

@@ -1,0 +1,47 @@
+"""The columns of a label table that say more about a chip than its class."""
+
+import math
+from collections.abc import Iterable
+
+from seaglint.chips.labelled import Example
+from seaglint.errors import SeaglintError
+
+_YES = {"true", "yes", "y", "1", "1.0", "1,0", "x", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
+_NO = {"", "false", "no", "n", "0", "0.0", "0,0", "falsch", "faux", "falso", "onwaar"}
+TILE_TOLERANCE = 0.05
+
+
+def is_correction(example: Example) -> bool:
+    """Spreadsheets translate TRUE and FALSE when they save."""
+    cell = _cell(example, "correction")
+    if cell.lower() not in _YES | _NO:
+        raise SeaglintError(f'{example.name}: its correction column says "{cell}". Write yes or no.')
+    return cell.lower() in _YES
+
+
+def tile_size(examples: Iterable[Example], known_km: float | None) -> float | None:
+    """The one tile size of `known_km` and the tables' `tile_km` columns, if any states it."""
+    for example in examples:
+        if not (cell := _cell(example, "tile_km")):
+            continue
+        try:
+            tile_km = float(cell.lower().removesuffix("km").replace(",", "."))
+        except ValueError:
+            tile_km = math.nan
+        if not 0 < tile_km < 1000:
+            raise SeaglintError(
+                f'{example.name}: its tile_km is "{cell}". Give the chip\'s side in kilometres.'
+            )
+        known_km = known_km or tile_km
+        if not math.isclose(tile_km, known_km, rel_tol=TILE_TOLERANCE):
+            raise SeaglintError(
+                f"{example.name} is {tile_km:g} km across, but the model's tiles are {known_km:g} km. "
+                f"Cut the chips again with --tile-km {known_km:g}."
+            )
+    return known_km
+
+
+def _cell(example: Example, column: str) -> str:
+    return next(
+        (cell for name, cell in example.extra.items() if name.lower().replace(" ", "_") == column), ""
+    )

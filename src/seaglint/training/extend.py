@@ -1,0 +1,67 @@
+"""Add chips and classes to a frozen-backbone model, from its stored features instead of its images."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+
+from seaglint.chips.splits import join_groups
+from seaglint.model.model import Model
+from seaglint.model.parts import Ledger
+from seaglint.openset.arrays import Indices
+from seaglint.training.course import Course
+from seaglint.training.fitting import cross_fit, folds
+from seaglint.training.train import assemble
+
+COPIES_PER_CHIP = 2
+
+
+def extend(base: Model, course: Course) -> Model:
+    """A model of the chips of `base` and of `course`. Where both have a chip, the label in `course` wins."""
+    chips, views = range(len(course.corpus.examples)), base.spec.views
+    spec = course.spec()
+    copies = min(course.recipe.copies, COPIES_PER_CHIP * len(chips))
+    course = replace(course, recipe=course.recipe.model_copy(update={"copies": copies}))
+    ledger, kept_rows = _merge(base.ledger, course.ledger(chips, views))
+    allowed = course.vocabulary.allowed(ledger.labels)
+    fold, fitted = folds(ledger, allowed, course.seed), []
+    for member in base.members:
+        old = member.judge.anchors.bank
+        new = course.rows(course.extraction(member.backbone), chips, views)
+        features = np.concatenate([old.features(kept_rows), new])
+        # On the old grid, so that old features are not rounded again with each extension.
+        fitted.append(cross_fit(course.recipe.method, features, ledger, allowed, fold, old.holding(features)))
+    both = f"{base.spec.data_fingerprint} {spec.data_fingerprint}".encode()
+    notes = (
+        base.spec.notes
+        and f"Extended from {base.name}, of which alone the rest is said.\n\n{base.spec.notes}"
+    )
+    spec = spec.model_copy(update={"data_fingerprint": hashlib.sha256(both).hexdigest()[:16], "notes": notes})
+    return assemble(spec, [member.backbone for member in base.members], fitted, ledger, allowed)
+
+
+def surviving_labels(old: Ledger, digests: tuple[str, ...]) -> list[str]:
+    """The labels of the old chips that `digests` do not replace."""
+    replaced = set(digests)
+    return [label for label, digest in zip(old.labels, old.digests, strict=True) if digest not in replaced]
+
+
+def _merge(old: Ledger, new: Ledger) -> tuple[Ledger, Indices]:
+    """The ledger of both, and the rows of the old bank that it keeps."""
+    kept = np.concatenate([~np.isin(old.digests, new.digests), np.ones(len(new.digests), bool)])
+    found = [*old.groups.tolist(), *(new.groups + old.groups.max() + 1).tolist()]
+    groups = join_groups(found, old.given_groups + new.given_groups, old.digests + new.digests)
+    row_chips = np.concatenate([old.row_chips, new.row_chips + len(old.digests)])
+    rows, chips = kept[row_chips], np.flatnonzero(kept)
+    texts = {
+        column: tuple(np.array(getattr(old, column) + getattr(new, column), object)[chips])
+        for column in ("names", "digests", "labels", "given_groups")
+    }
+    ledger = Ledger(
+        **texts,
+        groups=groups[kept],
+        corrections=np.concatenate([old.corrections, new.corrections])[kept],
+        row_chips=np.searchsorted(chips, row_chips[rows]),
+        row_views=np.concatenate([old.row_views, new.row_views])[rows],
+    )
+    return ledger, np.flatnonzero(rows[: len(old.row_chips)])
