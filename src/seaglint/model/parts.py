@@ -1,6 +1,7 @@
 """The fitted parts of a model."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,6 +73,20 @@ class Ledger:
     row_chips: Indices
     row_views: Indices
     """For each row of a bank: its chip, and its view, or COPY."""
+
+    def where(self, kept: NDArray[np.bool_]) -> "Ledger":
+        """The ledger of some of the chips. Its rows are those for which `kept[self.row_chips]` holds."""
+        chips, rows = np.flatnonzero(kept), kept[self.row_chips]
+        return Ledger(
+            tuple(compress(self.names, kept)),
+            tuple(compress(self.digests, kept)),
+            tuple(compress(self.labels, kept)),
+            tuple(compress(self.given_groups, kept)),
+            self.groups[kept],
+            self.corrections[kept],
+            np.searchsorted(chips, self.row_chips[rows]),
+            self.row_views[rows],
+        )
 
 
 COPY = -1

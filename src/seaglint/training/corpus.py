@@ -97,6 +97,12 @@ def read_corpus(data: Sequence[PathLike], reading: Reading, spellings: Sequence[
     skipped = tuple(outcome for outcome in outcomes if isinstance(outcome, str))
     for problem in skipped:
         log.warning("Skipped %s", problem)
+    if blank := [
+        example.name for (_, example), outcome in zip(listed, outcomes, strict=True) if outcome is None
+    ]:
+        log.warning(
+            "Left out %d blank chips, such as %s: there is nothing in them to learn.", len(blank), blank[0]
+        )
     good = [
         (*item, *outcome)
         for item, outcome in zip(listed, outcomes, strict=True)
@@ -112,14 +118,18 @@ def read_corpus(data: Sequence[PathLike], reading: Reading, spellings: Sequence[
     return corpus.take(_distinct(corpus, orders))
 
 
-def _check(reading: Reading, example: Example) -> tuple[Signature, int] | str:
+def _check(reading: Reading, example: Example) -> tuple[Signature, int] | str | None:
+    """A chip's signature and size, why it cannot be read, or None if it is blank."""
     try:
         chip = read_chip(example.path, reading)
-        refuse_blank(chip)
     except UsageError:
         raise
     except SeaglintError as error:
         return f"{example.name}: {str(error).removeprefix(f'{example.path}: ')}"
+    try:
+        refuse_blank(chip)
+    except SeaglintError:
+        return None
     return signature(chip), max(chip.valid.shape)
 
 

@@ -48,20 +48,16 @@ def surviving_labels(old: Ledger, digests: tuple[str, ...]) -> list[str]:
 
 def _merge(old: Ledger, new: Ledger) -> tuple[Ledger, Indices]:
     """The ledger of both, and the rows of the old bank that it keeps."""
-    kept = np.concatenate([~np.isin(old.digests, new.digests), np.ones(len(new.digests), bool)])
     found = [*old.groups.tolist(), *(new.groups + old.groups.max() + 1).tolist()]
-    groups = join_groups(found, old.given_groups + new.given_groups, old.digests + new.digests)
-    row_chips = np.concatenate([old.row_chips, new.row_chips + len(old.digests)])
-    rows, chips = kept[row_chips], np.flatnonzero(kept)
-    texts = {
-        column: tuple(np.array(getattr(old, column) + getattr(new, column), object)[chips])
-        for column in ("names", "digests", "labels", "given_groups")
-    }
-    ledger = Ledger(
-        **texts,
-        groups=groups[kept],
-        corrections=np.concatenate([old.corrections, new.corrections])[kept],
-        row_chips=np.searchsorted(chips, row_chips[rows]),
-        row_views=np.concatenate([old.row_views, new.row_views])[rows],
+    both = Ledger(
+        old.names + new.names,
+        old.digests + new.digests,
+        old.labels + new.labels,
+        old.given_groups + new.given_groups,
+        join_groups(found, old.given_groups + new.given_groups, old.digests + new.digests),
+        np.concatenate([old.corrections, new.corrections]),
+        np.concatenate([old.row_chips, new.row_chips + len(old.digests)]),
+        np.concatenate([old.row_views, new.row_views]),
     )
-    return ledger, np.flatnonzero(rows[: len(old.row_chips)])
+    kept = ~np.isin(old.digests, new.digests)
+    return both.where(np.append(kept, [True] * len(new.digests))), np.flatnonzero(kept[old.row_chips])

@@ -5,7 +5,7 @@ None of these says anything about the class, so a model fitted on the copies lea
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, shift
 
 from seaglint.chips.chip import Chip
 from seaglint.chips.prepare import prepare, resize, shrink
@@ -15,7 +15,8 @@ Field = NDArray[np.float32]
 LOOKS = (30, 500)
 """From a real IW scene averaged to 50 m, to a speckle-filtered chip."""
 MASKED_SHARE = (0.1, 0.68)
-EVIDENCE_KEPT = 0.6
+EVIDENCE_KEPT, EVIDENCE_SEEN = 0.6, 0.3
+"""How much of what makes a chip its class must outlast a mask, and a shift."""
 
 
 def harden(chip: Chip, size_px: int, rng: np.random.Generator, *, background: bool, turn: bool) -> Chip:
@@ -31,13 +32,17 @@ def harden(chip: Chip, size_px: int, rng: np.random.Generator, *, background: bo
     level = np.median(amplitude[valid]) or amplitude[valid].mean()
     amplitude = np.where(valid, amplitude / level, 1).astype(np.float32)
 
+    evidence = None if background else _evidence(Chip(amplitude, valid))
+    cut = rng.random() < 0.25
+    if cut:
+        amplitude, valid, evidence = _off_centre(amplitude, valid, evidence, rng)
     flatten = background and rng.random() < 0.5
     power = amplitude ** (2 * (rng.uniform(0, 0.5) if flatten else _log_uniform(rng, 0.7, 1.8)))
     power = power * 10 ** (_disturbance_db(size_px, rng, 1.0 if background else 0.4) / 10)
-    if flatten or rng.random() < 0.75:
+    if cut or flatten or rng.random() < 0.75:
         power = _speckled(power, rng)
-    if rng.random() < 0.4:
-        valid = valid & _spare(None if background else _evidence(Chip(amplitude, valid)), valid, rng)
+    if rng.random() < 0.35:
+        valid = valid & _spare(evidence, valid, rng)
     return Chip(np.sqrt(power).astype(np.float32), valid)
 
 
@@ -87,6 +92,26 @@ def _evidence(chip: Chip) -> Field:
     """Where the chip departs from its own sea, summing to 1."""
     departure = gaussian_filter(prepare(chip, len(chip.valid)), 1.5) ** 4
     return np.asarray(departure / max(departure.sum(), 1e-12), np.float32)
+
+
+def _off_centre(
+    amplitude: Field, valid: NDArray[np.bool_], evidence: Field | None, rng: np.random.Generator
+) -> tuple[Field, NDArray[np.bool_], Field | None]:
+    """What a neighbouring tile sees: part of the chip, and even sea beyond it."""
+    size_px = len(valid)
+    edge = 1 - abs(np.linspace(-1, 1, size_px, dtype=np.float32))
+    fade = np.minimum(edge / rng.uniform(0.03, 0.3), 1)
+    for _ in range(6):
+        offset = np.rint(rng.uniform(-0.5, 0.5, 2) * size_px)
+        seen = None if evidence is None else shift(evidence, offset, order=0)
+        if seen is None or seen.sum() > EVIDENCE_SEEN:
+            moved = shift(amplitude ** np.outer(fade, fade), offset, order=0, cval=1)
+            return (
+                moved,
+                shift(valid, offset, order=0, cval=True),
+                None if seen is None else seen / seen.sum(),
+            )
+    return amplitude, valid, evidence
 
 
 def _spare(evidence: Field | None, valid: NDArray[np.bool_], rng: np.random.Generator) -> NDArray[np.bool_]:
