@@ -105,3 +105,17 @@ def make_scene(shared, tmp_path_factory):
     yield make
     for folder in made:
         shutil.rmtree(folder)
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    """The chips that the rule is asked about, in order."""
+    chips, stream = [], Rule.stream
+
+    def spy(self, inputs, **options):
+        sources = list(inputs)
+        chips.extend(source.data for source in sources)
+        return stream(self, sources, **options)
+
+    monkeypatch.setattr(Rule, "stream", spy)
+    return chips

@@ -64,6 +64,7 @@ class Scanner:
                 "fingerprint": model.fingerprint,
                 "classes": model.classes,
                 "background": model.background,
+                "size_px": model.size_px,
                 "promise": threshold.promise(),
             },
             "settings": {

@@ -93,6 +93,10 @@ class Scene:
             self.columns.start + column * self.cell[1] * self.columns.step,
         )
 
+    def tile_id(self, name: str, tile: Tile) -> str:
+        """The scene's name, with the source's line and pixel at the tile's centre."""
+        return "{}_{:.0f}_{:.0f}".format(name, *self.source_pixel(*tile.centre))
+
     def conditions(self, tile: Tile) -> Conditions:
         sea = self.sea[tile.cells]
         count, sigma0, noise = (

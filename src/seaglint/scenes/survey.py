@@ -121,11 +121,6 @@ def answer_tiles(
     answered = dict(zip(lit, track(predictions, "Tiles", len(lit)), strict=True))
     dark = Prediction(name, units=scene.band.units, problem=f"too dark: within {DARK_DB:g} dB of the noise")
     return [
-        Answer(
-            tile,
-            "{}_{:.0f}_{:.0f}".format(name, *scene.source_pixel(*tile.centre)),
-            answered.get(tile, dark),
-            conditions,
-        )
+        Answer(tile, scene.tile_id(name, tile), answered.get(tile, dark), conditions)
         for tile, conditions in seen.items()
     ]
