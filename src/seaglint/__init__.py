@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from seaglint.chips.chip import Chip as Chip
     from seaglint.errors import SeaglintError as SeaglintError
     from seaglint.errors import UsageError as UsageError
+    from seaglint.jobs.ablate import ablate as ablate
     from seaglint.jobs.evaluate import evaluate as evaluate
     from seaglint.jobs.info import info as info
     from seaglint.jobs.scan import scan as scan
@@ -29,6 +30,7 @@ _HOMES = {
     "Prediction": "results",
     "SeaglintError": "errors",
     "UsageError": "errors",
+    "ablate": "jobs.ablate",
     "evaluate": "jobs.evaluate",
     "info": "jobs.info",
     "load": "model.store",

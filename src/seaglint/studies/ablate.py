@@ -1,0 +1,134 @@
+"""Which parts of the reference method help on these chips, and what each costs."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seaglint.chips.chip import Reading
+from seaglint.chips.copies import digest
+from seaglint.chips.labelled import Example
+from seaglint.chips.prepare import refuse_blank
+from seaglint.chips.read import read_chip
+from seaglint.errors import SeaglintError, UsageError
+from seaglint.openset.arrays import Indices
+from seaglint.openset.metrics import Figure
+from seaglint.openset.threshold import Threshold
+from seaglint.progress import log, track
+from seaglint.results import UNKNOWN
+from seaglint.studies.ablate_answers import Answers, answer
+from seaglint.studies.ablate_figures import NO_CLASS, differences, figures
+from seaglint.studies.ablate_plan import Row, Setting, Table, plan
+from seaglint.studies.ablate_runs import StudyCourse
+from seaglint.studies.evaluate import right_answers
+from seaglint.training.corpus import Corpus
+from seaglint.training.fitting import CALIBRATION, FIT, VALIDATION, three_ways
+
+
+@dataclass(frozen=True, repr=False)
+class Ablation:
+    results: dict[str, Any]
+    """All that ablation.json holds."""
+
+    def row(self, table: str, name: str) -> dict[str, Any]:
+        """One row, such as `row("steps", "+ EMA")`."""
+        rows: dict[str, dict[str, Any]] = {row["name"]: row for row in self.results["tables"][table]["rows"]}
+        return rows[name]
+
+    def __repr__(self) -> str:
+        return f"Ablation(tables={list(self.results['tables'])})"
+
+
+def read_test(examples: Sequence[Example], reading: Reading) -> Corpus:
+    """The readable test chips, all of them: unlike in training, unknowns and copies stay."""
+    kept, digests, sides, skipped = [], [], [], []
+    for example in track(examples, "Reading test chips", len(examples)):
+        try:
+            chip = read_chip(example.path, reading)
+            refuse_blank(chip)
+        except UsageError:
+            raise
+        except SeaglintError as error:
+            skipped.append(f"{example.name}: {str(error).removeprefix(f'{example.path}: ')}")
+            log.warning("Skipped %s", skipped[-1])
+            continue
+        kept.append(example)
+        digests.append(digest(chip))
+        sides.append(max(chip.valid.shape))
+    if not kept:
+        raise SeaglintError("No usable test chips. Mend the files named above.")
+    groups = np.arange(len(kept))
+    return Corpus(tuple(kept), tuple(digests), groups, int(np.median(sides)), reading, tuple(skipped))
+
+
+def study(course: StudyCourse, test: Corpus, max_views: int) -> Ablation:
+    classes, recipe = course.vocabulary.classes, course.recipe
+    right = right_answers(test.labels, classes)
+    places = {name: place for place, name in enumerate(classes)} | {UNKNOWN: NO_CLASS}
+    truth = np.array([places[right[label]] for label in test.labels], np.intp)
+    part = three_ways(course.ledger(), course.allowed, course.seed)
+    sizes = {"fit": FIT, "validation": VALIDATION, "calibration": CALIBRATION}
+    chips = {name: int((part == side).sum()) for name, side in sizes.items()}
+    chips |= {"known": int((truth != NO_CLASS).sum()), "unknown": int((truth == NO_CLASS).sum())}
+    warnings = list(_warnings(course.corpus, test, right))
+    for warning in warnings:
+        log.warning("%s", warning)
+
+    tables = plan(recipe, max_views)
+    answers = answer(course, part, test, [row.setting for t in tables for row in t.rows if not row.not_run])
+    threshold = Threshold(np.zeros(chips["calibration"], np.float32), course.false_unknown_rate)
+    return Ablation(
+        {
+            "recipe": recipe.model_dump(mode="json", exclude={"head", "scores", "views", "ema", "pooling"})
+            | {"weights": Path(recipe.weights).name, "size": course.backbones()[0].size_px},
+            "seed": course.seed,
+            "classes": list(classes),
+            "chips": chips,
+            "false_unknown_rate": {"asked": threshold.asked, "in_force": threshold.rate},
+            "tables": {table.key: _table(table, answers, truth) for table in tables},
+            "skipped": [*course.corpus.skipped, *test.skipped],
+            "warnings": warnings,
+        }
+    )
+
+
+def _table(table: Table, answers: Mapping[Setting, Answers], truth: Indices) -> dict[str, Any]:
+    rows: list[dict[str, Any]] = []
+    other: Row | None = next((r for r in table.rows if r.setting == table.reference and not r.not_run), None)
+    for row in table.rows:
+        rows.append({"name": row.name, "report_accuracy": row.report, "not_run": row.not_run})
+        if row.not_run:
+            continue
+        own, compared = answers[row.setting], None if other is row else other
+        rows[-1] |= _plain(figures(own, truth)) | {
+            "against": compared.name if compared else None,
+            "difference": _plain(differences(own, answers[compared.setting], truth)) if compared else None,
+            "cost": asdict(own.cost),
+            "setting": asdict(row.setting),
+        }
+        if table.reference is None:
+            other = row
+    return {"title": table.title, "note": table.note, "rows": rows}
+
+
+def _plain(found: Mapping[str, Figure | None]) -> dict[str, Any]:
+    return {name: asdict(figure) if figure else None for name, figure in found.items()}
+
+
+def _warnings(train: Corpus, test: Corpus, right: Mapping[str, str]) -> Iterator[str]:
+    trained = set(train.digests)
+    if seen := sum(one in trained for one in test.digests):
+        yield (
+            f"{seen} of {len(test.digests)} test chips are among the training chips, so these figures "
+            "flatter every row. Test on other chips."
+        )
+    if skipped := len(train.skipped) + len(test.skipped):
+        yield f"Left out {skipped} of the files, which could not be used."
+    if lacking := Counter(label for label in test.labels if label != UNKNOWN and right[label] == UNKNOWN):
+        listed = ", ".join(f'"{label}" ({n})' for label, n in sorted(lacking.items()))
+        yield f"The training chips lack these labels, so their chips count as unknown: {listed}."
+    if UNKNOWN not in right.values():
+        yield "No test chip is unknown, so a score can only lose here. Add some, labelled unknown."
