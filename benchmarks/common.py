@@ -32,7 +32,9 @@ def record(name, result):
     """Print a result, and keep it as results/NAME.json."""
     text = json.dumps(_plain({"machine": machine(), **result}), indent=1)
     # One line for each short list or figure.
-    text = re.sub(r"[\[{][^\[\]{}]*[\]}]", lambda m: " ".join(m[0].split()) if len(m[0]) < 130 else m[0], text)
+    text = re.sub(
+        r"[\[{][^\[\]{}]*[\]}]", lambda m: " ".join(m[0].split()) if len(m[0]) < 130 else m[0], text
+    )
     (HERE / "results").mkdir(exist_ok=True)
     (HERE / "results" / f"{name}.json").write_text(text + "\n")
     print(text)
@@ -47,3 +49,10 @@ def _plain(value):
         return [_plain(part) for part in value]
     value = value.item() if isinstance(value, np.generic) else value
     return round(value, 4) if isinstance(value, float) else value
+
+
+def headline(evaluation):
+    """An evaluation's figures, each as [value, low, high]."""
+    metrics = evaluation.metrics
+    figures = {name: [metrics[name], *span] for name, span in metrics["intervals"].items() if span}
+    return {"chips": len(evaluation.predictions), **figures}

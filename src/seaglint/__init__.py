@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from seaglint.errors import SeaglintError as SeaglintError
     from seaglint.errors import UsageError as UsageError
     from seaglint.jobs.ablate import ablate as ablate
+    from seaglint.jobs.demo import demo as demo
     from seaglint.jobs.evaluate import evaluate as evaluate
     from seaglint.jobs.info import info as info
     from seaglint.jobs.scan import scan as scan
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from seaglint.studies.evaluate import Evaluation as Evaluation
 
 _HOMES = {
+    "demo": "jobs.demo",
     "Chip": "chips.chip",
     "Evaluation": "studies.evaluate",
     "Model": "model.model",

@@ -8,12 +8,20 @@ from typing import Annotated
 import typer
 
 from seaglint import __version__
-from seaglint.cli import ablate, evaluate, info, predict, scan, train
+from seaglint.cli import ablate, demo, evaluate, info, predict, scan, train
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.progress import log
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (train.train, predict.predict, evaluate.evaluate, scan.scan, ablate.ablate, info.info):
+for command in (
+    demo.demo,
+    train.train,
+    predict.predict,
+    evaluate.evaluate,
+    scan.scan,
+    ablate.ablate,
+    info.info,
+):
     app.command()(command)
 
 

@@ -1,0 +1,10 @@
+"""The default recipe, trained on oil or not in three seas, and tested on other seas."""
+
+from common import CSIRO, headline, record, share_features
+
+import seaglint
+
+if __name__ == "__main__":
+    share_features()
+    model = seaglint.train(CSIRO / "oil-train.csv")
+    record("oil", headline(seaglint.evaluate(model, CSIRO / "oil-test.csv")))

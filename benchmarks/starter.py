@@ -1,0 +1,110 @@
+"""The starter model on real test chips: clean, speckled and masked. Writes the oil figures into its card."""
+
+from dataclasses import replace
+
+import numpy as np
+from common import CSIRO, SHARED, record, share_features
+from scipy.ndimage import gaussian_filter
+
+import seaglint
+from seaglint.chips.labelled import read_labelled
+from seaglint.chips.read import read_chip
+from seaglint.model.store import STARTER, save
+from seaglint.openset.metrics import share
+
+HEADING = "## Measured"
+
+
+def of(hits):
+    hits = list(hits)
+    return {"n": len(hits), **vars(share(sum(hits), len(hits)))}
+
+
+def masked(chip, part, side):
+    columns = np.arange(chip.valid.shape[1]) >= part * chip.valid.shape[1]
+    return replace(chip, valid=chip.valid & np.rot90(np.broadcast_to(columns, chip.valid.shape), side))
+
+
+def sparing(chip, part):
+    """The chip masked from a side that leaves nine tenths of its slick, if there is such a side."""
+    smooth = gaussian_filter(chip.amplitude, 2)
+    level = np.median(smooth)
+    slick = smooth < (level + smooth.min()) / 2
+    best = max((masked(chip, part, side) for side in range(4)), key=lambda cut: cut.valid[slick].mean())
+    return [best] if best.valid[slick].mean() >= 0.9 else []
+
+
+def oil_figures(model):
+    test = read_labelled(CSIRO / "oil-test.csv")
+    answers = list(zip(test, model.predict([example.path for example in test]), strict=True))
+    return {
+        "oil_called_oil": of(p.label == "oil" for e, p in answers if e.label == "oil"),
+        "others_called_oil": of(p.label == "oil" for e, p in answers if e.label != "oil"),
+        "unknown": of(p.label == "unknown" for _, p in answers),
+    }
+
+
+def ocean_figures(model):
+    test = read_labelled(CSIRO / "ocean-test.csv")
+    known = [(read_chip(e.path), e.label) for e in test if e.label != "unknown"]
+    rng = np.random.default_rng(0)
+    speckled = [
+        replace(chip, amplitude=chip.amplitude * np.sqrt(rng.gamma(40, 1 / 40, chip.valid.shape), dtype="f"))
+        for chip, _ in known
+    ]
+    rare = model.predict([e.path for e in test if e.label == "unknown"])
+    found = {"rare_unknowns_rejected": of(p.label == "unknown" for p in rare)}
+    for name, chips in (("clean", [chip for chip, _ in known]), ("40_looks", speckled)):
+        answers = model.predict(chips)
+        found[name] = {
+            "closed_set_accuracy": of(
+                p.best_class == label for p, (_, label) in zip(answers, known, strict=True)
+            ),
+            "unknown": of(p.label == "unknown" for p in answers),
+        }
+    plain, oil = ([chip for chip, label in known if label == name] for name in ("plain_sea", "oil"))
+    for part in (0.3, 0.6):
+        sea = model.predict([masked(chip, part, number % 4) for number, chip in enumerate(plain)])
+        slicks = model.predict([cut for chip in oil for cut in sparing(chip, part)])
+        found[f"{part:.0%}_masked"] = {
+            "plain_stays_plain": of(p.label == "plain_sea" for p in sea),
+            "plain_becomes_oil": of(p.label == "oil" for p in sea),
+            "spared_oil_stays_oil": of(p.label == "oil" for p in slicks),
+        }
+    return found
+
+
+def pictures(model):
+    scenes = SHARED / "scenes"
+    return {
+        "slick_png": model.predict(scenes / "png/tile_with_slick_512_512_3band.png")[0].label,
+        "other_png": model.predict(scenes / "png/tile_512_512.png", nodata=0)[0].label,
+        "wave_mode": [p.label for p in model.predict(scenes / "wvnet")],
+    }
+
+
+def write_card(model, oil):
+    def told(name):
+        figure = oil[name]
+        return f"{figure['value']:.1%} ({figure['low']:.1%} to {figure['high']:.1%}) of {figure['n']}"
+
+    notes = (
+        f"{model.spec.notes.partition(HEADING)[0].rstrip()}\n\n{HEADING}\n"
+        "On CSIRO chips of other seas than its oil table's, none overlapping a training chip (95% intervals):\n"
+        f"- {told('oil_called_oil')} oil chips are labelled oil.\n"
+        f"- {told('others_called_oil')} other chips are labelled oil.\n"
+        f"- {told('unknown')} chips are unknown: mixed and unclear sea is common.\n"
+    )
+    save(
+        replace(model, spec=model.spec.model_copy(update={"notes": notes})), STARTER, True, hold_weights=False
+    )
+
+
+if __name__ == "__main__":
+    share_features()
+    starter = seaglint.load()
+    on_oil = oil_figures(starter)
+    write_card(starter, on_oil)
+    megabytes = sum(path.stat().st_size for path in STARTER.iterdir()) / 1e6
+    result = {"oil_test": on_oil, "ocean_test": ocean_figures(starter), "pictures": pictures(starter)}
+    record("starter", {"megabytes": megabytes, **result})
