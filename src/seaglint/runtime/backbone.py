@@ -37,3 +37,7 @@ class Network(Protocol):
     def __call__(self, images: NDArray[np.float32], /) -> NDArray[np.float32]:
         """Features (N, D) of prepared images (N, 1, H, W)."""
         ...
+
+    def with_maps(self, images: NDArray[np.float32], /) -> list[NDArray[np.float32]]:
+        """The features, then the patch maps (N, C, h, w) that they were pooled from, the deepest first."""
+        ...

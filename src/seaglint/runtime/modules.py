@@ -1,5 +1,6 @@
 """timm architectures as torch modules that take one channel and give one feature vector."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +33,14 @@ class Extractor(nn.Module):
             self.layers = [int(TEXTURE_DEPTH * last), int(SHAPE_DEPTH * last), last]
 
     def forward(self, images: Tensor) -> Tensor:
+        return self.with_maps(images)[0]
+
+    def with_maps(self, images: Tensor) -> tuple[Tensor, ...]:
+        """The features, then the patch maps (N, C, h, w) that they were pooled from, the deepest first."""
         trunk = self.trunk
         if not self.layers:
-            pooled: Tensor = trunk.forward_head(trunk.forward_features(images), pre_logits=True)
-            return pooled
+            final = trunk.forward_features(images)
+            return trunk.forward_head(final, pre_logits=True), *_as_map(trunk, final)
         tokens = isinstance(trunk, timm.models.VisionTransformer) and trunk.cls_token is not None
         options = {"return_prefix_tokens": True} if tokens else {}
         wanted = sorted(set(self.layers))
@@ -43,10 +48,35 @@ class Extractor(nn.Module):
         middle, earlier, last = (found[wanted.index(layer)] for layer in self.layers)
         # Middle layers keep the texture that the last has learned to ignore.
         texture = middle[1][:, 0] if tokens else middle.mean((2, 3))
-        shape = (earlier[0] if tokens else earlier).mean((2, 3))
+        maps = [layer[0] if tokens else layer for layer in (last, earlier, middle)]
+        shape = maps[1].mean((2, 3))
         # A slick is a small part of a chip: an average would drown it.
-        strongest = (last[0] if tokens else last).amax((2, 3))
-        return torch.cat([trunk.forward_head(final, pre_logits=True), strongest, shape, texture], 1)
+        strongest = maps[0].amax((2, 3))
+        return torch.cat([trunk.forward_head(final, pre_logits=True), strongest, shape, texture], 1), *maps
+
+
+class WithMaps(nn.Module):
+    """An extractor with its maps as further outputs, so that one compiled graph also serves heat maps."""
+
+    def __init__(self, extractor: Extractor) -> None:
+        super().__init__()
+        self.extractor = extractor
+
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        return self.extractor.with_maps(images)
+
+
+def _as_map(trunk: Any, final: Any) -> tuple[Tensor, ...]:
+    """The last layer as (N, C, h, w), or nothing where it is no grid of patches."""
+    if not isinstance(final, Tensor):
+        return ()
+    if final.ndim == 4:
+        return (final if final.shape[1] == trunk.num_features else final.permute(0, 3, 1, 2),)
+    if final.ndim != 3 or final.shape[2] != trunk.num_features:
+        return ()
+    # Summary tokens, of which there are fewer than a row's worth, come before the patches.
+    side = math.isqrt(int(final.shape[1]))
+    return (final[:, -side * side :].transpose(1, 2).unflatten(2, (side, side)),)
 
 
 def find_weights(name: str, size_px: int, weights: str, seed: int) -> Weights:

@@ -35,27 +35,34 @@ class OpenVinoNetwork:
         self.batch_size = 16 * streams
         self._queue = ov.AsyncInferQueue(compiled, 2 * streams)
         self._queue.set_callback(_keep)
-        self._width = compiled.output().shape[1]
+        self._shapes = [tuple(output.shape)[1:] for output in compiled.outputs]
         self._lock = threading.Lock()
 
     def __call__(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
-        features = np.empty((len(images), self._width), np.float32)
+        return self._run(images, self._shapes[:1])[0]
+
+    def with_maps(self, images: NDArray[np.float32]) -> list[NDArray[np.float32]]:
+        return self._run(images, self._shapes)
+
+    def _run(self, images: NDArray[np.float32], shapes: list[tuple[int, ...]]) -> list[NDArray[np.float32]]:
+        outputs = [np.empty((len(images), *shape), np.float32) for shape in shapes]
         with self._lock:
             try:
-                for image, row in zip(images, features, strict=True):
-                    self._queue.start_async(image[None], row)
+                for image, *rows in zip(images, *outputs, strict=True):
+                    self._queue.start_async(image[None], rows)
             finally:
                 self._queue.wait_all()
-        return features
+        return outputs
 
 
-def _keep(request: Any, row: NDArray[np.float32]) -> None:
-    row[:] = request.get_output_tensor().data[0]
+def _keep(request: Any, rows: list[NDArray[np.float32]]) -> None:
+    for index, row in enumerate(rows):
+        row[:] = request.get_output_tensor(index).data[0]
 
 
 def _graph(core: Any, backbone: Backbone) -> Any:
     root = cache_folder() / "compiled"
-    folder = root / f"{backbone.key}-{ov.__version__.split('-')[0]}"
+    folder = root / f"{backbone.key}-maps-{ov.__version__.split('-')[0]}"
     if (folder / GRAPH).exists():
         try:
             return core.read_model(folder / GRAPH)
@@ -76,10 +83,10 @@ def _graph(core: Any, backbone: Backbone) -> Any:
 def _convert(backbone: Backbone) -> Any:
     import torch
 
-    from seaglint.runtime.modules import build
+    from seaglint.runtime.modules import WithMaps, build
 
     log.info("Compiling %s for this CPU, once.", backbone.name)
-    module, shape = build(backbone), [1, 1, backbone.size_px, backbone.size_px]
+    module, shape = WithMaps(build(backbone)).eval(), [1, 1, backbone.size_px, backbone.size_px]
     with warnings.catch_warnings(action="ignore"):  # The tracer warns about shapes, which are fixed here.
         try:
             return ov.convert_model(module, example_input=torch.zeros(shape), input=shape)

@@ -45,3 +45,8 @@ class TorchNetwork:
             batches = torch.from_numpy(images).split(self.batch_size)
             features = [self._module(batch.to(self._device)).float() for batch in batches]
             return torch.cat(features).cpu().numpy()
+
+    def with_maps(self, images: NDArray[np.float32]) -> list[NDArray[np.float32]]:
+        with torch.inference_mode(), torch.autocast(self._device.type, self._half, self._half is not None):
+            outputs = self._module.with_maps(torch.from_numpy(images).to(self._device))
+            return [output.float().cpu().numpy() for output in outputs]

@@ -19,6 +19,9 @@ class RememberingNetwork:
         self.precision, self.batch_size = network.precision, network.batch_size
         file.parent.mkdir(parents=True, exist_ok=True)
 
+    def with_maps(self, images: NDArray[np.float32]) -> list[NDArray[np.float32]]:
+        return self._network.with_maps(images)
+
     def __call__(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
         keys = [hashlib.sha256(image.tobytes()).digest() for image in images]
         with closing(sqlite3.connect(self._file, timeout=60)) as store, store:
