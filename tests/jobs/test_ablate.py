@@ -60,7 +60,7 @@ def test_rows_share_four_training_runs_and_see_no_more_views_than_they_need(run)
         (1, True, [0.99]),
         (2, True, [0.99]),
     ]
-    # In so few steps, decays 0.99 and 0.995 give the same weights, which are described once.
+    # In so few steps, decays 0.95 and 0.995 give the same weights, which are described once.
     assert views == [1, 1, 4, 4, 4, 4, 4]
     cost = ablation.row("steps", "+ ensemble of 3")["cost"]
     assert (cost["training_runs"], cost["passes_per_chip"]) == (3, 12)
@@ -115,7 +115,7 @@ def test_a_stopped_run_resumes_to_the_same_figures_and_still_counts_its_time(
             raise KeyboardInterrupt
 
     def again():
-        return seaglint.ablate(simulated / "train", simulated / "test", max_views=1, members=1, **brief)
+        return seaglint.ablate(simulated / "train", simulated / "test", max_views=4, members=1, **brief)
 
     monkeypatch.setattr(Checkpoint, "save", saving)
     for _ in range(2):
@@ -125,7 +125,7 @@ def test_a_stopped_run_resumes_to_the_same_figures_and_still_counts_its_time(
     assert epochs == [1, 2, 1, 2]
     assert resumed.row("steps", "Base")["cost"]["training_seconds"] > 2
     for name in FIGURES:
-        assert resumed.row("views", "1")[name] == run[0].row("views", "1")[name]
+        assert resumed.row("views", "4")[name] == run[0].row("views", "4")[name]
 
 
 def test_a_frozen_recipe_says_what_does_not_apply_and_names_stay_text(simulated, tmp_path, command, page):
