@@ -1,4 +1,4 @@
-"""pytorch-ood's detectors that work from pooled features or logits, with a logistic head. High means known."""
+"""pytorch-ood's detectors for pooled features and logits, with a logistic head. High means known."""
 
 import numpy as np
 import torch

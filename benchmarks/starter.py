@@ -90,7 +90,7 @@ def write_card(model, oil):
 
     notes = (
         f"{model.spec.notes.partition(HEADING)[0].rstrip()}\n\n{HEADING}\n"
-        "On CSIRO chips of other seas than its oil table's, none overlapping a training chip (95% intervals):\n"
+        "On CSIRO chips of seas it saw little of, none overlapping a training chip (95% intervals):\n"
         f"- {told('oil_called_oil')} oil chips are labelled oil.\n"
         f"- {told('others_called_oil')} other chips are labelled oil.\n"
         f"- {told('unknown')} chips are unknown: mixed and unclear sea is common.\n"

@@ -36,7 +36,7 @@ def demo(
     overwrite: bool = False,
     **settings: Any,
 ) -> Demo:
-    """Write simulated chips and a simulated scene under `out`, and run on them. `settings` are as for `train`."""
+    """Simulate chips and a scene under `out`, and run on them. `settings` are as for `train`."""
     folder = Path(out)
     refuse_unwritable(folder)
     refuse_overwrite(folder, overwrite)

@@ -50,6 +50,10 @@ class Checkpoint:
             module.load_state_dict(parts.pop(name))
         moments = {int(name.split()[1]): state for name, state in parts.items()}
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        # The fused optimiser walks memory in order, so moments must be laid out as their parameters are.
+        for parameter, state in self.optimiser.state.items():
+            for key in ("exp_avg", "exp_avg_sq"):
+                state[key] = torch.empty_like(parameter).copy_(state[key])
         with safe_open(self.file, "pt") as file:
             notes = file.metadata()
         if scaler := json.loads(notes["scaler"]):
