@@ -14,8 +14,12 @@ if TYPE_CHECKING:
     from seaglint.errors import SeaglintError as SeaglintError
     from seaglint.errors import UsageError as UsageError
     from seaglint.jobs.ablate import ablate as ablate
+    from seaglint.jobs.audit import audit as audit
+    from seaglint.jobs.chips import cut_chips as cut_chips
     from seaglint.jobs.demo import demo as demo
+    from seaglint.jobs.discover import discover as discover
     from seaglint.jobs.evaluate import evaluate as evaluate
+    from seaglint.jobs.explain import explain as explain
     from seaglint.jobs.info import info as info
     from seaglint.jobs.scan import scan as scan
     from seaglint.jobs.train import train as train
@@ -33,7 +37,11 @@ _HOMES = {
     "SeaglintError": "errors",
     "UsageError": "errors",
     "ablate": "jobs.ablate",
+    "cut_chips": "jobs.chips",
+    "audit": "jobs.audit",
+    "discover": "jobs.discover",
     "evaluate": "jobs.evaluate",
+    "explain": "jobs.explain",
     "info": "jobs.info",
     "load": "model.store",
     "scan": "jobs.scan",

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from seaglint import __version__
-from seaglint.cli import ablate, demo, evaluate, info, predict, scan, train
+from seaglint.cli import ablate, audit, chips, demo, discover, evaluate, info, predict, scan, train
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.progress import log
 
@@ -19,7 +19,10 @@ for command in (
     predict.predict,
     evaluate.evaluate,
     scan.scan,
+    chips.chips,
     ablate.ablate,
+    audit.audit,
+    discover.discover,
     info.info,
 ):
     app.command()(command)

@@ -36,13 +36,19 @@ def predict(
     device: Device = "auto",
     watch: WatchOption = None,
     miss_rate: MissRate = MISS_RATE,
+    explain: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write a heat map and the nearest training chips for each answer."),
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Name what each chip shows, or answer unknown."""
     from seaglint.jobs.predict import predict_table
 
     answering = Answering(false_unknown_rate, views, device, watch, miss_rate)
-    counts = predict_table(model, inputs, out, Reading(units, nodata, band), answering, overwrite)
+    counts = predict_table(model, inputs, out, Reading(units, nodata, band), answering, overwrite, explain)
+    if explain:
+        log.info("Explanations: %s", explain / "report.html")
     if out:
         log.info(
             "Wrote %s: %s.",

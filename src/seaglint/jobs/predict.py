@@ -27,13 +27,21 @@ def predict_table(
     reading: Reading,
     answering: Answering,
     overwrite: bool = False,
+    explain: Path | None = None,
 ) -> Counter[str]:
-    """Write one row for each chip to `out`, or to standard output. Counts each label; "" is no answer."""
+    """Write one row for each chip to `out`, or to standard output. Counts each label; "" is no answer.
+
+    With `explain`, that folder gets a heat map and the nearest training chips for each.
+    """
     if out:
         if out.is_dir():
             raise UsageError(f"--out {out} is a folder. Name a file, such as {out / 'predictions.csv'}.")
         refuse_unwritable(out.parent)
         refuse_overwrite(out, overwrite)
+    if explain:
+        from seaglint.jobs.explain import check_folder, explain_each, written
+
+        check_folder(explain, overwrite, out)
     model = as_model(model)
     threshold, counts = model.threshold(answering), Counter[str]()
     if threshold.rate > threshold.asked:
@@ -45,9 +53,13 @@ def predict_table(
     # Listing is cheap, gives the time left, and refuses a bad table before any work is done.
     total = sum(1 for _ in sources(inputs))
     model.networks(answering.device)
+    predictions = model.stream(sources(inputs), reading, answering)
+    if explain:
+        explained = explain_each(model, sources(inputs), predictions, reading, answering.device)
+        predictions = (one.prediction for one in written(explained, explain, model.name))
 
     def rows() -> Iterator[dict[str, Cell]]:
-        for prediction in track(model.stream(sources(inputs), reading, answering), "Predicting", total):
+        for prediction in track(predictions, "Predicting", total):
             counts[prediction.label] += 1
             if prediction.problem:
                 log.warning("%s: %s", prediction.path, prediction.problem)

@@ -1,0 +1,118 @@
+"""`predict --explain`: a heat map and the nearest training chips for every answer."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from seaglint.chips.chip import Reading, Units
+from seaglint.chips.prepare import picture
+from seaglint.chips.read import read_chip
+from seaglint.chips.sources import Input, Source, sources
+from seaglint.chips.table import write_table
+from seaglint.errors import SeaglintError, UsageError
+from seaglint.files import PathLike, atomic_files, refuse_unwritable
+from seaglint.model.answering import Answering
+from seaglint.model.explain import BATCH, NEIGHBOURS, Explainer, Explanation
+from seaglint.model.model import Model
+from seaglint.model.store import as_model
+from seaglint.reports.explanation import Why, explanation_page, side_by_side
+from seaglint.results import Cell, Prediction
+
+TABLE, PICTURES = "explanations.csv", "heat"
+SHOWN_OF_A_LABEL = 48
+_COLUMNS = [
+    *("path", "label", "problem", "picture"),
+    *(f"nearest_{n}{part}" for n in range(1, NEIGHBOURS + 1) for part in ("", "_label", "_likeness")),
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Explained:
+    """One input's answer. Where it has a `problem`, the rest is None."""
+
+    prediction: Prediction
+    explanation: Explanation | None = None
+    picture: NDArray[np.uint8] | None = None
+    """The chip in grey, at the size of the heat map."""
+
+
+def explain(
+    model: Model | PathLike | None,
+    inputs: Input | Iterable[Input],
+    out: PathLike | None = None,
+    *,
+    false_unknown_rate: float | None = None,
+    views: int | None = None,
+    units: Units = "auto",
+    nodata: float | None = None,
+    band: int | str | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+) -> list[Explained]:
+    """Answer each chip with `model` (None: the starter), and say why.
+
+    With `out`, writes explanations.csv, report.html and a picture for each chip there.
+    """
+    reading, answering = Reading(units, nodata, band), Answering(false_unknown_rate, views, device)
+    if out is not None:
+        check_folder(Path(out), overwrite)
+    model, listed = as_model(model), list(sources(inputs))
+    explained = explain_each(model, listed, model.stream(listed, reading, answering), reading, device)
+    return list(explained if out is None else written(explained, Path(out), model.name))
+
+
+def check_folder(folder: Path, overwrite: bool, table: Path | None = None) -> None:
+    """`table` is where the predictions go."""
+    if table and table.resolve() in (folder.resolve(), folder.resolve() / TABLE):
+        raise UsageError(f"--explain needs {table} for itself. Choose another --out.")
+    if folder.is_file():
+        raise SeaglintError(f"{folder} is a file. Give --explain a folder.")
+    refuse_unwritable(folder)
+    if folder.exists() and any(folder.iterdir()) and not overwrite:
+        raise SeaglintError(f"{folder} already exists. Give --explain another folder, or add --overwrite.")
+
+
+def explain_each(
+    model: Model, inputs: Iterable[Source], predictions: Iterable[Prediction], reading: Reading, device: str
+) -> Iterator[Explained]:
+    explainer, pairs = Explainer(model, device), zip(inputs, predictions, strict=True)
+    while batch := list(islice(pairs, BATCH)):
+        chips = [read_chip(source.data, reading) for source, prediction in batch if prediction.label]
+        explanations = explainer(chips, [prediction.label for _, prediction in batch if prediction.label])
+        reasons = zip(explanations, (picture(chip, model.size_px) for chip in chips), strict=True)
+        for _, prediction in batch:
+            yield Explained(prediction, *next(reasons)) if prediction.label else Explained(prediction)
+
+
+def written(items: Iterable[Explained], folder: Path, model: str) -> Iterator[Explained]:
+    """Pass `items` on. Their files appear in `folder` once the last has passed."""
+    rows, shown, counts = [], [], Counter[str]()
+    with atomic_files(folder, last=TABLE) as scratch:
+        (scratch / PICTURES).mkdir()
+        for number, item in enumerate(items, 1):
+            prediction, why = item.prediction, item.explanation
+            counts[prediction.label] += 1
+            cells: list[Cell] = [prediction.path, prediction.label, prediction.problem]
+            if why and item.picture is not None:
+                stem = re.sub(r"[^A-Za-z0-9_-]+", "_", Path(prediction.path).stem)[-80:]
+                name = f"{PICTURES}/{number:06d}-{stem}.jpg"
+                Image.fromarray(side_by_side(item.picture, why.heat)).save(scratch / name, quality=90)
+                cells += [name, *(cell for n in why.nearest for cell in (n.name, n.label, n.likeness))]
+                if counts[prediction.label] <= SHOWN_OF_A_LABEL:
+                    shown.append((prediction, Why.of(item.picture, why.heat, why.nearest)))
+            rows.append(cells)
+            yield item
+        with (scratch / TABLE).open("w", encoding="utf-8", newline="") as file:
+            write_table(file, _COLUMNS, (dict(zip(_COLUMNS, cells, strict=False)) for cells in rows))
+        page = explanation_page(model, dict(sorted(counts.items())), shown)
+        (scratch / "report.html").write_text(page, "utf-8", "backslashreplace")
+        if (folder / TABLE).exists():
+            for earlier in (folder / PICTURES).glob(f"{'[0-9]' * 6}-*.jpg"):
+                earlier.unlink()

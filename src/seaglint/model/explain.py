@@ -1,0 +1,160 @@
+"""Why a model answered as it did: a heat map over the chip, and the nearest training chips.
+
+The map is a class activation map (Zhou et al. 2016). Its direction in feature space leads from the other
+classes' training chips to those of the answered class or, for `unknown`, from the nearest training chips
+to this one. That serves either head, and on simulated slicks it is far steadier than a head's own gradient.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from seaglint.chips.chip import Chip
+from seaglint.chips.prepare import NEUTRAL, Prepared, prepare
+from seaglint.model.model import Model
+from seaglint.model.parts import Member
+from seaglint.openset.arrays import Features, unit
+from seaglint.results import UNKNOWN
+from seaglint.runtime.backbone import Network
+
+Heat = NDArray[np.float32]
+NEIGHBOURS = 3
+BATCH = 8
+BLUR_SHARE = 0.06
+"""Of the chip's side. Single patches are noisy."""
+OCCLUSION_GRID = 5
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """A training chip."""
+
+    name: str
+    label: str
+    likeness: float
+    """The cosine of the two chips' standardised features: 1 for the same pixels, about 0 for unrelated ones."""
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    label: str
+    """The answer that is explained."""
+    heat: Heat
+    """A square over the whole chip, from 0 to 1 at the place that speaks most for `label`."""
+    nearest: tuple[Neighbour, ...]
+
+
+def explain(
+    model: Model, chips: Sequence[Chip], device: str = "auto", labels: Sequence[str] | None = None
+) -> list[Explanation]:
+    """One network pass a chip. `labels` are the answers to explain: by default the model's own."""
+    if labels is None:
+        labels = [p.label or UNKNOWN for p in model.predict(chips, device=device)]
+    return Explainer(model, device)(chips, labels)
+
+
+class Explainer:
+    """`explain`, for many calls on one model."""
+
+    def __init__(self, model: Model, device: str = "auto") -> None:
+        self._model, self._networks = model, model.networks(device)
+        self._directions = [self._class_directions(member) for member in model.members]
+
+    def __call__(self, chips: Sequence[Chip], labels: Sequence[str]) -> list[Explanation]:
+        parts = (slice(start, start + BATCH) for start in range(0, len(chips), BATCH))
+        return [one for part in parts for one in self._batch(chips[part], labels[part])]
+
+    def _batch(self, chips: Sequence[Chip], labels: Sequence[str]) -> list[Explanation]:
+        model, ledger = self._model, self._model.ledger
+        heats = np.zeros((len(chips), model.size_px, model.size_px), np.float32)
+        likeness = np.zeros((len(chips), len(ledger.names)), np.float32)
+        for member, network, directions in zip(model.members, self._networks, self._directions, strict=True):
+            anchors = member.judge.anchors
+            images = np.stack([prepare(chip, member.backbone.size_px) for chip in chips])
+            features, *maps = network.with_maps(images[:, None])
+            points = anchors.standardise(features)
+            for index, cosines in enumerate(unit(points) @ anchors.directions.T):
+                # A training chip is as near as the nearest of its views and hardened copies.
+                best = np.full(len(ledger.names), -np.inf, np.float32)
+                np.maximum.at(best, ledger.row_chips[anchors.rows], cosines)
+                likeness[index] += best / len(model.members)
+                if labels[index] == UNKNOWN:
+                    closest = np.argsort(-cosines[anchors.known])[:NEIGHBOURS]
+                    direction = points[index] - anchors.known_points[closest].mean(0)
+                else:
+                    direction = directions[labels[index]]
+                direction = direction / anchors.deviation
+                grids = _activations(direction, [one[index] for one in maps]) or [
+                    _occlusion(network, images[index], features[index], direction)
+                ]
+                heats[index] += sum(_scaled(_spread(grid, model.size_px)) for grid in grids)
+        return [
+            Explanation(label, _scaled(heat), self._nearest(row))
+            for label, heat, row in zip(labels, heats, likeness, strict=True)
+        ]
+
+    def _class_directions(self, member: Member) -> dict[str, Features]:
+        ledger, anchors, classes = self._model.ledger, member.judge.anchors, self._model.classes
+        labels = np.array(ledger.labels, object)[ledger.row_chips[anchors.rows[anchors.known]]]
+        centres = np.stack([anchors.known_points[labels == name].mean(0) for name in classes])
+        return dict(zip(classes, centres - centres.mean(0), strict=True))
+
+    def _nearest(self, likeness: NDArray[np.float32]) -> tuple[Neighbour, ...]:
+        ledger = self._model.ledger
+        return tuple(
+            Neighbour(ledger.names[chip], ledger.labels[chip], min(1.0, float(likeness[chip])))
+            for chip in np.argsort(-likeness, kind="stable")[:NEIGHBOURS]
+            if np.isfinite(likeness[chip])
+        )
+
+
+def _activations(direction: Features, maps: Sequence[Features]) -> list[Heat]:
+    """A grid for each map (C, h, w) that has a part of the features to its name."""
+    if len(maps) < 2:
+        return [_activation(direction, one) for one in maps if len(one) == len(direction)]
+    last, earlier, middle = maps
+    ends = len(direction) - np.cumsum([len(last) + len(earlier) + len(middle), -len(last), -len(earlier)])
+    penultimate, strongest, shape, _ = np.split(direction, ends)
+    grids = [_activation(penultimate if len(penultimate) == len(last) else strongest, last)]
+    # A convolutional network's last layer is too coarse alone. A transformer's earlier ones only add noise.
+    return [*grids, _activation(shape, earlier)] if earlier[0].size > last[0].size else grids
+
+
+def _activation(direction: Features, patches: Features) -> Heat:
+    # Every patch of a transformer says something of the whole chip. Only its difference from the usual
+    # patch is about its own place, and patches that differ little are mostly noise.
+    own = patches - np.median(patches, axis=(1, 2), keepdims=True)
+    return np.asarray(
+        np.maximum(np.tensordot(direction, own, 1), 0) * np.linalg.norm(own, axis=0), np.float32
+    )
+
+
+def _occlusion(network: Network, image: Prepared, features: Features, direction: Features) -> Heat:
+    """How far the chip falls back along `direction` as each cell is blanked: for networks with no maps."""
+    edges = np.linspace(0, len(image), OCCLUSION_GRID + 1).astype(int)
+    cells = list(product(map(slice, edges[:-1], edges[1:]), repeat=2))
+    covered = np.repeat(image[None], len(cells), 0)
+    for one, cell in zip(covered, cells, strict=True):
+        one[cell] = NEUTRAL
+    falls = (features - network(covered[:, None])) @ direction
+    return np.asarray(np.maximum(falls - np.median(falls), 0).reshape(OCCLUSION_GRID, -1), np.float32)
+
+
+def _spread(grid: Heat, size_px: int) -> Heat:
+    rows, columns = (_blur(count) for count in grid.shape)
+    smooth = Image.fromarray(np.asarray(rows @ grid @ columns.T, np.float32))
+    return np.maximum(np.asarray(smooth.resize((size_px, size_px), Image.Resampling.BICUBIC)), 0)
+
+
+def _blur(count: int) -> NDArray[np.float64]:
+    places = np.arange(count) / count
+    weights = np.exp(-0.5 * ((places[:, None] - places) / BLUR_SHARE) ** 2)
+    return np.asarray(weights / weights.sum(1, keepdims=True))
+
+
+def _scaled(heat: Heat) -> Heat:
+    return np.asarray(heat / (heat.max() or 1), np.float32)

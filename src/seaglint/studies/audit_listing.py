@@ -1,0 +1,39 @@
+"""Every chip that labelled data lists, with the faults for which training would refuse the data."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from seaglint.chips.labelled import Example, label_key, read_labelled
+from seaglint.chips.sources import entries, locate
+from seaglint.chips.table import is_table, read_table
+from seaglint.errors import SeaglintError, UsageError
+from seaglint.files import PathLike
+from seaglint.results import UNKNOWN
+
+
+def list_chips(data: Sequence[PathLike]) -> list[Example]:
+    """One Example for each row or file, missing, unlabelled or repeated as it may be."""
+    if not data:
+        raise UsageError("No labelled data given. Name a folder of class folders, or a table.")
+    examples = [example for place in data for example in _listed(Path(place))]
+    by_use = reversed(Counter(example.label for example in examples).most_common())
+    spelling = {label_key(label): label for label, _ in by_use} | {UNKNOWN: UNKNOWN}
+    return [replace(example, label=spelling[label_key(example.label)]) for example in examples]
+
+
+def _listed(place: Path) -> Iterator[Example]:
+    if place.is_dir():
+        inside = entries(place)
+        if sum(path.is_dir() for path in inside) < 2:
+            place = next((path for path in inside if is_table(path) and path.stem.lower() == "labels"), place)
+    if not (place.is_file() and is_table(place)):
+        yield from read_labelled(place)
+        return
+    number = None
+    for number, row in read_table(place, ("path", "label"), ("group",)).rows():
+        name = row["path"] or f"(row {number} has no path)"
+        yield Example(name, locate(name, place), row["label"], row.get("group") or None)
+    if number is None:
+        raise SeaglintError(f"{place}: has a header but no rows. List one chip a row.")

@@ -1,0 +1,90 @@
+"""Sort unknown chips into kinds, so that a user can name a kind and train on it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from seaglint.chips.chip import Reading
+from seaglint.chips.copies import Signature, find_copies, signature
+from seaglint.chips.read import read_chip
+from seaglint.chips.splits import join_groups
+from seaglint.model.model import Model, show
+from seaglint.openset.arrays import Features, unit
+from seaglint.progress import track
+from seaglint.results import Cell
+from seaglint.runtime.pipeline import Shown, embed
+from seaglint.studies.discover_clusters import LOOSE, arrange, class_likeness, cluster
+
+FACTS = ("best_class", "typicality", "tile_km", "scene", "time", "lon", "lat")
+
+
+@dataclass(frozen=True)
+class Stranger:
+    """A chip that the model called unknown."""
+
+    path: Path
+    reading: Reading
+    group: str | None
+    facts: Mapping[str, Cell]
+    """Those of FACTS that are known."""
+
+
+@dataclass(frozen=True)
+class Clustered:
+    chip: Stranger
+    cluster: int
+    """From 1, the largest first. 0 holds the chips that are like too few others."""
+    group: str
+    """The chip's own, or one that it shares with its copies and overlapping crops."""
+
+
+@dataclass(frozen=True)
+class Discovery:
+    unknown: tuple[Clustered, ...]
+    """By cluster, each from its most typical chip outwards."""
+    answered: int
+    """How many chips and tiles the model answered, known or not."""
+    problems: tuple[str, ...]
+
+    @property
+    def clusters(self) -> dict[int, list[Path]]:
+        """The files of each cluster. Chips in none are left out."""
+        clusters: dict[int, list[Path]] = {}
+        for one in self.unknown:
+            if one.cluster != LOOSE:
+                clusters.setdefault(one.cluster, []).append(one.chip.path)
+        return clusters
+
+
+def sort_into_kinds(model: Model, chips: Sequence[Stranger], device: str, seed: int) -> tuple[Clustered, ...]:
+    if not chips:
+        return ()
+    points, signatures = _describe(model, chips, device)
+    numbers = cluster(points, class_likeness(model), seed)
+    together = join_groups(find_copies(signatures).tolist(), [chip.group for chip in chips])
+    names = {key: chip.group for key, chip in zip(together, chips, strict=True) if chip.group}
+    groups = [
+        chip.group or names.setdefault(key, f"chip-{mark.digest[:12]}")
+        for key, chip, mark in zip(together, chips, signatures, strict=True)
+    ]
+    return tuple(Clustered(chips[i], int(numbers[i]), groups[i]) for i in arrange(points, numbers))
+
+
+def _describe(model: Model, chips: Sequence[Stranger], device: str) -> tuple[Features, list[Signature]]:
+    def shown(stranger: Stranger) -> Shown[Signature]:
+        chip = read_chip(stranger.path, stranger.reading)
+        return Shown(signature(chip), show(chip, [m.backbone for m in model.members], 1, turn=False))
+
+    def directions(features: list[Features]) -> Features:
+        members = zip(model.members, features, strict=True)
+        return unit(np.hstack([unit(member.judge.anchors.standardise(own[:, 0])) for member, own in members]))
+
+    described = (
+        pair
+        for batch, features in embed(model.networks(device), shown, chips, 1)
+        for pair in zip(directions(features), (item.about for item in batch), strict=True)
+    )
+    points, signatures = zip(*track(described, "Describing unknown chips", len(chips)), strict=True)
+    return np.stack(points), list(signatures)
