@@ -23,7 +23,7 @@ from seaglint.runtime.weights import Weights
 STARTER = Path(__file__).parent / "starter"
 MANIFEST, CARD = "model.json", "MODEL_CARD.md"
 _OURS = re.compile(
-    r"(arrays|backbone)-[0-9a-f]{16}\.safetensors|\.(arrays-|backbone-|model\.).*\.partial\..*"
+    r"(arrays|backbone)-[0-9a-f]{16}\.safetensors|\.(arrays-|backbone-|model\.|MODEL_CARD\.).*\.partial\..*"
 )
 
 
@@ -38,7 +38,10 @@ def save(model: Model, folder: Path, overwrite: bool = False, *, hold_weights: b
     """Without `hold_weights`, weights from the hub are named instead of copied, as for the starter."""
     check_destination(folder, overwrite)
     members = tuple({"judge": member.judge, "fusion": member.fusion} for member in model.members)
-    arrays = pack({"members": members, "ledger": model.ledger, "calibration": model.calibration})
+    fitted_to = _fitted_to(model.spec, [member.backbone for member in model.members])
+    arrays = pack(
+        {"members": members, "ledger": model.ledger, "calibration": model.calibration, "for": fitted_to}
+    )
     arrays_sha256 = hashlib.sha256(arrays).hexdigest()
     files = {_file(folder, "arrays", arrays_sha256)}
     with atomic_file(*files) as scratch:
@@ -94,9 +97,16 @@ def load(folder: PathLike | None = None) -> Model:
         raise SeaglintError(
             f"{file}: does not belong with {MANIFEST}. Copy the model folder again."
         ) from error
-    if fitted_shape != (spec.views, len(members), len(spec.classes)):
+    described = _fitted_to(spec, backbones)
+    if (
+        fitted_shape != (spec.views, len(members), len(spec.classes))
+        or parts.get("for", described) != described
+        or not {*spec.background, *spec.absent.values()} <= set(spec.classes)
+        or "name" not in spec.recipe
+    ):
         raise SeaglintError(
-            f"{place / MANIFEST}: its classes or views were edited. Restore it, or train again."
+            f"{place / MANIFEST}: its classes, views, backbones or recipe were edited. "
+            "Restore it, or train again."
         )
     return Model(
         spec, members, parts["ledger"], parts["calibration"], "starter" if starter else place.resolve().name
@@ -105,6 +115,11 @@ def load(folder: PathLike | None = None) -> Model:
 
 def as_model(model: Model | PathLike | None) -> Model:
     return model if isinstance(model, Model) else load(model)
+
+
+def _fitted_to(spec: Spec, backbones: list[Backbone]) -> tuple[object, ...]:
+    """The values in model.json that cannot change without the arrays."""
+    return spec.classes, spec.turn_views, *(backbone.key for backbone in backbones)
 
 
 def _file(folder: Path, kind: str, sha256: str) -> Path:

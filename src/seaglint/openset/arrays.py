@@ -29,4 +29,4 @@ def logsumexp(logits: Logits) -> Scores:
 
 
 def softmax(logits: Logits) -> Logits:
-    return np.exp(logits - logsumexp(logits)[..., None])
+    return np.asarray(np.exp(logits - logsumexp(logits)[..., None]))

@@ -30,8 +30,8 @@ class Bank:
 
     @classmethod
     def of(cls, features: Features) -> "Bank":
-        grid = cls(np.empty(0, np.int8), features.mean(0), _deviation(features) / STEPS_PER_DEVIATION)
-        return grid.holding(features)
+        step = np.asarray(_deviation(features) / STEPS_PER_DEVIATION, np.float32)
+        return cls(np.empty(0, np.int8), features.mean(0), step).holding(features)
 
     def holding(self, features: Features) -> "Bank":
         """Other features, on this bank's grid."""

@@ -50,7 +50,7 @@ def _kernel(these: Features, those: Features) -> NDArray[np.float32]:
     likeness = these @ those.T
     likeness -= 1
     likeness *= SHARPNESS
-    return np.exp(likeness, out=likeness)
+    return np.asarray(np.exp(likeness, out=likeness))
 
 
 def _exact(anchors: Anchors, gram: Features, rows: Indices, target: Logits, ridge: Features) -> Logits:

@@ -54,7 +54,8 @@ class Mahalanobis:
 
     def __call__(self, features: Features) -> Scores:
         points = unit(features) @ self.whiten
-        return -np.min([np.linalg.norm(points - centre, axis=1) for centre in self.centres], axis=0)
+        distances = [np.linalg.norm(points - centre, axis=1) for centre in self.centres]
+        return np.asarray(-np.min(distances, axis=0))
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class NearestNeighbour:
 
     def __call__(self, features: Features) -> Scores:
         known = unit(self.anchors.bank.features(self.anchors.rows[self.anchors.known]))
-        return -_nearest(1 - unit(features) @ known.T, KTH_NEIGHBOUR).max(1)
+        return np.asarray(-_nearest(1 - unit(features) @ known.T, KTH_NEIGHBOUR).max(1))
 
 
 @dataclass(frozen=True)

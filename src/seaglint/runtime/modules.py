@@ -1,6 +1,7 @@
 """timm architectures as torch modules that take one channel and give one feature vector."""
 
 import math
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import timm
 import torch
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
+from torch.nn.modules.module import register_module_module_registration_hook
 
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.runtime.backbone import Backbone, Pooling
@@ -76,7 +78,7 @@ def _as_map(trunk: Any, final: Any) -> tuple[Tensor, ...]:
         return ()
     # Summary tokens, of which there are fewer than a row's worth, come before the patches.
     side = math.isqrt(int(final.shape[1]))
-    return (final[:, -side * side :].transpose(1, 2).unflatten(2, (side, side)),)
+    return (torch.unflatten(final[:, -side * side :].transpose(1, 2), 2, (side, side)),)
 
 
 def find_weights(name: str, size_px: int, weights: str, seed: int) -> Weights:
@@ -112,17 +114,38 @@ def build(backbone: Backbone) -> Extractor:
     if all(name in state and state[name].shape == value.shape for name, value in own.items()):
         trunk.load_state_dict({name: state[name] for name in own})
     else:
-        # As published: timm folds the three colour channels into one and resamples position embeddings.
-        published = {"state_dict": state, "custom_load": False}
         try:
-            trunk = _create(
-                backbone.name, backbone.size_px, pretrained=True, pretrained_cfg_overlay=published
-            )
+            trunk = _from_published(backbone, state)
         except (RuntimeError, KeyError, NotImplementedError, AssertionError) as error:
             raise SeaglintError(
                 f"{file}: these are not weights of {backbone.name}. Name their architecture with --backbone."
             ) from error
-    return Extractor(trunk, backbone.pooling).eval()
+    extractor = Extractor(trunk, backbone.pooling).eval()
+    try:
+        with torch.no_grad():
+            extractor(torch.zeros(1, 1, backbone.size_px, backbone.size_px))
+    except (RuntimeError, AssertionError) as error:
+        raise UsageError(
+            f"{backbone.name} cannot take images of {backbone.size_px} px. Try another --size."
+        ) from error
+    return extractor
+
+
+def _from_published(backbone: Backbone, state: dict[str, Tensor]) -> Any:
+    """timm folds the three colour channels into one, and resamples position embeddings."""
+    missing: set[str] = set()
+
+    # Without a classifier timm loads leniently: it leaves what the file lacks random, and does not tell.
+    def listen(parent: nn.Module, *_: object) -> None:
+        hook = parent.register_load_state_dict_post_hook(lambda _, keys: missing.update(keys.missing_keys))  # type: ignore[no-untyped-call]
+        hooks.enter_context(hook)
+
+    with ExitStack() as hooks, register_module_module_registration_hook(listen):
+        published = {"state_dict": state, "custom_load": False}
+        trunk = _create(backbone.name, backbone.size_px, pretrained=True, pretrained_cfg_overlay=published)
+    if unset := missing & dict(trunk.named_parameters()).keys():
+        raise KeyError(min(unset))
+    return trunk
 
 
 def _check_name(name: str) -> None:

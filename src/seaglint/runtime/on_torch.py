@@ -42,7 +42,7 @@ class TorchNetwork:
 
     def __call__(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
         with torch.inference_mode(), torch.autocast(self._device.type, self._half, self._half is not None):
-            batches = torch.from_numpy(images).split(self.batch_size)
+            batches = torch.split(torch.from_numpy(images), self.batch_size)
             features = [self._module(batch.to(self._device)).float() for batch in batches]
             return torch.cat(features).cpu().numpy()
 

@@ -54,6 +54,11 @@ class Checkpoint:
         for parameter, state in self.optimiser.state.items():
             for key in ("exp_avg", "exp_avg_sq"):
                 state[key] = torch.empty_like(parameter).copy_(state[key])
+        # The fused optimiser pairs values by their place in memory, and the file keeps no layout.
+        for parameter, state in self.optimiser.state.items():
+            for key, value in state.items():
+                if key != "step":
+                    state[key] = torch.empty_like(parameter).copy_(value)
         with safe_open(self.file, "pt") as file:
             notes = file.metadata()
         if scaler := json.loads(notes["scaler"]):

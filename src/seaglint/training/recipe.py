@@ -7,7 +7,15 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from seaglint.chips.views import MAX_VIEWS
 from seaglint.errors import SeaglintError, UsageError
@@ -50,6 +58,14 @@ class Recipe(BaseModel):
     jitter: float = Field(ge=0, lt=1)
     cutout: float = Field(ge=0, lt=1)
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_no_number(cls, value: object, info: ValidationInfo) -> object:
+        # `cutout = false` is plainly 0, but `epochs = true` does not mean 1.
+        if value is True and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("true does not say how much. Give a value")
+        return value
+
     @field_validator("backbone", mode="before")
     @classmethod
     def _one_or_several(cls, value: object) -> object:
@@ -58,13 +74,9 @@ class Recipe(BaseModel):
     @field_validator("pooling", "head", "optimiser", "schedule", "scores", mode="before")
     @classmethod
     def _any_case(cls, value: object) -> object:
-        return (
-            _plain_keys(value)
-            if isinstance(value, dict)
-            else _plain(value)
-            if isinstance(value, str)
-            else value
-        )
+        if isinstance(value, dict):
+            return _plain_keys(value)
+        return _plain(value) if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _members_differ(self) -> Self:
@@ -119,12 +131,15 @@ def _values(recipe: PathLike) -> dict[str, Any]:
     file = Path(recipe)
     if not file.is_file():
         raise UsageError(f'--recipe "{recipe}" is neither a file nor one of {", ".join(BUILT_IN)}.')
-    own = _read(file)
+    if not (own := _read(file)):
+        raise SeaglintError(f"{file}: holds no settings. Add some, or leave out --recipe.")
     base = _plain(str(own.pop("base", "quick")))
     if base not in BUILT_IN:
         raise SeaglintError(f'{file}, base: "{base}" is not a recipe. Use one of {", ".join(BUILT_IN)}.')
-    if own.get("weights", "pretrained") not in ("pretrained", "random"):
-        own["weights"] = str(file.parent / Path(str(own["weights"])).expanduser())
+    if isinstance(weights := own.get("weights"), str):
+        word = _plain(weights)
+        beside = file.parent.absolute() / Path(weights.strip()).expanduser()
+        own["weights"] = word if word in ("pretrained", "random") else str(beside)
     if "size" in own:
         own.setdefault("shrink_to_chips", False)
     return _values(base) | {"name": file.stem} | own
@@ -139,6 +154,8 @@ def _read(file: Path) -> dict[str, Any]:
         raise SeaglintError(
             f'{file}: {error}. Write each line as key = 0.5, key = "text" or key = true.'
         ) from error
+    except ValueError as error:
+        raise SeaglintError(f"{file}: {error}.") from error
 
 
 def _plain(word: str) -> str:
@@ -146,4 +163,7 @@ def _plain(word: str) -> str:
 
 
 def _plain_keys(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {_plain(key): value for key, value in values.items()}
+    keys = [_plain(key) for key in values]
+    if twice := [key for key in keys if keys.count(key) > 1]:
+        raise ValueError(f"{twice[0]} is set twice. Keep one")
+    return dict(zip(keys, values.values(), strict=True))
