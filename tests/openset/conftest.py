@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from seaglint.openset.bank import Bank
+from seaglint.openset.judge import Lessons
+
+
+@pytest.fixture
+def clusters():
+    """Gaussian features about fixed class centres, and their labels."""
+
+    def draw(sizes, seed=0, dimensions=16, apart=1.5):
+        centres = np.random.default_rng(99).normal(0, apart, (len(sizes), dimensions)) + 1
+        labels = np.repeat(np.arange(len(sizes)), sizes)
+        noise = np.random.default_rng(seed).normal(size=(len(labels), dimensions))
+        return (centres[labels] + noise).astype(np.float32), labels
+
+    return draw
+
+
+@pytest.fixture
+def taught():
+    """A bank of the features, and lessons on all of its rows."""
+
+    def make(features, labels):
+        allowed = labels[:, None] == np.arange(labels.max() + 1)
+        return Bank.of(features), Lessons(np.arange(len(labels)), allowed, np.ones(len(labels), bool))
+
+    return make

@@ -1,0 +1,69 @@
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+import torch
+
+from seaglint.errors import UsageError
+from seaglint.runtime import on_openvino, on_torch
+from seaglint.runtime.backbone import Backbone
+from seaglint.runtime.devices import open_network
+from seaglint.runtime.modules import find_weights
+from seaglint.runtime.pipeline import ahead
+from seaglint.runtime.remember import RememberingNetwork
+
+IMAGES = np.random.default_rng(0).normal(size=(40, 1, 32, 32)).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def backbone():
+    return Backbone("test_resnet", 32, "last", find_weights("test_resnet", 32, "random", 0))
+
+
+def test_a_network_is_compiled_once_and_again_only_if_its_cache_is_damaged(backbone, tmp_path, monkeypatch):
+    monkeypatch.setenv("SEAGLINT_CACHE", str(tmp_path))
+    monkeypatch.setattr(on_openvino, "_convert", convert := Mock(wraps=on_openvino._convert))
+    features = open_network(backbone, "cpu")(IMAGES)
+    assert np.array_equal(open_network(backbone, "cpu")(IMAGES[7:8]), features[7:8])
+    assert convert.call_count == 1
+    (blob,) = tmp_path.rglob("*.bin")
+    blob.write_bytes(blob.read_bytes()[:1000])
+    assert np.array_equal(open_network(backbone, "cpu")(IMAGES), features)
+    assert convert.call_count == 2
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(backbone, tmp_path, monkeypatch, caplog):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("SEAGLINT_CACHE", str(tmp_path / "file"))
+    assert np.isfinite(open_network(backbone, "cpu")(IMAGES)).all()
+    assert "SEAGLINT_CACHE" in caplog.text
+
+
+def test_mixed_precision_stays_near_full_precision_which_can_be_asked_for(backbone, monkeypatch):
+    monkeypatch.setattr(on_torch, "half_precision", lambda device: torch.bfloat16)
+    monkeypatch.setenv("SEAGLINT_PRECISION", "auto")
+    half = open_network(backbone, "torch-cpu")
+    monkeypatch.setenv("SEAGLINT_PRECISION", "f32")
+    full = open_network(backbone, "torch-cpu")
+    assert (half.precision, full.precision, half(IMAGES).dtype) == ("bf16", "f32", np.float32)
+    assert 0 < np.linalg.norm(half(IMAGES) - full(IMAGES)) < 0.02 * np.linalg.norm(full(IMAGES))
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "gpu", "meta", ""])
+def test_an_absent_device_is_an_error_not_a_silent_cpu(backbone, device):
+    with pytest.raises(UsageError, match="--device"):
+        open_network(backbone, device)
+
+
+def test_remembered_features_are_not_computed_again(tmp_path):
+    network = Mock(side_effect=lambda images: images[:, 0, 0])
+    RememberingNetwork(network, tmp_path / "kept")(IMAGES[::2])
+    assert np.array_equal(RememberingNetwork(network, tmp_path / "kept")(IMAGES), IMAGES[:, 0, 0])
+    assert np.array_equal(network.call_args.args[0], IMAGES[1::2])
+
+
+def test_work_ahead_keeps_the_order_and_reads_only_a_little_of_its_input():
+    items = iter(range(1000))
+    results = ahead(lambda item: -item, items, 4)
+    assert [next(results) for _ in range(10)] == [-item for item in range(10)]
+    assert next(items) == 14
