@@ -11,6 +11,7 @@ from seaglint.chips.copies import digest
 from seaglint.chips.read import read_chip
 from seaglint.errors import SeaglintError
 from seaglint.jobs.evaluate import evaluate
+from seaglint.openset.watch import Watch
 from seaglint.results import Prediction
 
 FIGURES = (
@@ -43,6 +44,9 @@ class Scripted:
         rate, score = (0, -np.inf) if answering.false_unknown_rate == 0 else (0.01, 0)
         return SimpleNamespace(rate=rate, score=score, n=500, promise=lambda: "A promise.")
 
+    def watch(self, answering):
+        return answering.watch and Watch.fit(answering.watch, np.full(99, 0.3), answering.miss_rate)
+
     def seen(self, chip_digest):
         return chip_digest in self.trained_on
 
@@ -54,7 +58,15 @@ class Scripted:
                 continue
             best, confidence, score = self.script[source.name]
             label = best if score >= self.threshold(answering).score else "unknown"
-            yield Prediction(source.name, label, best, confidence, score)
+            first = confidence if best == self.classes[0] else 1 - confidence
+            alert = watch.alerts(first) if (watch := self.watch(answering)) else None
+            chances = {self.classes[0]: first}
+            yield Prediction(source.name, label, best, confidence, score, probabilities=chances, alert=alert)
+
+
+@pytest.fixture(autouse=True)
+def scripts_pass_for_models(monkeypatch):
+    monkeypatch.setattr("seaglint.jobs.evaluate.as_model", lambda model: model)
 
 
 @pytest.fixture
@@ -199,3 +211,24 @@ def test_one_wild_score_does_not_hide_which_side_of_the_threshold_chips_fall(pla
     for side, left, right in ("known", 1, 4), ("unknown", 2, 1):
         bars = page.locator(f"#scores rect.{side}").evaluate_all("all => all.map(bar => bar.getBBox().x + 6)")
         assert (sum(x < rule for x in bars), sum(x > rule for x in bars)) == (left, right)
+
+
+def test_alerts_are_counted_whatever_the_label_and_drawn_against_false_alerts(plant, page):
+    oil = "<u>oil"
+    model, data, out = plant([[oil if c == "oil" else c for c in row] for row in PLANTED], (oil, "rain"))
+    watch = evaluate(model, data, out, watch=oil).metrics["watch"]
+    # The chances of oil are .95 .95 .95 .35 for oil and .05 .55 .25 for the rest; the alert starts at .3.
+    assert [row["alert"] for row in read_rows(out)] == [*["true"] * 4, "false", "true", "false"]
+    assert [watch[name] for name in ("recall", "false_alert_rate", "precision")] == [1, 1 / 3, 4 / 5]
+    assert watch["false_alerts"] == {"rain": 0, "unknown": 1}
+    assert watch["curve"]["recall"] == [3 / 4, 1]
+    assert watch["curve"]["false_alert_rate"] == pytest.approx([0, 1 / 3])
+    page.goto((out / "report.html").as_uri())
+    assert "33.3%" in page.inner_text("#watch")
+    assert (page.locator("#alerts circle").count(), page.locator("u").count()) == (1, 0)
+
+
+def test_watching_a_class_that_the_data_lacks_gives_no_recall(plant):
+    model, data, out = plant(PLANTED[4:])
+    watch = evaluate(model, data, out, watch="oil").metrics["watch"]
+    assert (watch["recall"], watch["false_alert_rate"], watch["curve"]["recall"]) == (None, 1 / 3, [])

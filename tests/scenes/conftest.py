@@ -1,7 +1,7 @@
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +9,7 @@ import pytest
 import rasterio
 from rasterio.transform import from_origin
 
+from seaglint.model import store
 from seaglint.results import Prediction
 from seaglint.simulate.product import Swath
 from seaglint.simulate.scene import write_scene
@@ -29,6 +30,12 @@ class Rule:
     def threshold(self, answering=None):
         return SimpleNamespace(rate=answering.false_unknown_rate or 0.01, promise=lambda: "By rule.")
 
+    def watch(self, answering):
+        misses = SimpleNamespace(rate=answering.miss_rate)
+        return answering.watch and SimpleNamespace(
+            name=answering.watch, misses=misses, promise=lambda: "Few."
+        )
+
     def stream(self, inputs, reading=None, answering=None):
         for source in inputs:
             seen = source.data.amplitude[source.data.valid]
@@ -36,7 +43,19 @@ class Rule:
             dark = float((level < 0.5).mean())
             best = self.classes[dark < 0.002]
             label = "unknown" if (level > 1.7).mean() > self.bright_share else best
-            yield Prediction(source.name, label, best, 0.5 + dark / 2, 0.0, 0.5, probabilities={best: 1.0})
+            # The alert is for fainter patches than the label needs.
+            faint = float((level < 0.65).mean())
+            answer = Prediction(source.name, label, best, 0.5 + dark / 2, 0.0, 0.5)
+            chances = dict(zip(self.classes, (faint, 1 - faint), strict=False))
+            yield replace(answer, probabilities=chances, alert=faint > 0.002 if answering.watch else None)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def rules_pass_for_models():
+    as_model = store.as_model
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(store, "as_model", lambda one: one if isinstance(one, Rule) else as_model(one))
+        yield
 
 
 @pytest.fixture(scope="session")

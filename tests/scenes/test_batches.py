@@ -14,6 +14,9 @@ from seaglint.jobs.scan import scan
 KILLED_WHILE_WRITING = """
 import os, runpy, signal, sys
 from seaglint.jobs import scan, scan_scene
+from seaglint.model import store
+
+store.as_model = lambda rule: rule
 
 def draw_page(survey, *rest, draw=scan_scene.draw_page):
     return os.kill(os.getpid(), signal.SIGKILL) if survey.name == "b" else draw(survey, *rest)

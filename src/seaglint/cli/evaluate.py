@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from seaglint.cli.options import Band, Device, ModelOption, Nodata, Overwrite, Rate, UnitsOption, Views
+from seaglint.cli.options import (
+    Band,
+    Device,
+    MissRate,
+    ModelOption,
+    Nodata,
+    Overwrite,
+    Rate,
+    UnitsOption,
+    Views,
+    WatchOption,
+)
+from seaglint.model.answering import MISS_RATE
 
 
 def evaluate(
@@ -20,6 +32,8 @@ def evaluate(
     nodata: Nodata = None,
     band: Band = None,
     device: Device = "auto",
+    watch: WatchOption = None,
+    miss_rate: MissRate = MISS_RATE,
     overwrite: Overwrite = False,
 ) -> None:
     """Measure a model on labelled chips that it has not seen."""
@@ -36,6 +50,8 @@ def evaluate(
         nodata=nodata,
         band=band,
         device=device,
+        watch=watch,
+        miss_rate=miss_rate,
         overwrite=overwrite,
     )
     typer.echo(summary(evaluation.metrics))

@@ -9,6 +9,7 @@ import typer
 from seaglint.cli.options import (
     Band,
     Device,
+    MissRate,
     ModelOption,
     Nodata,
     Overwrite,
@@ -16,24 +17,28 @@ from seaglint.cli.options import (
     TileKm,
     UnitsOption,
     Views,
+    WatchOption,
 )
 from seaglint.errors import UsageError
+from seaglint.model.answering import MISS_RATE
 
 if TYPE_CHECKING:
     from seaglint.jobs.scan import SceneResult
 
 
+Scenes = Annotated[
+    list[Path], typer.Argument(help="Sentinel-1 GRD zips or folders, georeferenced rasters, or a folder.")
+]
+Bbox = Annotated[str | None, typer.Option(metavar="W,S,E,N", help="Use only this box, in degrees.")]
+
+
 def scan(
-    scenes: Annotated[
-        list[Path], typer.Argument(help="Sentinel-1 GRD zips or folders, georeferenced rasters, or a folder.")
-    ],
+    scenes: Scenes,
     out: Annotated[Path, typer.Option(help="Folder for the maps: one folder in it for each scene.")],
     model: ModelOption = None,
     tile_km: TileKm = None,
     overlap: Annotated[float, typer.Option(help="Share of a tile that its neighbour also covers.")] = 0.5,
-    bbox: Annotated[
-        str | None, typer.Option(metavar="W,S,E,N", help="Scan only this box, in degrees.")
-    ] = None,
+    bbox: Bbox = None,
     land: Annotated[str, typer.Option(help="osm, none (for lakes), or a file of land polygons.")] = "osm",
     land_buffer_km: Annotated[float, typer.Option(help="Sea this near to land is masked too.")] = 1.0,
     false_unknown_rate: Rate = None,
@@ -42,6 +47,8 @@ def scan(
     nodata: Nodata = None,
     band: Band = None,
     device: Device = "auto",
+    watch: WatchOption = None,
+    miss_rate: MissRate = MISS_RATE,
     overwrite: Overwrite = False,
 ) -> None:
     """Map what is on the sea in whole scenes, and what is unfamiliar."""
@@ -53,7 +60,7 @@ def scan(
         out,
         tile_km=tile_km,
         overlap=overlap,
-        bbox=None if bbox is None else _box(bbox),
+        bbox=read_box(bbox),
         land=land,
         land_buffer_km=land_buffer_km,
         false_unknown_rate=false_unknown_rate,
@@ -62,6 +69,8 @@ def scan(
         nodata=nodata,
         band=band,
         device=device,
+        watch=watch,
+        miss_rate=miss_rate,
         overwrite=overwrite,
     )
     for result in results:
@@ -70,7 +79,9 @@ def scan(
         raise typer.Exit(1)
 
 
-def _box(text: str) -> list[float]:
+def read_box(text: str | None) -> list[float] | None:
+    if text is None:
+        return None
     try:
         return [float(part) for part in text.strip("[]() ").replace(",", " ").replace(";", " ").split()]
     except ValueError as error:
@@ -82,6 +93,8 @@ def _outcome(result: "SceneResult") -> str:
         return result.status
     found = Counter(feature["properties"]["label"] for feature in result.features)
     listed = ", ".join(f"{count} {label}" for label, count in found.items()) or "no findings"
+    if watched := result.summary["settings"].get("watch"):
+        listed += f"; {result.summary['counts']['alert_features']} with an alert for {watched}"
     areas = result.summary["area_km2"]
     judged = f"{areas['judged']:,.0f} of {areas['sea']:,.0f} km² of sea judged"
     return f"{listed}; {judged}\n{result.folder / 'report.html'}"

@@ -10,11 +10,10 @@ from seaglint.chips.labelled import read_labelled
 from seaglint.chips.prepare import picture
 from seaglint.chips.read import read_chip
 from seaglint.chips.table import write_table
-from seaglint.errors import SeaglintError
-from seaglint.files import PathLike, atomic_files, refuse_overwrite
-from seaglint.model.answering import Answering
+from seaglint.files import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.model.answering import MISS_RATE, Answering
 from seaglint.model.model import Model
-from seaglint.model.store import load
+from seaglint.model.store import as_model
 from seaglint.progress import log
 from seaglint.reports.evaluation import evaluation_page
 from seaglint.studies.evaluate import Evaluation, assess
@@ -33,22 +32,24 @@ def evaluate(
     nodata: float | None = None,
     band: int | str | None = None,
     device: str = "auto",
+    watch: str | None = None,
+    miss_rate: float = MISS_RATE,
     overwrite: bool = False,
 ) -> Evaluation:
     """Measure `model` (None: the starter) on a folder of class folders, or a table of paths and labels.
 
     With `out`, writes metrics.json, predictions.csv and report.html there. A label that the model lacks
     counts as unknown. A file that gives no answer is left out of the figures, and listed in
-    `metrics["problems"]`.
+    `metrics["problems"]`. With `watch`, `metrics["watch"]` measures the alert for that class.
     """
     folder = None if out is None else Path(out)
     if folder:
-        _check_folder(folder, overwrite)
-    reading, answering = Reading(units, nodata, band), Answering(false_unknown_rate, views, device)
+        refuse_unwritable(folder)
+        refuse_overwrite(folder, overwrite)
+    reading = Reading(units, nodata, band)
+    answering = Answering(false_unknown_rate, views, device, watch, miss_rate)
     examples = read_labelled(data)
-    if model is None or isinstance(model, str | os.PathLike):
-        model = load(model)
-    evaluation = assess(model, examples, reading, answering)
+    evaluation = assess(as_model(model), examples, reading, answering)
     for warning in evaluation.metrics["warnings"]:
         log.warning("%s", warning)
     if folder:
@@ -63,17 +64,11 @@ def evaluate(
     return evaluation
 
 
-def _check_folder(folder: Path, overwrite: bool) -> None:
-    """Refuse now what would otherwise fail only once every chip has been answered."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise SeaglintError(f"{nearest} is not a folder that can be written to. Choose another --out.")
-    refuse_overwrite(folder, overwrite)
-
-
 def _write(folder: Path, evaluation: Evaluation, page: str) -> None:
     classes = evaluation.metrics["model"]["classes"]
-    rows = [prediction.row(classes) for prediction in evaluation.predictions]
+    rows = [
+        prediction.row(classes, bool(evaluation.metrics["watch"])) for prediction in evaluation.predictions
+    ]
     columns = list(dict.fromkeys(name for row in rows for name in row))
     with atomic_files(folder, last="metrics.json") as scratch:
         # A file's name need not be valid UTF-8.

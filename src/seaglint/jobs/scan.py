@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from seaglint.chips.chip import Reading, Units
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.files import PathLike
+from seaglint.files import PathLike, refuse_unwritable
 from seaglint.jobs import scan_folder
 from seaglint.jobs.scan_index import check_out, write_index
 from seaglint.jobs.scan_inputs import SceneInput, scene_inputs
 from seaglint.jobs.scan_scene import Scanned, Scanner
-from seaglint.model.answering import Answering
+from seaglint.model.answering import MISS_RATE, Answering
 from seaglint.progress import log
 from seaglint.scenes import coastline
 from seaglint.scenes.geojson import Feature
 from seaglint.scenes.land import check_land
-from seaglint.scenes.options import NO_LAND, OSM, SceneOptions
+from seaglint.scenes.options import NO_LAND, OSM, SceneOptions, land_named
 
 if TYPE_CHECKING:
     from seaglint.model.model import Model
@@ -82,28 +82,34 @@ def scan(
     nodata: float | None = None,
     band: int | str | None = None,
     device: str = "auto",
+    watch: str | None = None,
+    miss_rate: float = MISS_RATE,
     overwrite: bool = False,
 ) -> list[SceneResult]:
     """Scan Sentinel-1 products or georeferenced rasters with `model` (None: the starter). One result each.
 
     With `out`, writes a folder for each scene there, and skips those that the same job has finished. A scene
-    that cannot be scanned does not raise: its `status` is `failed`, and its `problem` says why.
+    that cannot be scanned does not raise: its `status` is `failed`, and its `problem` says why. With
+    `watch`, tiles and findings get an `alert` for that class.
     """
-    land = os.fspath(land or NO_LAND)
-    land = land.lower() if land.lower() in (OSM, NO_LAND) else land
+    land = land_named(os.fspath(land or NO_LAND))
     box: Any = None if bbox is None else tuple(map(float, bbox))
     options = SceneOptions(Reading(units, nodata, band), land, land_buffer_km, box, overlap)
-    answering, folder = Answering(false_unknown_rate, views, device), None if out is None else Path(out)
+    answering = Answering(false_unknown_rate, views, device, watch, miss_rate)
+    folder = None if out is None else Path(out)
     inputs = scene_inputs(scenes)
     check_land(land)
     if folder:
+        refuse_unwritable(folder)
         check_out(folder, overwrite)
     if land == OSM:
         coastline.start()
-    if model is None or isinstance(model, str | os.PathLike):
-        from seaglint.model.store import load
+    # Imported only now, so that the land mask loads meanwhile.
+    from seaglint.model.store import as_model
 
-        model = load(model)
+    model = as_model(model)
+    if watched := model.watch(answering):
+        log.info("%s", watched.promise())
     scanner = Scanner(model, _tile_km(model, tile_km), options, answering)
     results: list[SceneResult] = []
     try:

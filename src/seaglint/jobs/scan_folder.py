@@ -25,6 +25,11 @@ def read_summary(folder: Path) -> dict[str, Any] | None:
     return summary if isinstance(summary, dict) and summary.keys() >= _ESSENTIAL else None
 
 
+def scan_record(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """What tiles.geojson carries along, so that its review can be cut as it was scanned, from anywhere."""
+    return {"model": {"size_px": summary["model"]["size_px"]}, "settings": summary["settings"]}
+
+
 def read_features(path: Path) -> list[dict[str, Any]] | None:
     collection = _read_json(path)
     return collection.get("features") if isinstance(collection, dict) else None

@@ -14,14 +14,12 @@ from seaglint.scenes.geojson import OPENING, write_features
 SCENES, FINDINGS = "scenes.csv", "findings.geojson"
 COLUMNS = (
     *("scene", "status", "path", "time", "polarisation", "units", "model", "tiles", "findings"),
-    *("unknown_share", "judged_km2", "too_dark_km2", "too_masked_km2", "problem", "warnings"),
+    *("unknown_share", "judged_km2", "too_dark_km2", "too_masked_km2", "problem", "warnings", "alerts"),
 )
 
 
 def check_out(out: Path, overwrite: bool) -> None:
     """The two files are rebuilt on every call, so refuse any that are not as a scan left them."""
-    if out.exists() and not out.is_dir():
-        raise SeaglintError(f"{out} is a file. Give --out a folder.")
     for name, opening in ((SCENES, ",".join(COLUMNS) + "\n"), (FINDINGS, OPENING)):
         if not overwrite and (out / name).exists():
             with (out / name).open(encoding="utf-8", errors="replace") as file:
@@ -45,9 +43,16 @@ def write_index(out: Path, summaries: Sequence[Mapping[str, Any]]) -> None:
     rows += [row for row in _earlier_failures(out / SCENES) if row["path"] not in paths]
     rows += map(_row, summaries)
     with atomic_file(out / FINDINGS) as scratch:
-        write_features(scratch, (f for folder in held for f in read_features(folder / FEATURES) or []))
+        found = (feature for folder in held for feature in read_features(folder / FEATURES) or [])
+        write_features(scratch, sorted(found, key=_urgency))
     with atomic_file(out / SCENES) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         write_table(file, COLUMNS, rows)
+
+
+def _urgency(feature: Mapping[str, Any]) -> tuple[bool, float]:
+    """Alerts of all scenes first. The rest keep their order."""
+    properties = feature.get("properties") or {}
+    return (False, -(properties.get("alert_score") or 0)) if properties.get("alert") else (True, 0)
 
 
 def _earlier_failures(path: Path) -> Iterator[dict[str, Cell]]:
@@ -70,6 +75,7 @@ def _row(summary: Mapping[str, Any]) -> dict[str, Cell]:
         "model": summary.get("model", {}).get("name"),
         "tiles": counts.get("tiles"),
         "findings": counts.get("features"),
+        "alerts": counts.get("alert_features"),
         "unknown_share": counts.get("unknown_share"),
         **{f"{name}_km2": areas.get(name) for name in ("judged", "too_dark", "too_masked")},
         "warnings": " ".join(summary.get("warnings", [])),

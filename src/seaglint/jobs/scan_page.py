@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.chips.prepare import picture
+from seaglint.jobs.scan_folder import scan_record
 from seaglint.reports.scan import Layer, MapTile, ScanMap, scan_page
 from seaglint.scenes.average import block_sums
 from seaglint.scenes.classmap import colours
-from seaglint.scenes.geojson import Feature
+from seaglint.scenes.geojson import OPENING, Feature
 from seaglint.scenes.northup import NorthUp
 from seaglint.scenes.scene import Scene
 from seaglint.scenes.survey import Survey
@@ -40,8 +41,10 @@ def draw_page(
     overview, land = np.repeat((grey * view.warp(scene.sea))[..., None], 3, -1), view.warp(scene.land)
     overview[land] = grey[land, None] // 4 + np.array(_LAND, np.uint8) // 4 * 3
 
-    known = {feature["properties"]["tile_id"] for feature in features}
-    findings = sorted(filter(survey.is_finding, survey.answers), key=lambda a: a.tile_id not in known)
+    order = {feature["properties"]["tile_id"]: place for place, feature in enumerate(features)}
+    findings = sorted(
+        filter(survey.is_listed, survey.answers), key=lambda a: order.get(a.tile_id, len(order))
+    )
     sharp = {a.tile_id: picture(scene.chip(a.tile), SHARP_PX) for a in findings[:SHARP_PICTURES]}
     boxes = np.reshape([(t.top, t.left, t.height, t.width) for t in scene.tiles], (-1, 4)).astype(float)
     corners = view.pixels(
@@ -49,7 +52,7 @@ def draw_page(
     )
     on_sheet = (boxes * np.tile(scene.cell, 2) / step).round(1)
     shown = [
-        MapTile(survey.code(answer), outline, box, tile["properties"], sharp.get(answer.tile_id))
+        MapTile(survey.code(answer), outline, box, tile, sharp.get(answer.tile_id))
         for answer, tile, outline, box in zip(
             survey.answers, tiles, corners.round(1).tolist(), on_sheet.tolist(), strict=True
         )
@@ -61,7 +64,8 @@ def draw_page(
         for unseen in [code > len(survey.classes) + 1]
     ]
     drawn = ScanMap(overview, codes > 0, view.pixel_m, sheet, layers, shown)
-    return scan_page(summary, drawn, [feature["properties"] for feature in features])
+    findings_shown = [feature["properties"] for feature in features]
+    return scan_page(summary, drawn, findings_shown, OPENING, scan_record(summary))
 
 
 def _sheet(scene: Scene, step: int) -> NDArray[np.uint8]:

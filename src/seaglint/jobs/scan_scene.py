@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from seaglint.jobs.scan_folder import CLASSES, FEATURES, FORMAT_VERSION, REPORT, SUMMARY, TILES
+from seaglint.jobs.scan_folder import CLASSES, FEATURES, FORMAT_VERSION, REPORT, SUMMARY, TILES, scan_record
 from seaglint.jobs.scan_inputs import stamp
 from seaglint.jobs.scan_page import draw_page
 from seaglint.model.answering import Answering
@@ -31,7 +31,7 @@ class Scanned:
     survey: Survey | None = None
 
     def write(self, folder: Path) -> None:
-        write_features(folder / TILES, self.tiles)
+        write_features(folder / TILES, self.tiles, scan_record(self.summary))
         write_features(folder / FEATURES, self.features)
         if self.survey:
             view = NorthUp.of(self.survey.scene)
@@ -54,7 +54,7 @@ class Scanner:
     def heading(self, path: Path) -> dict[str, Any]:
         """The part of scan.json that is known beforehand, and says whether a finished scan is this one."""
         model, options, threshold = self.model, self.options, self.model.threshold(self.answering)
-        reading = asdict(options.reading)
+        reading, watch = asdict(options.reading), model.watch(self.answering)
         heading = {
             "format_version": FORMAT_VERSION,
             "seaglint": version("seaglint"),
@@ -66,6 +66,7 @@ class Scanner:
                 "background": model.background,
                 "size_px": model.size_px,
                 "promise": threshold.promise(),
+                "alert_promise": watch.promise() if watch else None,
             },
             "settings": {
                 "tile_km": self.tile_km,
@@ -77,6 +78,8 @@ class Scanner:
                 "band": None if reading["band"] is None else str(reading["band"]).upper(),
                 "false_unknown_rate": threshold.rate,
                 "views": self.answering.views,
+                "watch": watch.name if watch else None,
+                "miss_rate": watch.misses.rate if watch else None,
             },
         }
         # As it will read back. A --nodata of NaN is no setting at all, since NaN is always no-data.
@@ -89,9 +92,11 @@ class Scanner:
         except NoSea as error:
             return Scanned({"scene": name, "status": "no sea", "problem": str(error), **heading}, [], [])
         answers = answer_tiles(scene, name, lambda chips: model.stream(chips, answering=self.answering))
-        survey = Survey(name, scene, tuple(model.classes), tuple(model.background), tuple(answers))
+        watched = heading["settings"]["watch"]
+        survey = Survey(name, scene, tuple(model.classes), tuple(model.background), tuple(answers), watched)
         features, band = merged_features(survey), scene.band
         down_m, across_m = band.spacing.at(band.shape[0] / 2)
+        alerts = sum(bool(feature["properties"].get("alert")) for feature in features)
         summary = {
             "scene": name,
             "status": "done",
@@ -113,7 +118,11 @@ class Scanner:
                 "noise_subtracted": band.noise is not None,
                 "trend_removed": band.incidence is not None,
             },
-            "counts": {**survey.counts(), "features": len(features)},
+            "counts": {
+                **survey.counts(),
+                "features": len(features),
+                "alert_features": alerts if watched else None,
+            },
             "area_km2": survey.areas_km2(),
             "legend": {str(code): label for code, label in enumerate(survey.legend, 1)},
             "warnings": survey.warnings(),

@@ -21,6 +21,11 @@ FIGURES = {
     "auroc": ("AUROC", "The chance that a known chip outscores an unknown one"),
     "fpr95": ("FPR95", "Unknowns accepted when 95% of knowns are; lower is better"),
 }
+ALERT_FIGURES = {
+    "recall": ("Recall", "Chips of the class that raised it"),
+    "false_alert_rate": ("False alerts", "Other chips that raised it, unknown ones included"),
+    "precision": ("Precision", "Alerts that were right, at this mix of classes"),
+}
 
 
 @dataclass(frozen=True)
@@ -56,9 +61,10 @@ def summary(metrics: Mapping[str, Any]) -> str:
     """The headline figures as a few lines of text."""
     chips = metrics["chips"]
     head = f"{chips['known']} known and {chips['unknown']} unknown chips, with 95% intervals"
-    return "\n".join(
-        [head, *(f"  {one.title:<21}{one.value:>6}  {one.interval}" for one in _headlines(metrics))]
-    )
+    lines = [head, *map(_line, _headlines(metrics))]
+    if watch := metrics["watch"]:
+        lines += [f"The alert for {watch['class']}", *map(_line, _alert_headlines(watch))]
+    return "\n".join(lines)
 
 
 def evaluation_page(
@@ -74,9 +80,22 @@ def evaluation_page(
         metrics=metrics,
         data=data,
         headlines=_headlines(metrics),
+        alerts=_alert_headlines(metrics["watch"]) if metrics["watch"] else [],
         histogram=_histogram(list(answered.values()), metrics["threshold"]["score"]) if answered else None,
         mistakes=_mistakes(answered, look),
     )
+
+
+def _line(one: Headline) -> str:
+    return f"  {one.title:<21}{one.value:>6}  {one.interval}"
+
+
+def _alert_headlines(watch: Mapping[str, Any]) -> list[Headline]:
+    return [
+        Headline(title, percent(watch[name]), " to ".join(map(percent, bounds or ())) or "no chips", meaning)
+        for name, (title, meaning) in ALERT_FIGURES.items()
+        for bounds in [watch["intervals"][name]]
+    ]
 
 
 def _headlines(metrics: Mapping[str, Any]) -> list[Headline]:

@@ -1,4 +1,4 @@
-"""The page of a scan: the scene with its findings, a legend that filters, and any tile's picture."""
+"""The page of a scan: the scene with its findings, a legend that filters, and any tile to see and correct."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,11 +9,6 @@ from numpy.typing import NDArray
 
 from seaglint.reports.page import picture, render
 from seaglint.results import Cell
-
-_SHOWN = (
-    *("tile_id", "label", "best_class", "confidence", "typicality", "problem", "lon", "lat"),
-    *("sigma0_db", "above_noise_db", "incidence", "sea_share"),
-)
 
 
 @dataclass(frozen=True)
@@ -34,7 +29,8 @@ class MapTile:
     """On the map, clockwise on the tile from its first pixel."""
     box: Sequence[float]
     """Top, left, height and width on the sheet."""
-    properties: Mapping[str, Cell]
+    feature: Mapping[str, Any]
+    """As in tiles.geojson."""
     picture: NDArray[np.uint8] | None = None
 
 
@@ -49,19 +45,30 @@ class ScanMap:
     tiles: Sequence[MapTile]
 
 
-def scan_page(summary: Mapping[str, Any], drawn: ScanMap, findings: Sequence[Mapping[str, Cell]]) -> str:
-    """`summary` is scan.json, and `findings` the properties of the merged features."""
+def scan_page(
+    summary: Mapping[str, Any],
+    drawn: ScanMap,
+    findings: Sequence[Mapping[str, Cell]],
+    opening: str,
+    record: Mapping[str, Any],
+) -> str:
+    """`summary` is scan.json, and `findings` the properties of the merged features.
+
+    The tiles.geojson that the page saves starts with `opening`, and has `record` as its member `scan`.
+    """
     height, width = drawn.sea.shape
     bar_km = max(
         km for km in (0.1, 1, 2, 5, 10, 20, 50, 100) if km == 0.1 or km * 5000 < width * drawn.pixel_m
     )
+    columns = list(drawn.tiles[0].feature["properties"]) if drawn.tiles else []
     tiles = [
         {
             "code": tile.code,
             "corners": tile.corners,
             "box": tile.box,
             "picture": None if tile.picture is None else picture(tile.picture),
-            "values": [tile.properties[name] for name in _SHOWN],
+            "geometry": tile.feature["geometry"],
+            "values": [tile.feature["properties"][name] for name in columns],
         }
         for tile in drawn.tiles
     ]
@@ -83,5 +90,5 @@ def scan_page(summary: Mapping[str, Any], drawn: ScanMap, findings: Sequence[Map
             for layer in drawn.layers
             if layer.area is not None and layer.area.any()
         },
-        data={"columns": _SHOWN, "tiles": tiles},
+        data={"columns": columns, "tiles": tiles, "opening": opening, "scan": record},
     )

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import shapely
 from rasterio.features import shapes
 from rasterio.transform import Affine
 
-from seaglint.results import UNKNOWN, Cell
+from seaglint.results import UNKNOWN, Cell, Prediction
 from seaglint.scenes.geojson import Feature, place
 from seaglint.scenes.scene import Scene
 from seaglint.scenes.survey import Answer, Survey
@@ -27,11 +28,12 @@ def tile_features(survey: Survey) -> list[Feature]:
     features = []
     for answer, outline, lon, lat in zip(survey.answers, outlines, lons.tolist(), lats.tolist(), strict=True):
         prediction = replace(answer.prediction, units=scene.band.units, lon=lon, lat=lat)
+        row = prediction.row(survey.classes, watching=survey.watched is not None)
         properties = {
             "tile_id": answer.tile_id,
             "scene": survey.name,
             "time": scene.band.acquired,
-            **{name: _rounded(value) for name, value in prediction.row(survey.classes).items()},
+            **{name: _rounded(value) for name, value in row.items()},
             "sigma0_db": answer.conditions.sigma0_db,
             "incidence": answer.conditions.incidence,
             "above_noise_db": answer.conditions.above_noise_db,
@@ -44,15 +46,17 @@ def tile_features(survey: Survey) -> list[Feature]:
 
 
 def merged_features(survey: Survey) -> list[Feature]:
-    """Known classes first, the most confident first; then the unknown, the least typical first."""
+    """Alerts, the likeliest first; known classes, the most confident first; the unknown, the oddest first."""
     scene, sea = survey.scene, survey.scene.sea & survey.scene.inside
-    patches = sorted((sorted(patch, key=_rank) for patch in _patches(survey)), key=lambda p: _rank(p[0]))
+    rank = partial(_rank, watched=survey.watched)
+    patches = sorted((sorted(patch, key=rank) for patch in _patches(survey)), key=lambda p: rank(p[0]))
     features = []
     for patch in patches:
         outline, area_km2 = _sea_under([answer.tile for answer in patch], scene, sea)
         best, (lon, lat) = patch[0].prediction, scene.grid.lonlat(*patch[0].tile.centre)
         properties = {
             "label": best.label,
+            **(_alert(best, survey.watched) if survey.watched else {}),
             "confidence": None if best.label == UNKNOWN else _rounded(best.confidence),
             "typicality": _rounded(best.typicality),
             "scene": survey.name,
@@ -68,18 +72,27 @@ def merged_features(survey: Survey) -> list[Feature]:
     return features
 
 
-def _rank(answer: Answer) -> tuple[bool, float]:
+def _alert(prediction: Prediction, watched: str) -> dict[str, Cell]:
+    score = _rounded(prediction.probabilities[watched])
+    return {"alert": bool(prediction.alert), "watched": watched, "alert_score": score}
+
+
+def _rank(answer: Answer, watched: str | None) -> tuple[int, float]:
     prediction = answer.prediction
+    if watched and prediction.alert:
+        return 0, -prediction.probabilities[watched]
     if prediction.label == UNKNOWN:
-        return True, prediction.score or 0
-    return False, -(prediction.confidence or 0)
+        return 2, prediction.score or 0
+    return 1, -(prediction.confidence or 0)
 
 
 def _patches(survey: Survey) -> Iterator[list[Answer]]:
     """Findings of one label that overlap or share an edge."""
     by_label = defaultdict(list)
-    for answer in filter(survey.is_finding, survey.answers):
-        by_label[answer.prediction.label].append(answer)
+    for answer in filter(survey.is_listed, survey.answers):
+        label, alert = answer.prediction.label, bool(answer.prediction.alert)
+        # One alert must not flag a whole field of look-alikes, nor be lost in it.
+        by_label[label, alert and label != survey.watched].append(answer)
     for answers in by_label.values():
         boxes = _boxes([answer.tile for answer in answers], survey.scene.extent)
         tree = shapely.STRtree(shapely.centroid(boxes))

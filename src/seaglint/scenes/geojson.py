@@ -30,13 +30,15 @@ def place(shapes: Iterable[Any], grid: Grid) -> list[dict[str, Any]]:
     return [json.loads(text) for text in shapely.to_geojson(shapely.orient_polygons(on_map))]
 
 
-def write_features(path: Path, features: Iterable[Mapping[str, Any]]) -> None:
-    """One feature a line, as they come."""
+def write_features(
+    path: Path, features: Iterable[Mapping[str, Any]], scan: Mapping[str, Any] | None = None
+) -> None:
+    """One feature a line, as they come. `scan` is kept as a member of the collection."""
     with path.open("w", encoding="utf-8") as file:
         file.write(OPENING)
         for number, feature in enumerate(features):
             file.write((",\n" if number else "") + json.dumps(feature, allow_nan=False))
-        file.write("\n]}\n")
+        file.write("\n]" + (f', "scan": {json.dumps(scan)}' if scan else "") + "}\n")
 
 
 def _cut(shape: Any) -> Any:

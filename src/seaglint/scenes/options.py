@@ -10,6 +10,11 @@ Box = tuple[float, float, float, float]
 OSM, NO_LAND = "osm", "none"
 
 
+def land_named(text: str) -> str:
+    """`osm` and `none` in any case; anything else is a path."""
+    return text.lower() if text.lower() in (OSM, NO_LAND) else text
+
+
 @dataclass(frozen=True)
 class SceneOptions:
     reading: Reading = field(default_factory=Reading)

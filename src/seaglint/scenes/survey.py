@@ -37,6 +37,7 @@ class Survey:
     classes: tuple[str, ...]
     background: tuple[str, ...]
     answers: tuple[Answer, ...]
+    watched: str | None = None
 
     @property
     def legend(self) -> tuple[str, ...]:
@@ -45,6 +46,10 @@ class Survey:
 
     def is_finding(self, answer: Answer) -> bool:
         return answer.prediction.label not in ("", *self.background)
+
+    def is_listed(self, answer: Answer) -> bool:
+        """An alert is listed even where a background class wins."""
+        return self.is_finding(answer) or bool(answer.prediction.alert)
 
     def code(self, answer: Answer) -> int:
         if answer.prediction.label:
@@ -79,6 +84,7 @@ class Survey:
             "tiles": len(self.answers),
             "judged": judged,
             "too_dark": sum(answer.conditions.too_dark for answer in self.answers),
+            "alerts": sum(bool(a.prediction.alert) for a in self.answers) if self.watched else None,
             "labels": {name: labels[name] for name in (*self.classes, UNKNOWN)},
             "unknown_share": round(labels[UNKNOWN] / judged, 4) if judged else None,
         }

@@ -18,6 +18,7 @@ from seaglint.model.model import Model
 from seaglint.openset.metrics import share
 from seaglint.progress import track
 from seaglint.results import UNKNOWN, Prediction
+from seaglint.studies.alerts import measure_alerts
 from seaglint.studies.measure import measure
 
 
@@ -44,7 +45,7 @@ class Evaluation:
 
 def assess(model: Model, examples: Sequence[Example], reading: Reading, answering: Answering) -> Evaluation:
     """Answer every example and measure the answers. Chips that give no answer are left out of the figures."""
-    threshold = model.threshold(answering)
+    threshold, watch = model.threshold(answering), model.watch(answering)
     right = right_answers((example.label for example in examples), model.classes)
     seen: list[str] = []
     answers = model.stream(_sources(model, examples, reading, seen), reading, answering)
@@ -54,8 +55,10 @@ def assess(model: Model, examples: Sequence[Example], reading: Reading, answerin
     ]
     answered = [prediction for prediction in predictions if not prediction.problem]
     labels = Counter(example.label for example in examples if example.label != UNKNOWN)
-    metrics = measure(answered, [prediction.extra["true_label"] for prediction in answered], model.classes)
+    truth = [prediction.extra["true_label"] for prediction in answered]
+    metrics = measure(answered, truth, model.classes)
     metrics |= {
+        "watch": measure_alerts(answered, truth, watch) if watch else None,
         "model": {"name": model.name, "fingerprint": model.fingerprint, "classes": list(model.classes)},
         "threshold": {
             "rate": float(threshold.rate),

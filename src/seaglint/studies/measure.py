@@ -23,30 +23,30 @@ def measure(answers: Sequence[Prediction], right: Sequence[str], classes: Sequen
     known, rejected, named = truth != UNKNOWN, label == UNKNOWN, best == truth
     both = known.any() and not known.all()
     figures = {
-        "open_set_accuracy": _share(label == truth),
-        "closed_set_accuracy": _share(named[known]),
+        "open_set_accuracy": share_of(label == truth),
+        "closed_set_accuracy": share_of(named[known]),
         "balanced_accuracy": (
             metrics.balanced_accuracy_interval(truth[known], best[known]) if known.any() else None
         ),
-        "false_unknown_rate": _share(rejected[known]),
-        "unknown_recall": _share(rejected[~known]),
+        "false_unknown_rate": share_of(rejected[known]),
+        "unknown_recall": share_of(rejected[~known]),
         "auroc": metrics.auroc_interval(score[known], score[~known]) if both else None,
         "fpr95": metrics.fpr95_interval(score[known], score[~known]) if both else None,
     }
     per_class = {
         name: {"chips": int(np.sum(truth == name))}
-        | _flat(
+        | flat(
             {
-                "recall": _share(label[truth == name] == name),
-                "precision": _share(truth[label == name] == name),
-                "closed_set_recall": _share(named[truth == name]),
-                "unknown_rate": _share(rejected[truth == name]),
+                "recall": share_of(label[truth == name] == name),
+                "precision": share_of(truth[label == name] == name),
+                "closed_set_recall": share_of(named[truth == name]),
+                "unknown_rate": share_of(rejected[truth == name]),
             }
         )
         for name in classes
     }
     labels, pairs = [*classes, UNKNOWN], Counter(zip(right, label.tolist(), strict=True))
-    return _flat(figures) | {
+    return flat(figures) | {
         "chips": {"answered": len(answers), "known": int(known.sum()), "unknown": int((~known).sum())},
         "per_class": per_class,
         "confusion": {
@@ -57,11 +57,11 @@ def measure(answers: Sequence[Prediction], right: Sequence[str], classes: Sequen
     }
 
 
-def _share(hits: NDArray[np.bool_]) -> Figure | None:
+def share_of(hits: NDArray[np.bool_]) -> Figure | None:
     return metrics.share(int(hits.sum()), len(hits)) if len(hits) else None
 
 
-def _flat(figures: dict[str, Figure | None]) -> dict[str, Any]:
+def flat(figures: dict[str, Figure | None]) -> dict[str, Any]:
     values = {name: one.value if one else None for name, one in figures.items()}
     intervals = {name: [one.low, one.high] if one else None for name, one in figures.items()}
     return {**values, "intervals": intervals}

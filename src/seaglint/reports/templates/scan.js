@@ -1,30 +1,37 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
-const { columns, tiles } = JSON.parse(byId("data").textContent);
+const { columns, tiles, opening, scan } = JSON.parse(byId("data").textContent);
 const map = byId("map");
 const names = {
-  tile_id: "Tile", label: "Label", best_class: "Nearest class", confidence: "Confidence",
+  tile_id: "Tile", label: "Label", alert: "Alert", best_class: "Nearest class", confidence: "Confidence",
   typicality: "Typicality", problem: "Problem", lon: "Longitude", lat: "Latitude", sigma0_db: "Sigma0, dB",
   above_noise_db: "Above noise, dB", incidence: "Incidence, °", sea_share: "Share of sea",
 };
 const shown = new Set();
 let chosen = null;
 
+const value = (tile, name) => tile.values[columns.indexOf(name)];
+const isShown = (code, alert) => shown.has(String(code)) || (alert && shown.has("alert"));
+
+function outline(tile) {
+  const polygon = document.createElementNS(map.namespaceURI, "polygon");
+  polygon.setAttribute("points", tile.corners.join(" "));
+  return polygon;
+}
+
 for (const tile of tiles) {
   const layer = byId(`layer-${tile.code}`);
-  if (!layer.dataset.tiles) continue;
-  const outline = document.createElementNS(map.namespaceURI, "polygon");
-  outline.setAttribute("points", tile.corners.join(" "));
-  layer.append(outline);
+  if (layer.dataset.tiles) layer.append(outline(tile));
+  if (value(tile, "alert")) byId("layer-alert").append(outline(tile));
 }
 
 function filter() {
   shown.clear();
   for (const box of document.querySelectorAll("#legend input")) {
-    if (box.checked) shown.add(Number(box.value));
+    if (box.checked) shown.add(box.value);
     byId(`layer-${box.value}`).style.display = box.checked ? "" : "none";
   }
-  for (const row of document.querySelectorAll("#findings tbody tr")) row.hidden = !shown.has(Number(row.dataset.code));
+  for (const row of document.querySelectorAll("#findings tbody tr")) row.hidden = !isShown(row.dataset.code, row.dataset.alert);
 }
 
 // Maps the unit square onto the tile, which radar geometry turns and mirrors.
@@ -37,14 +44,17 @@ function tileAt(point) {
   for (const tile of tiles) {
     const { x, y } = frame(tile).inverse().transformPoint(point);
     if (Math.max(Math.abs(x - 0.5), Math.abs(y - 0.5)) > 0.5) continue;
-    const distance = Math.hypot(x - 0.5, y - 0.5) + (shown.has(tile.code) ? 0 : 1);
+    const distance = Math.hypot(x - 0.5, y - 0.5) + (isShown(tile.code, value(tile, "alert")) ? 0 : 1);
     if (distance < least) [best, least] = [tile, distance];
   }
   return best;
 }
 
 async function show(tile) {
+  // Leaving the field first gives what was typed to the tile that it was meant for.
+  byId("correction").blur();
   chosen = tile;
+  byId("correction").value = value(tile, "reviewed_label");
   const image = tile.picture ? Object.assign(new Image(), { src: tile.picture }) : byId("sheet");
   await image.decode();
   if (chosen !== tile) return;
@@ -58,14 +68,15 @@ async function show(tile) {
   pen.drawImage(image, left, top, width, height, 0, 0, 1, 1);
 
   byId("values").replaceChildren();
-  tile.values.forEach((value, index) => {
-    if (value === null || value === "") return;
+  for (const [name, title] of Object.entries(names)) {
+    const cell = value(tile, name) ?? "";
+    if (cell === "") continue;
     const row = byId("values").insertRow();
-    row.append(Object.assign(document.createElement("th"), { textContent: names[columns[index]] }));
-    row.insertCell().textContent = typeof value === "number" ? Number(value.toFixed(3)) : value;
-  });
+    row.append(Object.assign(document.createElement("th"), { textContent: title }));
+    row.insertCell().textContent = typeof cell === "number" ? Number(cell.toFixed(3)) : cell === true ? "yes" : cell || "no";
+  }
   byId("chosen").setAttribute("points", tile.corners.join(" "));
-  canvas.hidden = false;
+  canvas.hidden = byId("correct").hidden = false;
   byId("hint").hidden = true;
 }
 
@@ -75,7 +86,7 @@ map.addEventListener("click", (event) => {
 });
 for (const button of document.querySelectorAll("#findings button")) {
   button.addEventListener("click", () => {
-    show(tiles.find((tile) => tile.values[columns.indexOf("tile_id")] === button.value));
+    show(tiles.find((tile) => value(tile, "tile_id") === button.value));
     map.scrollIntoView({ block: "nearest" });
   });
 }
