@@ -49,7 +49,8 @@ def deal(labels: Indices, groups: Indices, shares: Sequence[float], seed: int) -
     for index in order[rarity[order] > 1]:
         rarest = np.where(holds[index] > 0, group_counts, len(holds) + 1).argmin()
         have = given[:, rarest]
-        need = wanted * (have.sum() + holds[index, rarest]) - have
+        # A small group is placed as a lone chip would be, so that its size does not choose its part.
+        need = wanted * (have.sum() + (holds[index, rarest] if large[index] else 1)) - have
         part[index] = np.lexsort((given.sum(1) / wanted, -need.round(9)))[0]
         given[part[index]] += holds[index]
     return np.asarray(part[group], np.intp)

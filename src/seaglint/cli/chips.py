@@ -7,7 +7,6 @@ import typer
 
 from seaglint.cli.options import Band, Nodata, Overwrite, Seed, TileKm, UnitsOption
 from seaglint.cli.scan import Bbox, Scenes, read_box
-from seaglint.progress import log
 
 
 def chips(
@@ -63,7 +62,5 @@ def chips(
     )
     typer.echo(", ".join(f"{count} {label}" for label, count in result.counts.items()))
     typer.echo(result.table)
-    if background:
-        log.info('Give train --background "%s" too, so that scans do not list it as a finding.', background)
     if result.problems:
         raise typer.Exit(1)

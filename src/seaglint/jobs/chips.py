@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from seaglint.model.model import Model
 
 TABLE, FOLDER = "labels.csv", "chips"
-COLUMNS = ("path", "label", "group", "scene", "lon", "lat", "time", "tile_km", "correction")
+COLUMNS = ("path", "label", "group", "scene", "lon", "lat", "time", "tile_km", "correction", "background")
 
 
 @dataclass(frozen=True)
@@ -127,6 +127,7 @@ def _cut(
             "path": f"{FOLDER}/{chip.path.name}",
             "label": cut.label,
             "correction": "yes" if cut.correction else "no",
+            "background": "yes" if cut.label == background else "no",
         }
         for cut, chip in zip(cuts, saved, strict=True)
     ]

@@ -14,7 +14,7 @@ from seaglint.model.answering import Answering
 from seaglint.model.model import Model
 from seaglint.model.store import as_model, check_destination
 from seaglint.progress import log
-from seaglint.training.columns import tile_size
+from seaglint.training.columns import background_labels, tile_size
 from seaglint.training.corpus import Corpus, Vocabulary, read_corpus
 from seaglint.training.course import Course
 from seaglint.training.extend import extend, surviving_labels
@@ -99,6 +99,7 @@ def _recipe_of(base: Model, **settings: Any) -> Recipe:
 def _vocabulary(
     corpus: Corpus, base: Model | None, background: Sequence[str], absent: Mapping[str, str]
 ) -> Vocabulary:
+    background = [*background, *background_labels(corpus.examples)]
     if base is None:
         return Vocabulary.of(corpus.labels, background, absent)
     labels = [*surviving_labels(base.ledger, corpus.digests), *corpus.labels]

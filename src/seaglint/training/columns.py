@@ -1,7 +1,8 @@
 """The columns of a label table that say more about a chip than its class."""
 
 import math
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from seaglint.chips.labelled import Example
 from seaglint.errors import SeaglintError
@@ -11,12 +12,25 @@ _NO = {"", "false", "no", "n", "0", "0.0", "0,0", "falsch", "faux", "falso", "on
 TILE_TOLERANCE = 0.05
 
 
-def is_correction(example: Example) -> bool:
-    """Spreadsheets translate TRUE and FALSE when they save."""
-    cell = _cell(example, "correction")
+def ticked(example: Example, column: str) -> bool:
+    """Whether a yes-or-no column says yes. Spreadsheets translate TRUE and FALSE when they save."""
+    cell = _cell(example, column)
     if cell.lower() not in _YES | _NO:
-        raise SeaglintError(f'{example.name}: its correction column says "{cell}". Write yes or no.')
+        raise SeaglintError(f'{example.name}: its {column} column says "{cell}". Write yes or no.')
     return cell.lower() in _YES
+
+
+def background_labels(examples: Sequence[Example]) -> list[str]:
+    """The labels of rows with a yes in `background`, unless the column means something else."""
+    cells = {_cell(example, "background").lower() for example in examples}
+    if not cells <= _YES | _NO:
+        return []
+    # A row that was relabelled in a spreadsheet may have kept its yes, so most of a class must say it.
+    votes = Counter[str]()
+    for example in examples:
+        if _cell(example, "background"):
+            votes[example.label] += 1 if ticked(example, "background") else -1
+    return [label for label, vote in sorted(votes.items()) if vote > 0]
 
 
 def tile_size(examples: Iterable[Example], known_km: float | None) -> float | None:

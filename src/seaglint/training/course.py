@@ -16,7 +16,7 @@ from seaglint.model.spec import Preparation, Spec
 from seaglint.openset.arrays import Allowed, Features, Indices
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.pipeline import ahead
-from seaglint.training.columns import is_correction
+from seaglint.training.columns import ticked
 from seaglint.training.corpus import Corpus, Vocabulary
 from seaglint.training.features import Extraction, Take, plan_copies, take_chip
 from seaglint.training.fitting import FIT, VALIDATION
@@ -81,7 +81,7 @@ class Course:
             labels=tuple(self.corpus.labels),
             given_groups=tuple(example.group for example in examples),
             groups=self.corpus.groups,
-            corrections=np.array([is_correction(example) for example in examples]),
+            corrections=np.array([ticked(example, "correction") for example in examples]),
             row_chips=np.array([*np.repeat(chips, views), *copies], np.intp),
             row_views=np.array([*range(views)] * len(chips) + [COPY] * len(copies), np.intp),
         )

@@ -1,0 +1,63 @@
+"""`finetune` on MSTAR: ten classes, then seven known and three withheld, beside pytorch-ood.
+
+Checkpoints are kept under work/, so a second run with the same learning only predicts.
+"""
+
+import os
+
+import numpy as np
+from common import MSTAR, WORK, headline, record
+from open_set import table
+from peers import peer_scores
+
+import seaglint
+from seaglint.chips.chip import Reading
+from seaglint.training.corpus import Vocabulary, read_corpus
+from seaglint.training.course import Course
+from seaglint.training.features import Extraction, Take
+from seaglint.training.recipe import load_recipe
+from seaglint.training.train import train
+
+CHOICES = 3
+
+
+def trained(corpus):
+    # Shadows always fall one way.
+    recipe = load_recipe("finetune", rotation=False, flips=False)
+    return train(Course(corpus, Vocabulary.of(corpus.labels, (), {}), recipe))
+
+
+def withheld(classes, choice):
+    return np.random.default_rng(0).permutation(sorted(set(classes)))[3 * choice : 3 * choice + 3]
+
+
+def scores(model, test):
+    """Seaglint's score, and the peers' on the same network's features of the whole chip."""
+    member, views = model.members[0], model.spec.views
+    takes = [Take(chip) for chip in range(len(test.examples))]
+    features = Extraction(test, member.backbone, False, "auto")(takes, views, "Testing")
+    labels = np.unique(np.array(model.ledger.labels)[model.ledger.row_chips], return_inverse=True)[1]
+    opinion = model.opinion([features])
+    return {
+        "Seaglint": opinion.verdict(views)[1],
+        "Seaglint, one view": opinion.verdict(1)[1],
+        **peer_scores(member.judge.anchors.bank.features(), labels, features[:, 0]),
+    }
+
+
+def main():
+    os.environ["SEAGLINT_CACHE"] = str(WORK / "cache")
+    corpus, test = (read_corpus([MSTAR / side], Reading()) for side in ("train", "test"))
+    closed = headline(seaglint.evaluate(trained(corpus), MSTAR / "test"))
+    choices = [withheld(corpus.labels, choice) for choice in range(CHOICES)]
+    found = [scores(trained(corpus.take(np.flatnonzero(~np.isin(corpus.labels, c)))), test) for c in choices]
+    tasks = [(~np.isin(test.labels, c), np.isin(test.labels, c)) for c in choices]
+    each = {
+        " ".join(choice): table([{"Seaglint": one["Seaglint"]}], [task])["Seaglint"]["auroc"]
+        for choice, one, task in zip(choices, found, tasks, strict=True)
+    }
+    record("mstar", {"ten_classes": closed, "auroc_by_withheld": each, "c_withheld": table(found, tasks)})
+
+
+if __name__ == "__main__":
+    main()
