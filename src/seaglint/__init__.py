@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from seaglint.jobs.explain import explain as explain
     from seaglint.jobs.info import info as info
     from seaglint.jobs.scan import scan as scan
+    from seaglint.jobs.simulate import simulate_scenes as simulate_scenes
     from seaglint.jobs.train import train as train
     from seaglint.model.model import Model as Model
     from seaglint.model.store import load as load
@@ -45,6 +46,7 @@ _HOMES = {
     "info": "jobs.info",
     "load": "model.store",
     "scan": "jobs.scan",
+    "simulate_scenes": "jobs.simulate",
     "train": "jobs.train",
 }
 __all__ = [*_HOMES]

@@ -50,6 +50,9 @@ class Scripted:
     def seen(self, chip_digest):
         return chip_digest in self.trained_on
 
+    def explain(self, chips, labels, device):
+        return [SimpleNamespace(heat=np.zeros((224, 224), np.float32), nearest=()) for _ in chips]
+
     def stream(self, inputs, reading, answering):
         for source in inputs:
             self.answered += 1
@@ -197,7 +200,7 @@ def test_the_page_shows_figures_and_mistakes_and_markup_stays_text(plant, page):
     assert page.locator("#confusion td").all_inner_texts() == list("211110011")
     assert marked["ship"] in page.locator(".warning").nth(1).inner_text()
     assert "gone0.png" in page.locator("#problems").inner_text()
-    shown = page.locator("img").evaluate_all("all => all.map(one => [one.alt, one.naturalWidth])")
+    shown = page.locator("img").evaluate_all("all => all.map(one => [one.alt, one.naturalHeight])")
     assert shown == [[f'"><u onclick=alert(2)>{number}.png', 224] for number in (7, 3, 6, 2)]
     assert page.locator("u, script").count() == 0
     assert page.locator("#reliability circle").count() == 2

@@ -36,6 +36,9 @@ class Rule:
             name=answering.watch, misses=misses, promise=lambda: "Few."
         )
 
+    def explain(self, chips, labels, device):
+        return [SimpleNamespace(heat=np.zeros((32, 32), np.float32), nearest=()) for _ in chips]
+
     def stream(self, inputs, reading=None, answering=None):
         for source in inputs:
             seen = source.data.amplitude[source.data.valid]

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from seaglint import __version__
-from seaglint.cli import ablate, audit, chips, demo, discover, evaluate, info, predict, scan, train
+from seaglint.cli import ablate, audit, chips, demo, discover, evaluate, info, predict, scan, simulate, train
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.progress import log
 
@@ -23,6 +23,7 @@ for command in (
     ablate.ablate,
     audit.audit,
     discover.discover,
+    simulate.simulate,
     info.info,
 ):
     app.command()(command)

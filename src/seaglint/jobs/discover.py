@@ -89,8 +89,13 @@ def _moved(one: Clustered, scratch: Path, folder: Path) -> Clustered:
 def _write(scratch: Path, folder: Path, model: Model, found: Discovery, files: Sequence[Clustered]) -> None:
     # These chips were picked for being unlike the rest, so they must never set a threshold.
     rows: list[dict[str, Cell]] = [
-        {"path": str(one.chip.path), "cluster": one.cluster, "group": one.group, "correction": "yes"}
-        | dict(one.chip.facts)
+        {
+            "path": str(one.chip.path),
+            "cluster": one.cluster,
+            "group": one.group,
+            "correction": "yes",
+            **one.chip.facts,
+        }
         for one in found.unknown
     ]
     after = ["group", "correction", *(name for name in FACTS if any(name in row for row in rows))]

@@ -7,18 +7,17 @@ from pathlib import Path
 
 from seaglint.chips.chip import Reading, Units
 from seaglint.chips.labelled import read_labelled
-from seaglint.chips.prepare import picture
 from seaglint.chips.read import read_chip
 from seaglint.chips.table import write_table
 from seaglint.files import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.jobs.explain import for_a_page
 from seaglint.model.answering import MISS_RATE, Answering
 from seaglint.model.model import Model
 from seaglint.model.store import as_model
 from seaglint.progress import log
 from seaglint.reports.evaluation import evaluation_page
+from seaglint.reports.explanation import Why
 from seaglint.studies.evaluate import Evaluation, assess
-
-PICTURE_PX = 224
 
 
 def evaluate(
@@ -49,15 +48,21 @@ def evaluate(
     reading = Reading(units, nodata, band)
     answering = Answering(false_unknown_rate, views, device, watch, miss_rate)
     examples = read_labelled(data)
-    evaluation = assess(as_model(model), examples, reading, answering)
+    judged = as_model(model)
+    evaluation = assess(judged, examples, reading, answering)
     for warning in evaluation.metrics["warnings"]:
         log.warning("%s", warning)
+
+    def look(places: Sequence[int]) -> list[Why]:
+        chips = [read_chip(examples[place].path, reading) for place in places]
+        return for_a_page(judged, chips, [evaluation.predictions[place].label for place in places], device)
+
     if folder:
         given = [data] if isinstance(data, str | os.PathLike) else data
         page = evaluation_page(
             evaluation.metrics,
             evaluation.predictions,
-            lambda place: picture(read_chip(examples[place].path, reading), PICTURE_PX),
+            look,
             ", ".join(Path(one).resolve().name for one in given),
         )
         _write(folder, evaluation, page)

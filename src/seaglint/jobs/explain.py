@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from seaglint.chips.chip import Reading, Units
+from seaglint.chips.chip import Chip, Reading, Units
 from seaglint.chips.prepare import picture
 from seaglint.chips.read import read_chip
 from seaglint.chips.sources import Input, Source, sources
@@ -66,6 +66,12 @@ def explain(
     model, listed = as_model(model), list(sources(inputs))
     explained = explain_each(model, listed, model.stream(listed, reading, answering), reading, device)
     return list(explained if out is None else written(explained, Path(out), model.name))
+
+
+def for_a_page(model: Model, chips: Sequence[Chip], labels: Sequence[str], device: str) -> list[Why]:
+    """The explanations of a few answers, as another job's page shows them."""
+    explained = zip(chips, model.explain(chips, labels, device), strict=True)
+    return [Why.of(picture(chip, len(why.heat)), why.heat, why.nearest) for chip, why in explained]
 
 
 def check_folder(folder: Path, overwrite: bool, table: Path | None = None) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from seaglint.chips.prepare import picture
 from seaglint.jobs.scan_folder import scan_record
+from seaglint.reports.explanation import Why
 from seaglint.reports.scan import Layer, MapTile, ScanMap, scan_page
 from seaglint.scenes.average import block_sums
 from seaglint.scenes.classmap import colours
@@ -32,6 +33,7 @@ def draw_page(
     summary: Mapping[str, Any],
     tiles: Sequence[Feature],
     features: Sequence[Feature],
+    reasons: Mapping[str, Why],
 ) -> str:
     scene, view = survey.scene, view.zoomed(math.ceil(MAP_PX / max(view.rows.shape)))
     # A JPEG's side ends at 65,500 pixels.
@@ -65,7 +67,7 @@ def draw_page(
     ]
     drawn = ScanMap(overview, codes > 0, view.pixel_m, sheet, layers, shown)
     findings_shown = [feature["properties"] for feature in features]
-    return scan_page(summary, drawn, findings_shown, OPENING, scan_record(summary))
+    return scan_page(summary, drawn, findings_shown, reasons, OPENING, scan_record(summary))
 
 
 def _sheet(scene: Scene, step: int) -> NDArray[np.uint8]:

@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from seaglint.jobs.explain import for_a_page
 from seaglint.jobs.scan_folder import CLASSES, FEATURES, FORMAT_VERSION, REPORT, SUMMARY, TILES, scan_record
 from seaglint.jobs.scan_inputs import stamp
 from seaglint.jobs.scan_page import draw_page
 from seaglint.model.answering import Answering
+from seaglint.reports.explanation import Why
 from seaglint.scenes.classmap import write_classes
 from seaglint.scenes.features import merged_features, tile_features
 from seaglint.scenes.geojson import Feature, write_features
@@ -22,6 +24,9 @@ from seaglint.scenes.survey import Survey, answer_tiles
 if TYPE_CHECKING:
     from seaglint.model.model import Model
 
+EXPLAINED_FINDINGS = 12
+"""Each costs one more network pass."""
+
 
 @dataclass(frozen=True)
 class Scanned:
@@ -29,6 +34,8 @@ class Scanned:
     tiles: list[Feature]
     features: list[Feature]
     survey: Survey | None = None
+    reasons: Mapping[str, Why] = field(default_factory=dict)
+    """For the first findings, by the id of their best tile."""
 
     def write(self, folder: Path) -> None:
         write_features(folder / TILES, self.tiles, scan_record(self.summary))
@@ -36,8 +43,8 @@ class Scanned:
         if self.survey:
             view = NorthUp.of(self.survey.scene)
             write_classes(folder / CLASSES, self.survey, view)
-            page = draw_page(self.survey, view, self.summary, self.tiles, self.features)
-            (folder / REPORT).write_text(page, "utf-8")
+            page = draw_page(self.survey, view, self.summary, self.tiles, self.features, self.reasons)
+            (folder / REPORT).write_text(page, "utf-8", "backslashreplace")
         self.summary["files"] = {path.name: path.stat().st_size for path in sorted(folder.iterdir())}
         (folder / SUMMARY).write_text(json.dumps(self.summary, indent=1, allow_nan=False) + "\n", "utf-8")
 
@@ -127,4 +134,14 @@ class Scanner:
             "legend": {str(code): label for code, label in enumerate(survey.legend, 1)},
             "warnings": survey.warnings(),
         }
-        return Scanned(summary, tile_features(survey), features, survey)
+        return Scanned(summary, tile_features(survey), features, survey, self._reasons(survey, features))
+
+    def _reasons(self, survey: Survey, features: list[Feature]) -> dict[str, Why]:
+        answers = {answer.tile_id: answer for answer in survey.answers}
+        first = [feature["properties"] for feature in features[:EXPLAINED_FINDINGS]]
+        best = [answers[finding["tile_id"]] for finding in first]
+        # Behind an alert, the question is what looks like the watched class, whichever class won.
+        labels = [(one.prediction.alert and survey.watched) or one.prediction.label for one in best]
+        chips = [survey.scene.chip(one.tile) for one in best]
+        reasons = for_a_page(self.model, chips, labels, self.answering.device)
+        return {one.tile_id: why for one, why in zip(best, reasons, strict=True)}

@@ -36,7 +36,7 @@ class Neighbour:
     name: str
     label: str
     likeness: float
-    """The cosine of the two chips' standardised features: 1 for the same pixels, about 0 for unrelated ones."""
+    """The cosine of the two chips' standardised features: 1 for the same pixels, near 0 if unrelated."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ def explain(
     """One network pass a chip. `labels` are the answers to explain: by default the model's own."""
     if labels is None:
         labels = [p.label or UNKNOWN for p in model.predict(chips, device=device)]
-    return Explainer(model, device)(chips, labels)
+    return Explainer(model, device)(chips, labels) if chips else []
 
 
 class Explainer:
@@ -88,10 +88,11 @@ class Explainer:
                 else:
                     direction = directions[labels[index]]
                 direction = direction / anchors.deviation
-                grids = _activations(direction, [one[index] for one in maps]) or [
-                    _occlusion(network, images[index], features[index], direction)
-                ]
-                heats[index] += sum(_scaled(_spread(grid, model.size_px)) for grid in grids)
+                if source := _readable(direction, [one[index] for one in maps]):
+                    grid = _activation(*source)
+                else:
+                    grid = _occlusion(network, images[index], features[index], direction)
+                heats[index] += _scaled(_spread(grid, model.size_px))
         return [
             Explanation(label, _scaled(heat), self._nearest(row))
             for label, heat, row in zip(labels, heats, likeness, strict=True)
@@ -112,16 +113,17 @@ class Explainer:
         )
 
 
-def _activations(direction: Features, maps: Sequence[Features]) -> list[Heat]:
-    """A grid for each map (C, h, w) that has a part of the features to its name."""
+def _readable(direction: Features, maps: Sequence[Features]) -> tuple[Features, Features] | None:
+    """The map (C, h, w) to draw from, after the part of `direction` that speaks of its channels."""
     if len(maps) < 2:
-        return [_activation(direction, one) for one in maps if len(one) == len(direction)]
+        return (direction, maps[0]) if maps and len(maps[0]) == len(direction) else None
     last, earlier, middle = maps
-    ends = len(direction) - np.cumsum([len(last) + len(earlier) + len(middle), -len(last), -len(earlier)])
-    penultimate, strongest, shape, _ = np.split(direction, ends)
-    grids = [_activation(penultimate if len(penultimate) == len(last) else strongest, last)]
-    # A convolutional network's last layer is too coarse alone. A transformer's earlier ones only add noise.
-    return [*grids, _activation(shape, earlier)] if earlier[0].size > last[0].size else grids
+    starts = len(direction) - np.cumsum([len(middle), len(earlier), len(last)])[::-1]
+    penultimate, strongest, shape, _ = np.split(direction, starts)
+    # A convolutional network's last layer is too coarse. A transformer's is as fine as any, and the clearest.
+    if earlier[0].size > last[0].size:
+        return shape, earlier
+    return penultimate if len(penultimate) == len(last) else strongest, last
 
 
 def _activation(direction: Features, patches: Features) -> Heat:
@@ -147,7 +149,7 @@ def _occlusion(network: Network, image: Prepared, features: Features, direction:
 def _spread(grid: Heat, size_px: int) -> Heat:
     rows, columns = (_blur(count) for count in grid.shape)
     smooth = Image.fromarray(np.asarray(rows @ grid @ columns.T, np.float32))
-    return np.maximum(np.asarray(smooth.resize((size_px, size_px), Image.Resampling.BICUBIC)), 0)
+    return np.asarray(smooth.resize((size_px, size_px), Image.Resampling.BICUBIC), np.float32).clip(min=0)
 
 
 def _blur(count: int) -> NDArray[np.float64]:

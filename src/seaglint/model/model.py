@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,9 @@ from seaglint.results import UNKNOWN, Prediction
 from seaglint.runtime.backbone import Backbone, Network
 from seaglint.runtime.devices import open_network
 from seaglint.runtime.pipeline import Images, Shown, embed
+
+if TYPE_CHECKING:
+    from seaglint.model.explain import Explanation
 
 
 def show(chip: Chip, backbones: Sequence[Backbone], views: int, turn: bool) -> list[Images]:
@@ -107,6 +111,14 @@ class Model:
                     if item.images is None
                     else self._answer(item.about, *next(answers), threshold, watch)
                 )
+
+    def explain(
+        self, chips: Sequence[Chip], labels: Sequence[str], device: str = "auto"
+    ) -> list["Explanation"]:
+        """For each chip and the label it got, a heat map and the nearest training chips."""
+        from seaglint.model.explain import explain
+
+        return explain(self, chips, device, labels)
 
     def opinion(self, features: Sequence[NDArray[np.float32]]) -> Opinion:
         """From each member's features (chips, views, dimensions)."""

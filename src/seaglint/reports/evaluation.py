@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from seaglint.reports.page import fixed, percent, picture, render
+from seaglint.reports.explanation import Why
+from seaglint.reports.page import fixed, percent, render
 from seaglint.results import UNKNOWN, Prediction
 
 PICTURES_OF_A_KIND = 12
 SCORE_BINS = 40
+Look = Callable[[Sequence[int]], list[Why]]
 FIGURES = {
     "open_set_accuracy": ("Open-set accuracy", "Right answers, with unknown as one more class"),
     "closed_set_accuracy": ("Closed-set accuracy", "Known chips whose best class is right"),
@@ -43,7 +44,7 @@ class Mistakes:
     title: str
     order: str
     total: int
-    worst: list[tuple[Prediction, str]]
+    worst: list[tuple[Prediction, Why]]
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,10 @@ def summary(metrics: Mapping[str, Any]) -> str:
 def evaluation_page(
     metrics: Mapping[str, Any],
     predictions: Sequence[Prediction],
-    look: Callable[[int], NDArray[np.uint8]],
+    look: Look,
     data: str,
 ) -> str:
-    """The whole report. `look(i)` is the picture of chip i, and is asked only for the worst mistakes."""
+    """The whole report. `look` explains the chips at some places: only the worst mistakes."""
     answered = {place: one for place, one in enumerate(predictions) if not one.problem}
     return render(
         "evaluation.html",
@@ -128,7 +129,7 @@ def _histogram(answered: Sequence[Prediction], threshold: float | None) -> Histo
     return Histogram(low, high, known_counts, unknown_counts, int(np.sum(scores < low)))
 
 
-def _mistakes(answered: Mapping[int, Prediction], look: Callable[[int], NDArray[np.uint8]]) -> list[Mistakes]:
+def _mistakes(answered: Mapping[int, Prediction], look: Look) -> list[Mistakes]:
     confused: list[tuple[float, int]] = []
     accepted: list[tuple[float, int]] = []
     rejected: list[tuple[float, int]] = []
@@ -151,8 +152,8 @@ def _mistakes(answered: Mapping[int, Prediction], look: Callable[[int], NDArray[
             title,
             order,
             len(ranked),
-            [(answered[place], picture(look(place))) for _, place in sorted(ranked)[:PICTURES_OF_A_KIND]],
+            [(answered[place], why) for place, why in zip(worst, look(worst), strict=True)],
         )
         for title, order, ranked in kinds
-        if ranked
+        if (worst := [place for _, place in sorted(ranked)[:PICTURES_OF_A_KIND]])
     ]

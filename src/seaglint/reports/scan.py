@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from seaglint.reports.explanation import Why
 from seaglint.reports.page import picture, render
 from seaglint.results import Cell
 
@@ -49,6 +50,7 @@ def scan_page(
     summary: Mapping[str, Any],
     drawn: ScanMap,
     findings: Sequence[Mapping[str, Cell]],
+    reasons: Mapping[str, Why],
     opening: str,
     record: Mapping[str, Any],
 ) -> str:
@@ -76,6 +78,7 @@ def scan_page(
         "scan.html",
         scan=summary,
         findings=findings,
+        reasons=reasons,
         width=width,
         height=height,
         bar_km=bar_km,

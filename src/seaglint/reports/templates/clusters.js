@@ -28,6 +28,10 @@ byId("naming").addEventListener("input", () => {
   unsaved = true;
   count();
 });
+// Enter ends a name. It must not save the table each time.
+byId("naming").addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.tagName === "INPUT") event.preventDefault();
+});
 byId("naming").addEventListener("submit", (event) => {
   event.preventDefault();
   const rows = labels().map((label, place) => [lines[place][1], cell(label), lines[place][2]].join(","));
