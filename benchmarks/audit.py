@@ -1,0 +1,63 @@
+"""With 5% of the ocean training labels changed at random, how many of those `audit` puts in its top 10%.
+
+The ranking was chosen on other draws than these.
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import CSIRO, record, share_features
+
+import seaglint
+from seaglint.chips.labelled import read_labelled
+from seaglint.chips.table import write_table
+from seaglint.openset.metrics import share
+
+SEEDS, CHANGED, TOP = range(5), 0.05, 0.10
+
+
+def trial(examples, seed, table):
+    """How many labels were changed, and how many of them were ranked high, flagged and put right."""
+    rng, classes = np.random.default_rng(seed), sorted({example.label for example in examples})
+    rows = [{"path": str(e.path), "label": e.label, "group": e.group} for e in examples]
+    truth = {}
+    for index in rng.choice(len(rows), round(CHANGED * len(rows)), replace=False):
+        row = rows[index]
+        truth[row["path"]] = row["label"]
+        row["label"] = str(rng.choice([name for name in classes if name != row["label"]]))
+    with table.open("w", newline="") as file:
+        write_table(file, ("path", "label", "group"), rows)
+    findings = seaglint.audit(table).findings
+    flagged = [finding.example.name for finding in findings if "wrong_label" in finding.reasons]
+    return (
+        len(truth),
+        sum(finding.example.name in truth for finding in findings[: int(TOP * len(rows))]),
+        sum(name in truth for name in flagged),
+        sum(finding.suggested_label == truth.get(finding.example.name) for finding in findings),
+        sum(name not in truth for name in flagged),
+    )
+
+
+def main():
+    share_features()
+    examples = read_labelled(CSIRO / "ocean-train.csv")
+    with tempfile.TemporaryDirectory() as folder:
+        trials = np.array([trial(examples, seed, Path(folder, "labels.csv")) for seed in SEEDS])
+    changed, in_top, flagged, restored, _ = trials.sum(0)
+    record(
+        "audit",
+        {
+            "chips": len(examples),
+            "changed_in_each_draw": trials[0, 0],
+            "changed_in_top_tenth": share(in_top, changed),
+            "changed_in_top_tenth_by_draw": trials[:, 1] / trials[:, 0],
+            "changed_flagged_as_wrong": share(flagged, changed),
+            "original_label_suggested": share(restored, changed),
+            "unchanged_flagged_by_draw": trials[:, 4],
+        },
+    )
+
+
+if __name__ == "__main__":
+    main()

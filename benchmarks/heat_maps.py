@@ -1,0 +1,63 @@
+"""How often the heat map of the model's own answer peaks on a simulated slick.
+
+The method was chosen on slicks of seed 2. These are of seed 3.
+"""
+
+import tempfile
+
+import numpy as np
+from common import record, share_features
+
+import seaglint
+from seaglint.model.explain import explain
+from seaglint.openset.metrics import share
+from seaglint.simulate.chips import modulation, simulate_chip, write_chips
+
+TRIALS, MIXED_TRIALS, PER_CLASS, SEED = 100, 30, 15, 3
+
+
+def slick(number, beside=None):
+    """A chip, and where its slick halves the sea's power or more."""
+    amplitude = simulate_chip("oil", np.random.default_rng([SEED, number]))
+    if beside:
+        amplitude = amplitude * np.sqrt(modulation(beside, np.random.default_rng([SEED, number, 1])))
+    chip = seaglint.Chip(amplitude, np.ones(amplitude.shape, bool))
+    return chip, modulation("oil", np.random.default_rng([SEED, number])) < 0.5
+
+
+def on_slick(explanations, slicks):
+    hits = sum(mask.flat[why.heat.argmax()] for why, mask in zip(explanations, slicks, strict=True))
+    return share(hits, len(slicks))
+
+
+def main():
+    share_features()
+    with tempfile.TemporaryDirectory() as folder:
+        model = seaglint.train(write_chips(folder, PER_CLASS, seed=1), copies=0)
+    chips, slicks = zip(*map(slick, range(TRIALS)), strict=True)
+    explanations = explain(model, chips)
+    # A map that only found whatever stands out would not move with the class that it is asked about.
+    mixed, their_slicks = zip(*(slick(TRIALS + n, "wind_farms") for n in range(MIXED_TRIALS)), strict=True)
+    record(
+        "heat_maps",
+        {
+            "trials": TRIALS,
+            "answered_oil": share(sum(why.label == "oil" for why in explanations), TRIALS),
+            "peak_on_slick": on_slick(explanations, slicks),
+            "random_point_on_slick": np.mean(slicks),
+            "centre_on_slick": share(sum(mask[112, 112] for mask in slicks), TRIALS),
+            "slick_and_wind_farm": {
+                "trials": MIXED_TRIALS,
+                **{
+                    f"peak_on_slick_explaining_{name}": on_slick(
+                        explain(model, mixed, labels=[name] * MIXED_TRIALS), their_slicks
+                    )
+                    for name in ("oil", "wind_farms")
+                },
+            },
+        },
+    )
+
+
+if __name__ == "__main__":
+    main()
