@@ -100,7 +100,7 @@ def load(folder: PathLike | None = None) -> Model:
     described = _fitted_to(spec, backbones)
     if (
         fitted_shape != (spec.views, len(members), len(spec.classes))
-        or parts.get("for", described) != described
+        or parts.get("for") != described
         or not {*spec.background, *spec.absent.values()} <= set(spec.classes)
         or "name" not in spec.recipe
     ):
