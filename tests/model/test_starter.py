@@ -1,0 +1,48 @@
+import csv
+
+import pytest
+
+import seaglint
+from seaglint.chips.copies import digest
+from seaglint.chips.read import read_chip
+from seaglint.model.store import STARTER
+
+
+def test_the_starter_is_small_and_holds_no_backbone():
+    assert sum(path.stat().st_size for path in STARTER.iterdir()) < 5_000_000
+    assert not list(STARTER.glob("backbone*"))
+    model = seaglint.load()
+    assert model.classes == ("biological_slicks", "front", "low_wind", "oil", "plain_sea", "rain", "ships")
+    assert (model.background, model.tile_km) == (("plain_sea",), 12)
+
+
+def test_its_card_gives_the_credit_the_limits_and_the_figures():
+    card = " ".join((STARTER / "MODEL_CARD.md").read_text().split())
+    for words in (
+        "CSIRO",
+        "CC BY-SA 4.0",
+        "model-labelled",
+        "not been checked on real full-resolution scenes",
+    ):
+        assert words in card
+    assert "oil chips are labelled oil" in card and "chips are unknown" in card
+
+
+def test_it_has_seen_no_test_chip(shared):
+    model, folder = seaglint.load(), shared / "data/csiro"
+
+    def seen(table):
+        with (folder / table).open() as file:
+            return [model.seen(digest(read_chip(folder / row["path"]))) for row in csv.DictReader(file)]
+
+    assert not any(seen("oil-test.csv") + seen("ocean-test.csv"))
+    assert any(seen("ocean-train.csv"))
+
+
+@pytest.mark.slow
+def test_of_the_real_pictures_only_the_slick_is_oil(shared):
+    model, scenes = seaglint.load(), shared / "scenes"
+    assert model.predict(scenes / "png/tile_with_slick_512_512_3band.png")[0].label == "oil"
+    others = model.predict(scenes / "png/tile_512_512.png", nodata=0) + model.predict(scenes / "wvnet")
+    assert len(others) == 16 and all(p.label not in ("oil", "") for p in others)
+    assert model.predict(scenes / "rasters/cog_dateline.tif")[0].label == "unknown"
