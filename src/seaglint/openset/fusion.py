@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from seaglint.openset.arrays import Allowed, Logits, Scores, labelled, logsumexp, softmax
 from seaglint.openset.judge import Evidence, ScoreName
 
-GUARD_FENCE = 2.5
-"""Quartile ranges below the median at which the guard starts to count: about 1 known chip in 400."""
+GUARD_FENCE = 2.0
+"""Quartile ranges below the median at which the guard starts to count: about 1 known chip in 100."""
 LOWEST_LEVEL = 0.3
 
 
@@ -57,7 +57,7 @@ class Fusion:
             self.names, self.weights, self.centres, self.spreads, strict=True
         ):
             scaled = (_raw(name, evidence, self.levels) - centre) / spread
-            # The guard is silent on any sea, so it spends almost none of the false-unknown rate.
+            # The guard is silent on ordinary sea, so it spends little of the false-unknown rate.
             total += weight * (np.minimum(scaled + GUARD_FENCE, 0) if name == "texture_guard" else scaled)
         return total
 
