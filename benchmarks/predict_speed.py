@@ -15,7 +15,7 @@ import seaglint
 from seaglint.chips.labelled import read_labelled
 from seaglint.chips.table import write_table
 
-ROUNDS, TIMED_CHIPS = 3, 96
+ROUNDS, TIMED_CHIPS = 5, 64
 
 
 def plain_loop(backbone):

@@ -9,8 +9,6 @@ target is missed.
 
 import argparse
 import json
-import os
-import platform
 import statistics
 import subprocess
 import sys
@@ -20,19 +18,18 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
+from common import SHARED, WORK, record
 from rasterio.windows import Window
 
 from seaglint.scenes.options import SceneOptions
 from seaglint.scenes.read import open_band, read_scene
 
-HERE = Path(__file__).resolve().parent
-SHARED = Path(os.environ.get("SEAGLINT_SHARED", HERE.parents[1] / "shared"))
 BATCH, STRIP_ROWS = 16, 80
 READ_RATIO, SCAN_RATIO, SCAN_ALLOWANCE_S, MEMORY_MB = 1.6, 1.3, 5, 2000
 
 
 def full_scene():
-    path = HERE / "work" / "full_iw.zip"
+    path = WORK / "full_iw.zip"
     # The truth is written last, so it marks a whole scene.
     if not path.with_suffix(".truth.geojson").exists():
         base, chips = next(SHARED.glob("scenes/grd/*_0000.SAFE.zip")), SHARED / "data/csiro/ocean-test.csv"
@@ -119,8 +116,7 @@ def main():
     args = parser.parse_args()
 
     scene = full_scene()
-    result = {"machine": platform.machine(), "cores": len(os.sched_getaffinity(0))}
-    result |= time_reading(scene, args.repeats)
+    result = time_reading(scene, args.repeats)
     met = result["read_ratio"] <= READ_RATIO
     if not args.read_only:
         network, batch = warm_network(args.model)
@@ -131,13 +127,7 @@ def main():
             result["bare_read_s"] + result["bare_network_s"]
         )
         met = met and result["scan_s"] <= result["allowed_s"] and result["memory_mb"] < MEMORY_MB
-    result = {name: round(value, 2) if isinstance(value, float) else value for name, value in result.items()}
-    text = json.dumps({**result, "targets_met": met}, indent=1)
-    (HERE / "results").mkdir(exist_ok=True)
-    (HERE / "results" / ("scan_read_speed.json" if args.read_only else "scan_speed.json")).write_text(
-        text + "\n"
-    )
-    print(text)
+    record("scan_read_speed" if args.read_only else "scan_speed", {**result, "targets_met": met})
     sys.exit(not met)
 
 

@@ -32,7 +32,8 @@ def shrink(chip: Chip, size_px: int) -> Chip:
         return Chip(image, np.ones(image.shape, bool))
     weight = resize(chip.valid.astype(np.float32), size_px)
     total = resize(np.where(chip.valid, chip.amplitude, 0).astype(np.float32), size_px)
-    return Chip(total / np.maximum(weight, np.float32(1e-6)), weight >= min(0.25, weight.max()))
+    image = np.asarray(total / np.maximum(weight, np.float32(1e-6)), np.float32)
+    return Chip(image, weight >= min(0.25, weight.max()))
 
 
 def prepare(chip: Chip, size_px: int) -> Prepared:

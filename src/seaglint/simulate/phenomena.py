@@ -6,7 +6,7 @@ They have the look of the real thing, and none of its physics.
 import numpy as np
 from numpy.random import Generator
 
-from seaglint.simulate.fields import Field, bump, frame, noise, rough, step
+from seaglint.simulate.fields import Field, as_field, bump, frame, noise, rough, step
 
 
 def biological_slicks(rng: Generator, size_px: int) -> Field:
@@ -24,7 +24,7 @@ def internal_waves(rng: Generator, size_px: int) -> Field:
     behind = u - rng.uniform(0.2, 0.9) * v * v + 0.28 + 0.006 * noise(rng, size_px, 4)
     phase = behind * (1 + 0.6 * behind) * (2 * np.pi / rng.uniform(0.08, 0.14))
     packet = step(behind, 0.015) * bump(behind, rng.uniform(0.45, 0.7)) * bump(v, rng.uniform(0.5, 0.9))
-    return rng.uniform(2.2, 3.6) * packet * (np.sin(phase) + 0.35 * np.sin(2 * phase))
+    return as_field(rng.uniform(2.2, 3.6) * packet * (np.sin(phase) + 0.35 * np.sin(2 * phase)))
 
 
 def eddies(rng: Generator, size_px: int) -> Field:
@@ -42,7 +42,7 @@ def fronts(rng: Generator, size_px: int) -> Field:
     u, _ = frame(rng, size_px)
     across = u + 0.04 * rough(rng, size_px, 3)
     edge = rng.uniform(2.5, 5) * (step(across, rng.uniform(0.004, 0.015)) - 0.5)
-    return edge + rng.uniform(0.5, 3) * bump(across, 0.012)
+    return as_field(edge + rng.uniform(0.5, 3) * bump(across, 0.012))
 
 
 def wind_farms(rng: Generator, size_px: int) -> Field:
@@ -120,4 +120,4 @@ def radio_interference(rng: Generator, size_px: int) -> Field:
 def convection_cells(rng: Generator, size_px: int) -> Field:
     """The mottle of cold air over warm water, from edge to edge."""
     cells = np.abs(noise(rng, size_px, int(rng.integers(14, 22))))
-    return rng.uniform(2.5, 3.5) * (np.minimum(cells, 2) - 0.8)
+    return as_field(rng.uniform(2.5, 3.5) * (np.minimum(cells, 2) - 0.8))

@@ -46,7 +46,7 @@ class Corpus:
 
     def take(self, chips: Indices) -> "Corpus":
         examples, digests = (tuple(column[i] for i in chips) for column in (self.examples, self.digests))
-        return replace(self, examples=examples, digests=digests, groups=self.groups[chips])  # type: ignore[arg-type]
+        return replace(self, examples=examples, digests=digests, groups=self.groups[chips])
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def harden(chip: Chip, size_px: int, rng: np.random.Generator, *, background: bo
     amplitude, valid = small.amplitude, small.valid
     if turn:
         quarters, step = int(rng.integers(4)), int(rng.choice((1, -1)))
-        amplitude, valid = (np.rot90(layer, quarters)[:, ::step] for layer in (amplitude, valid))
+        amplitude, valid = np.rot90(amplitude, quarters)[:, ::step], np.rot90(valid, quarters)[:, ::step]
     level = np.median(amplitude[valid]) or amplitude[valid].mean()
     amplitude = np.where(valid, amplitude / level, 1).astype(np.float32)
 

@@ -30,7 +30,9 @@ def train(course: Course) -> Model:
             continue
         tuned = course.tune(backbone, number, part, [recipe.ema])[recipe.ema]
         backbones[number], extract = tuned.backbone, course.extraction(tuned.backbone)
-        held_out = extract([Take(chip) for chip in np.flatnonzero(part != FIT)], recipe.views, "Calibrating")
+        held_out = extract(
+            [Take(int(chip)) for chip in np.flatnonzero(part != FIT)], recipe.views, "Calibrating"
+        )
         features = course.rows(extract, chips, views)
         fitted.append(split_fit(recipe.method, tuned.layer, features, held_out, ledger, allowed, part))
     return assemble(course.spec(), backbones, fitted, ledger, allowed)
