@@ -27,7 +27,9 @@ def main():
                 model.threshold(Answering(rate)).rejects(scores).mean()
             )
         watch, oil = model.watch(Answering(watch="oil")), pool.labels[test] == "oil"
-        alerts = np.array([watch.alerts(p) for p in probabilities[:, model.classes.index("oil")]])
+        alerts = np.array(
+            [watch.alerts(p[model.classes.index("oil")], model.classes[p.argmax()]) for p in probabilities]
+        )
         found["oil_missed_at_5%"].append(1 - alerts[oil].mean())
         found["false_alerts"].append(alerts[~oil].mean())
     record(

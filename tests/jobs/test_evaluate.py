@@ -62,7 +62,7 @@ class Scripted:
             best, confidence, score = self.script[source.name]
             label = best if score >= self.threshold(answering).score else "unknown"
             first = confidence if best == self.classes[0] else 1 - confidence
-            alert = watch.alerts(first) if (watch := self.watch(answering)) else None
+            alert = watch.alerts(first, "") if (watch := self.watch(answering)) else None
             chances = {self.classes[0]: first}
             yield Prediction(source.name, label, best, confidence, score, probabilities=chances, alert=alert)
 

@@ -177,3 +177,14 @@ def test_a_file_that_holds_no_shapes_is_refused(scene, cut, tmp_path, text):
     (tmp_path / "drawn.gpkg").write_text(text)
     with pytest.raises(SeaglintError, match="not a readable"):
         cut(scene(), tmp_path / "drawn.gpkg")
+
+
+def test_background_keeps_clear_of_a_slick_marked_by_a_point_alone(scene, draw, cut, tmp_path):
+    rows = cut(scene(), draw([SLICK.centroid], label=["oil"]), background="sea")
+    sea = [read_chip(tmp_path / "out" / row["path"]) for row in rows if row["label"] == "sea"]
+    assert sea and not any((chip.amplitude[chip.valid] < 0.05).any() for chip in sea)
+    assert {row["background"] for row in rows if row["label"] == "sea"} == {"yes"}
+    oil = next(row for row in rows if row["label"] == "oil")
+    offsets = [[float(row[axis]) - float(oil[axis]) for axis in ("lon", "lat")] for row in rows[5:]]
+    # A tile is 0.153° by 0.108° here.
+    assert (np.abs(offsets) / (0.153, 0.108)).max(1).min() > 0.9

@@ -92,7 +92,8 @@ def _outcome(result: "SceneResult") -> str:
     if result.status != "done" or result.folder is None:
         return result.status
     found = Counter(feature["properties"]["label"] for feature in result.features)
-    listed = ", ".join(f"{count} {label}" for label, count in found.items()) or "no findings"
+    named = ", ".join(f"{count} {label}" for label, count in found.items())
+    listed = f"findings: {named}" if named else "no findings"
     if watched := result.summary["settings"].get("watch"):
         listed += f"; {result.summary['counts']['alert_features']} with an alert for {watched}"
     areas = result.summary["area_km2"]

@@ -16,6 +16,8 @@ from seaglint.simulate.scene import write_scene
 from seaglint.studies.evaluate import Evaluation
 
 MARKER = "SIMULATED.txt"
+PLANTED = ("oil", "internal_waves", "wind_farms", "sea_ice")
+"""The model is not taught sea ice."""
 TRAIN_PER_CLASS, TEST_PER_CLASS, TEST_UNKNOWN, COPIES = 24, 8, 20, 200
 
 
@@ -48,7 +50,7 @@ def demo(
     chips, test, scene = folder / "simulated-train", folder / "simulated-test", folder / "simulated-scene.zip"
     write_chips(chips, TRAIN_PER_CLASS, seed=2 * seed)
     write_chips(test, TEST_PER_CLASS, unknown=TEST_UNKNOWN, seed=2 * seed + 1)
-    write_scene(scene, seed=seed)
+    write_scene(scene, PLANTED, seed=seed)
     values: dict[str, Any] = {
         "copies": COPIES,
         "background": BACKGROUND,

@@ -8,7 +8,7 @@ from seaglint.simulate.scene import write_scene
 
 DRAWN = "simulated-drawn.geojson"
 FAMILIAR = ("oil", "wind_farms") * 3
-WITH_SOMETHING_NEW = ("oil", "sea_ice", "wind_farms", "sea_ice", "oil", "sea_ice")
+WITH_SOMETHING_NEW = ("oil", "sea_ice", "wind_farms", "sea_ice")
 LABELLED_SCENES = 3
 
 

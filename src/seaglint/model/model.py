@@ -204,5 +204,5 @@ class Model:
             score=float(score),
             typicality=float(threshold.typicality(score)),
             probabilities=dict(zip(self.classes, probabilities.tolist(), strict=True)),
-            alert=watch.alerts(probabilities[self.classes.index(watch.name)]) if watch else None,
+            alert=watch.alerts(probabilities[self.classes.index(watch.name)], best) if watch else None,
         )

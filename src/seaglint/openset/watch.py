@@ -20,8 +20,9 @@ class Watch:
         """`probabilities` are those of the class, for its own held-out chips."""
         return cls(name, Threshold.fit(probabilities, miss_rate))
 
-    def alerts(self, probability: float) -> bool:
-        return not self.misses.rejects(np.asarray(probability, np.float32))
+    def alerts(self, probability: float, best_class: str) -> bool:
+        """Also wherever the class wins: watching it must not hide what the label would have shown."""
+        return best_class == self.name or not self.misses.rejects(np.asarray(probability, np.float32))
 
     def promise(self) -> str:
         misses = self.misses

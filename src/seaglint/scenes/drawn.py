@@ -26,6 +26,8 @@ MOST_PLACES_A_SHAPE = 25
 OUTSIDE, MASKED, MIXED = "outside the scene", "on land or no-data", "too near another class"
 _RIM = 0.03
 """A shape that only reaches this far into a chip does not touch it."""
+_POINT_REACH = 0.45
+"""A point does not say how far its slick reaches, so background keeps this many tile sides away."""
 _FEW_BACKGROUND_CHIPS = 20
 
 
@@ -77,6 +79,9 @@ def choose_cuts(
     if background:
         # A tile left unreviewed may well be what the model said it was.
         drawn = [n for n, m in enumerate(marks) if m.label or label_key(m.answer) != sea_key]
+        reach = _POINT_REACH * max(tile_cells(scene.spacing, scene.extent[0] / 2, scene.tile_km))
+        points = [n for n in drawn if marks[n].shape.geom_type.endswith("Point")]
+        shapes[points] = shapely.buffer(shapes[points], reach, cap_style="square")
         free = _undrawn(scene, shapes[drawn], list(chosen), most_background, rng)
         # Sea that the model itself picked out is as biased a sample as the corrections.
         picked = any(mark.tile_id for mark in marks)

@@ -106,8 +106,8 @@ class Survey:
         if counts["judged"] >= _FEWEST_TILES_FOR_MISFIT and counts["unknown_share"] > MISFIT_SHARE:
             said.append(
                 f"The model does not fit this sea or processing: {counts['unknown_share']:.0%} of the tiles "
-                "are unknown, against about 20% on ordinary mixed sea. Check the units and the band, or "
-                "train on chips of your own."
+                "are unknown, against about 20% on ordinary mixed sea. Check the units, the band and the "
+                "pixel size, or train on chips of your own."
             )
         if areas["sea"] - areas["judged"] > _NOTABLE_UNSEEN_SHARE * areas["sea"]:
             said.append(
