@@ -7,7 +7,7 @@ from seaglint.files import PathLike, atomic_files, refuse_overwrite, refuse_unwr
 from seaglint.simulate.scene import write_scene
 
 DRAWN = "simulated-drawn.geojson"
-FAMILIAR = ("oil", "wind_farms") * 3
+FAMILIAR: tuple[str, ...] = ("oil", "wind_farms") * 3
 WITH_SOMETHING_NEW = ("oil", "sea_ice", "wind_farms", "sea_ice")
 LABELLED_SCENES = 3
 
