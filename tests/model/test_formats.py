@@ -17,5 +17,6 @@ def test_a_stored_model_gives_the_answers_that_it_gave(version, monkeypatch):
     expected = json.loads((folder / "answers.json").read_text())
     assert answers.keys() == expected.keys()
     for name, then in expected.items():
+        assert answers[name].label == then.pop("label")
         now = {key: getattr(answers[name], key) for key in then}
         assert now == pytest.approx(then, rel=0.01, abs=0.02)

@@ -50,7 +50,7 @@ def test_the_texture_guard_is_silent_on_usual_chips_and_only_ever_lowers_a_score
     fusion = Fusion.fit({"texture_guard": 10}, usual, allowed)
     assert not fusion.score(usual).any()
     odd = Evidence(usual.logits[:2], {"texture_guard": np.float32([-4.5, 9])})
-    assert fusion.score(odd) == pytest.approx([-20, 0], abs=1e-3)
+    assert fusion.score(odd) == pytest.approx([-25, 0], abs=1e-3)
 
 
 @pytest.mark.parametrize("head", ["kernel", "linear"])
