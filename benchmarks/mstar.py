@@ -36,12 +36,13 @@ def scores(model, test):
     member, views = model.members[0], model.spec.views
     takes = [Take(chip) for chip in range(len(test.examples))]
     features = Extraction(test, member.backbone, False, "auto")(takes, views, "Testing")
-    labels = np.unique(np.array(model.ledger.labels)[model.ledger.row_chips], return_inverse=True)[1]
+    whole = np.flatnonzero(model.ledger.row_views == 0)
+    labels = np.unique(np.array(model.ledger.labels)[model.ledger.row_chips[whole]], return_inverse=True)[1]
     opinion = model.opinion([features])
     return {
         "Seaglint": opinion.verdict(views)[1],
         "Seaglint, one view": opinion.verdict(1)[1],
-        **peer_scores(member.judge.anchors.bank.features(), labels, features[:, 0]),
+        **peer_scores(member.judge.anchors.bank.features(whole), labels, features[:, 0]),
     }
 
 

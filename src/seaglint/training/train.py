@@ -12,14 +12,17 @@ from seaglint.progress import log
 from seaglint.runtime.backbone import Backbone
 from seaglint.training.course import Course
 from seaglint.training.features import Take
-from seaglint.training.fitting import FIT, Fitted, cross_fit, folds, split_fit, three_ways
+from seaglint.training.fitting import FIT, FITTED_VIEWS, Fitted, cross_fit, folds, split_fit, three_ways
 
 
 def train(course: Course) -> Model:
     recipe, allowed, backbones = course.recipe, course.allowed, course.backbones()
     part = (folds if recipe.frozen else three_ways)(course.ledger(), allowed, course.seed)
     chips = list(range(len(part))) if recipe.frozen else np.flatnonzero(part == FIT).tolist()
-    views = recipe.views if recipe.frozen else 1
+    views = recipe.views
+    if not recipe.frozen:
+        # A kernel head compares each view with its own rows, so it must have met such views.
+        views = min(views, FITTED_VIEWS) if recipe.head == "kernel" else 1
     ledger, fitted = course.ledger(chips, views), []
     for number, backbone in enumerate(backbones):
         if len(backbones) > 1:
