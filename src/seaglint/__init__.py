@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 # These libraries report usage unless told otherwise before they are imported.
-os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", HF_HUB_DISABLE_TELEMETRY="1")
+os.environ.update(
+    OPENVINO_TELEMETRY_OPTOUT="1",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    ORT_DISABLE_TELEMETRY="1",
+    RAY_USAGE_STATS_ENABLED="0",
+)
 
 if TYPE_CHECKING:
     from seaglint.chips.chip import Chip as Chip

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from seaglint.cli.options import (
+    AllViews,
     Band,
     Device,
     MissRate,
@@ -28,6 +29,7 @@ def evaluate(
     model: ModelOption = None,
     false_unknown_rate: Rate = None,
     views: Views = None,
+    all_views: AllViews = False,
     units: UnitsOption = "auto",
     nodata: Nodata = None,
     band: Band = None,
@@ -46,6 +48,7 @@ def evaluate(
         out,
         false_unknown_rate=false_unknown_rate,
         views=views,
+        all_views=all_views,
         units=units,
         nodata=nodata,
         band=band,

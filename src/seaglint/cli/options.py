@@ -20,6 +20,9 @@ Rate = Annotated[
 Views = Annotated[
     int | None, typer.Option(help="Views to average, up to the number the model was trained with.")
 ]
+AllViews = Annotated[
+    bool, typer.Option("--all-views", help="Run every view and member on every chip: no early exit.")
+]
 UnitsOption = Annotated[
     Units, typer.Option("--units", case_sensitive=False, help="What the pixel values are.")
 ]

@@ -7,6 +7,7 @@ import typer
 
 from seaglint.chips.chip import Reading
 from seaglint.cli.options import (
+    AllViews,
     Band,
     Device,
     MissRate,
@@ -30,6 +31,7 @@ def predict(
     out: Annotated[Path | None, typer.Option(help="The CSV file to write. Default: standard output.")] = None,
     false_unknown_rate: Rate = None,
     views: Views = None,
+    all_views: AllViews = False,
     units: UnitsOption = "auto",
     nodata: Nodata = None,
     band: Band = None,
@@ -45,7 +47,7 @@ def predict(
     """Name what each chip shows, or answer unknown."""
     from seaglint.jobs.predict import predict_table
 
-    answering = Answering(false_unknown_rate, views, device, watch, miss_rate)
+    answering = Answering(false_unknown_rate, views, device, watch, miss_rate, all_views)
     counts = predict_table(model, inputs, out, Reading(units, nodata, band), answering, overwrite, explain)
     if explain:
         log.info("Explanations: %s", explain / "report.html")

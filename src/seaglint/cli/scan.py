@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from seaglint.cli.options import (
+    AllViews,
     Band,
     Device,
     MissRate,
@@ -43,6 +44,7 @@ def scan(
     land_buffer_km: Annotated[float, typer.Option(help="Sea this near to land is masked too.")] = 1.0,
     false_unknown_rate: Rate = None,
     views: Views = None,
+    all_views: AllViews = False,
     units: UnitsOption = "auto",
     nodata: Nodata = None,
     band: Band = None,
@@ -65,6 +67,7 @@ def scan(
         land_buffer_km=land_buffer_km,
         false_unknown_rate=false_unknown_rate,
         views=views,
+        all_views=all_views,
         units=units,
         nodata=nodata,
         band=band,

@@ -34,6 +34,7 @@ def discover(
     *,
     false_unknown_rate: float | None = None,
     views: int | None = None,
+    all_views: bool = False,
     units: Units = "auto",
     nodata: float | None = None,
     band: int | str | None = None,
@@ -45,7 +46,8 @@ def discover(
 
     With `out`, writes clusters.csv and report.html there. A scan needs `out`, to save its tiles as chips.
     """
-    reading, answering = Reading(units, nodata, band), Answering(false_unknown_rate, views, device)
+    reading = Reading(units, nodata, band)
+    answering = Answering(false_unknown_rate, views, device, all_views=all_views)
     scans, others = split_inputs(inputs)
     if seed < 0:
         raise UsageError(f"--seed is {seed}. Give 0 or more.")

@@ -27,6 +27,7 @@ def evaluate(
     *,
     false_unknown_rate: float | None = None,
     views: int | None = None,
+    all_views: bool = False,
     units: Units = "auto",
     nodata: float | None = None,
     band: int | str | None = None,
@@ -46,7 +47,7 @@ def evaluate(
         refuse_unwritable(folder)
         refuse_overwrite(folder, overwrite)
     reading = Reading(units, nodata, band)
-    answering = Answering(false_unknown_rate, views, device, watch, miss_rate)
+    answering = Answering(false_unknown_rate, views, device, watch, miss_rate, all_views)
     examples = read_labelled(data)
     judged = as_model(model)
     evaluation = assess(judged, examples, reading, answering)

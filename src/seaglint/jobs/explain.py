@@ -50,6 +50,7 @@ def explain(
     *,
     false_unknown_rate: float | None = None,
     views: int | None = None,
+    all_views: bool = False,
     units: Units = "auto",
     nodata: float | None = None,
     band: int | str | None = None,
@@ -60,7 +61,8 @@ def explain(
 
     With `out`, writes explanations.csv, report.html and a picture for each chip there.
     """
-    reading, answering = Reading(units, nodata, band), Answering(false_unknown_rate, views, device)
+    reading = Reading(units, nodata, band)
+    answering = Answering(false_unknown_rate, views, device, all_views=all_views)
     if out is not None:
         check_folder(Path(out), overwrite)
     model, listed = as_model(model), list(sources(inputs))

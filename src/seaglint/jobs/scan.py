@@ -78,6 +78,7 @@ def scan(
     land_buffer_km: float = 1.0,
     false_unknown_rate: float | None = None,
     views: int | None = None,
+    all_views: bool = False,
     units: Units = "auto",
     nodata: float | None = None,
     band: int | str | None = None,
@@ -95,7 +96,7 @@ def scan(
     land = land_named(os.fspath(land or NO_LAND))
     box: Any = None if bbox is None else tuple(map(float, bbox))
     options = SceneOptions(Reading(units, nodata, band), land, land_buffer_km, box, overlap)
-    answering = Answering(false_unknown_rate, views, device, watch, miss_rate)
+    answering = Answering(false_unknown_rate, views, device, watch, miss_rate, all_views)
     folder = None if out is None else Path(out)
     inputs = scene_inputs(scenes)
     check_land(land)

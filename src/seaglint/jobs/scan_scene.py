@@ -85,6 +85,7 @@ class Scanner:
                 "band": None if reading["band"] is None else str(reading["band"]).upper(),
                 "false_unknown_rate": threshold.rate,
                 "views": self.answering.views,
+                "all_views": self.answering.all_views or None,
                 "watch": watch.name if watch else None,
                 "miss_rate": watch.misses.rate if watch else None,
             },

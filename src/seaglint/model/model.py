@@ -84,6 +84,7 @@ class Model:
         *,
         false_unknown_rate: float | None = None,
         views: int | None = None,
+        all_views: bool = False,
         units: Units = "auto",
         nodata: float | None = None,
         band: int | str | None = None,
@@ -92,7 +93,7 @@ class Model:
         miss_rate: float = MISS_RATE,
     ) -> list[Prediction]:
         """One Prediction for each chip of `inputs`: files, arrays, folders and tables, in order."""
-        answering = Answering(false_unknown_rate, views, device, watch, miss_rate)
+        answering = Answering(false_unknown_rate, views, device, watch, miss_rate, all_views)
         return list(self.stream(sources(inputs), Reading(units, nodata, band), answering))
 
     def stream(
