@@ -1,5 +1,6 @@
 """A file or an array to a Chip: one band, as amplitude, with its mask and its place."""
 
+import os
 from pathlib import Path
 from typing import Any, get_args
 
@@ -32,6 +33,16 @@ def read_chip(source: PathLike | NDArray[Any] | Chip, reading: Reading = Reading
             return _chip(stack, reading)
     except SeaglintError as error:
         raise SeaglintError(f"{source}: {error}") from error
+
+
+def cause(error: SeaglintError, source: object) -> str:
+    """What is wrong with `source`, without its path, for a row or a message that already names it.
+
+    A UsageError is raised again: it is the call's fault, and would meet every other chip too.
+    """
+    if isinstance(error, UsageError):
+        raise error
+    return str(error).removeprefix(f"{source}: " if isinstance(source, str | os.PathLike) else "")
 
 
 def _chip(stack: Stack, reading: Reading) -> Chip:

@@ -12,8 +12,8 @@ from seaglint.chips.chip import Reading
 from seaglint.chips.copies import digest
 from seaglint.chips.labelled import Example
 from seaglint.chips.prepare import refuse_blank
-from seaglint.chips.read import read_chip
-from seaglint.errors import SeaglintError, UsageError
+from seaglint.chips.read import cause, read_chip
+from seaglint.errors import SeaglintError
 from seaglint.openset.arrays import Indices
 from seaglint.openset.metrics import Figure
 from seaglint.openset.threshold import Threshold
@@ -49,10 +49,8 @@ def read_test(examples: Sequence[Example], reading: Reading) -> Corpus:
         try:
             chip = read_chip(example.path, reading)
             refuse_blank(chip)
-        except UsageError:
-            raise
         except SeaglintError as error:
-            skipped.append(f"{example.name}: {str(error).removeprefix(f'{example.path}: ')}")
+            skipped.append(f"{example.name}: {cause(error, example.path)}")
             log.warning("Skipped %s", skipped[-1])
             continue
         kept.append(example)

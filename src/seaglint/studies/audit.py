@@ -11,9 +11,9 @@ from seaglint.chips.chip import Reading
 from seaglint.chips.copies import Signature, find_copies, signature
 from seaglint.chips.labelled import Example
 from seaglint.chips.prepare import refuse_blank
-from seaglint.chips.read import read_chip
+from seaglint.chips.read import cause, read_chip
 from seaglint.chips.splits import join_groups
-from seaglint.errors import SeaglintError, UsageError
+from seaglint.errors import SeaglintError
 from seaglint.progress import log, track
 from seaglint.results import UNKNOWN, Cell
 from seaglint.runtime.pipeline import ahead
@@ -98,10 +98,8 @@ def _read(reading: Reading, example: Example) -> tuple[Signature, int] | str:
     try:
         chip = read_chip(example.path, reading)
         refuse_blank(chip)
-    except UsageError:
-        raise
     except SeaglintError as error:
-        return str(error).removeprefix(f"{example.path}: ")
+        return cause(error, example.path)
     return signature(chip), max(chip.valid.shape)
 
 

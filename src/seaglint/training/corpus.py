@@ -12,7 +12,7 @@ from seaglint.chips.chip import Reading
 from seaglint.chips.copies import Signature, find_copies, signature
 from seaglint.chips.labelled import Example, label_key, match_label, read_labelled
 from seaglint.chips.prepare import refuse_blank
-from seaglint.chips.read import read_chip
+from seaglint.chips.read import cause, read_chip
 from seaglint.chips.splits import join_groups
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.files import PathLike
@@ -122,10 +122,8 @@ def _check(reading: Reading, example: Example) -> tuple[Signature, int] | str | 
     """A chip's signature and size, why it cannot be read, or None if it is blank."""
     try:
         chip = read_chip(example.path, reading)
-    except UsageError:
-        raise
     except SeaglintError as error:
-        return f"{example.name}: {str(error).removeprefix(f'{example.path}: ')}"
+        return f"{example.name}: {cause(error, example.path)}"
     try:
         refuse_blank(chip)
     except SeaglintError:
