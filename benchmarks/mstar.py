@@ -35,7 +35,7 @@ def scores(model, test):
     """Seaglint's score, and the peers' on the same network's features of the whole chip."""
     member, views = model.members[0], model.spec.views
     takes = [Take(chip) for chip in range(len(test.examples))]
-    features = Extraction(test, member.backbone, False, "auto")(takes, views, "Testing")
+    features = Extraction.on(test, member.backbone, False, "auto")(takes, views, "Testing")
     whole = np.flatnonzero(model.ledger.row_views == 0)
     labels = np.unique(np.array(model.ledger.labels)[model.ledger.row_chips[whole]], return_inverse=True)[1]
     opinion = model.opinion([features])

@@ -16,9 +16,7 @@ from seaglint.chips.chip import Reading
 from seaglint.chips.copies import find_copies, signature
 from seaglint.chips.labelled import read_labelled
 from seaglint.chips.read import read_chip
-from seaglint.model.model import show
 from seaglint.openset import metrics
-from seaglint.runtime.devices import open_network
 
 PHOTOGRAPHS = (
     "astronaut.png brick.png camera.png cell.png chelsea.png clock_motion.png coffee.png coins.png "
@@ -86,12 +84,12 @@ def all_scores(pool, kept, features):
 
 def main():
     pool, test = Pool([CSIRO / "ocean-train.csv"]), read_labelled(CSIRO / "ocean-test.csv")
-    network, others = open_network(pool.backbone), not_sea()
+    eye, others = pool.course.extraction(pool.backbone).eye, not_sea()
     labels = np.array([e.label for e in test] + [kind for kind, images in others.items() for _ in images])
     chips = [
         read_chip(s, Reading()) for s in [e.path for e in test] + [i for v in others.values() for i in v]
     ]
-    features = network(np.stack([show(chip, [pool.backbone], 1, True)[0] for chip in chips]))
+    features = eye([eye.take(chip) for chip in chips], range(1))[:, 0]
     trained = [signature(read_chip(example.path)) for example in pool.course.corpus.examples]
     joined = find_copies(trained + [signature(chip) for chip in chips])
     apart = ~np.isin(joined[len(trained) :], joined[: len(trained)])

@@ -33,7 +33,7 @@ class Pool:
             method or self.course.recipe.method, rows, ledger, allowed, folds(ledger, allowed, seed)
         )
         spec = self.course.spec().model_copy(update={"classes": vocabulary.classes})
-        return assemble(spec, [self.backbone], [fitted], ledger, allowed)
+        return assemble(spec, [self.backbone], [fitted], ledger)
 
 
 def verdict(model, features):

@@ -26,6 +26,8 @@ class Prediction:
     """The other columns of the input's row, where it came from a table."""
     alert: bool | None = None
     """Whether the chip may show the watched class, whatever its label."""
+    passes: int = 0
+    """How many views, times members, the answer is the mean of."""
 
     def row(self, classes: Sequence[str], watching: bool = False) -> dict[str, Cell]:
         """The prediction columns, in order. An input column whose name is taken gets `input_` before it."""

@@ -51,8 +51,7 @@ def peak_quarter(why):
     ids=["transformer", "convolutional-ensemble", "last-layer-linear", "no-map"],
 )
 def test_the_peak_lies_on_what_the_answer_is_about(simulated, tiny, monkeypatch, sides, settings):
-    for module in ("training.features", "model.model"):
-        monkeypatch.setattr(f"seaglint.{module}.open_network", lambda *_: Glass(sides))
+    monkeypatch.setattr("seaglint.model.eyes.open_network", lambda *_: Glass(sides))
     model = seaglint.train(simulated / "train", **tiny | {"copies": 0} | settings)
     chips = [planted(oil=here, farm=there) for here, there in zip(QUARTERS, QUARTERS[::-1], strict=True)]
     oil, farms = (explain(model, chips, labels=[label] * 4) for label in ("oil", "wind_farms"))

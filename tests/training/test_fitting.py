@@ -41,7 +41,7 @@ def draw(count, rng):
 
 
 def unknown_share(fitted, rng, rate):
-    threshold = Threshold.fit(fitted.opinion.verdict(1)[1], rate)
+    threshold = Threshold.fit(fitted.calibration.opinion.verdict(1)[1], rate)
     new = Opinion.of(fitted.fusion, fitted.judge(draw(1000, rng)[0]), 1)
     return threshold.rejects(new.verdict(1)[1]).mean()
 
@@ -89,7 +89,7 @@ def test_cross_fitting_keeps_the_promise_although_every_chip_has_a_near_copy():
             labels, np.arange(199), np.tile(np.arange(199), 2), np.repeat([0, COPY], 199)
         )
         fitted = cross_fit(load_recipe().method, features, ledger, allowed, folds(ledger, allowed, seed))
-        assert sorted(fitted.chips) == list(range(199))
+        assert sorted(fitted.calibration.chips) == list(range(199))
         shares.append(unknown_share(fitted, rng, 0.05))
     assert 0.5 * 0.05 <= np.mean(shares) <= 1.25 * 0.05
 
@@ -105,6 +105,6 @@ def test_a_single_split_keeps_the_promise(recipe):
         ledger, allowed = ledger_of(labels, np.arange(400), np.flatnonzero(fit))
         layer, method = LinearHead.fit(features[fit], labels[fit]), load_recipe(recipe).method
         fitted = split_fit(method, layer, features[fit], features[~fit, None], ledger, allowed, part)
-        assert set(part[fitted.chips]) == {CALIBRATION}
+        assert set(part[fitted.calibration.chips]) == {CALIBRATION}
         shares.append(unknown_share(fitted, rng, 0.05))
     assert np.mean(shares) == pytest.approx(0.05, rel=0.25)

@@ -125,7 +125,7 @@ def test_the_whole_paper_recipe_calibrates_through_the_path_that_answers(train, 
     assert not set(calibration.chips) & set(model.ledger.row_chips)
     files = [simulated / "train" / model.ledger.names[chip] for chip in calibration.chips[:4]]
     for views in (32, 5):
-        scores = [p.score for p in model.predict(files, views=views, **ON_TORCH)]
+        scores = [p.score for p in model.predict(files, views=views, all_views=True, **ON_TORCH)]
         assert scores == pytest.approx(calibration.opinion.scores[:4, :views].mean((1, 2)), abs=0.02)
 
 
@@ -139,7 +139,7 @@ def test_turning_off_rotation_or_flips_also_keeps_views_upright(train, simulated
     )
     ramp = np.add.outer(np.arange(64.0), 3 * np.arange(64.0)).astype(np.float32) + 50
     chip = Chip(ramp, np.ones((64, 64), bool))
-    model.predict([chip], **ON_TORCH)
+    model.predict([chip], all_views=True, **ON_TORCH)
     assert len(shown[0]) == 8
     assert all(np.corrcoef(view.ravel(), prepare(chip, 64).ravel())[0, 1] > 0.999 for view in shown[0])
 

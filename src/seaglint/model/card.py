@@ -3,14 +3,17 @@
 import re
 from collections import Counter
 
+from seaglint.model.answering import Answering
 from seaglint.model.model import Model
 from seaglint.openset.metrics import Figure, share
+from seaglint.openset.threshold import Threshold
 
 
 def held_out(model: Model) -> str:
     """The held-out accuracy, each class's recall and unknown rate, and the promise."""
-    calibration, threshold = model.calibration, model.threshold()
-    probabilities, scores = calibration.opinion.verdict(model.spec.views)
+    # As in floating point, so that the card is the same on every machine.
+    probabilities, scores, _ = model.replay(Answering(), int8=False)
+    calibration, threshold = model.calibration, Threshold.fit(scores, model.spec.false_unknown_rate)
     right, unknown = probabilities.argmax(1) == calibration.labels, threshold.rejects(scores)
     chips = Counter(model.ledger.labels)
     width = max(map(len, (*model.classes, "class")))
@@ -40,6 +43,7 @@ def facts(model: Model) -> str:
         "Recipe": f"{spec.recipe['name']}, seed {spec.seed}",
         "Backbone": ", ".join(name if n == 1 else f"{n} x {name}" for name, n in backbones.items()),
         "Views": spec.views,
+        "Early exit": _exits(model),
         "Tile size": f"{spec.tile_km:g} km" if spec.tile_km else "not set (scan needs --tile-km)",
         "Training chips": ", with ".join([str(len(model.ledger.labels)), *absent]),
         "Fingerprint": model.fingerprint,
@@ -58,6 +62,14 @@ def card(model: Model) -> str:
         "The promise covers the training mix, not each class. Another sea or processing chain voids it.\n"
         + (f"\n{model.spec.notes.strip()}\n" if model.spec.notes else "")
     )
+
+
+def _exits(model: Model) -> str:
+    if not model.exits:
+        return "none"
+    _, _, stages = model.replay(Answering(), int8=bool(model.int8))
+    first = sum(stage == model.exits[0].stage for stage in stages) / len(stages)
+    return f"{first:.0%} of held-out chips stop after one pass{', in int8' if model.int8 else ''}"
 
 
 def _figure(figure: Figure) -> str:

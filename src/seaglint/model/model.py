@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,31 +13,26 @@ from threadpoolctl import ThreadpoolController
 
 from seaglint.chips.chip import Chip, Reading, Units
 from seaglint.chips.labelled import match_label
-from seaglint.chips.prepare import prepare
-from seaglint.chips.read import read_chip
+from seaglint.chips.read import cause, read_chip
 from seaglint.chips.sources import Input, Source, sources
-from seaglint.chips.views import views as make_views
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.files import PathLike
 from seaglint.model.answering import MISS_RATE, Answering
-from seaglint.model.parts import Calibration, Ledger, Member, Opinion
+from seaglint.model.eyes import Eye, HostEye, open_eye
+from seaglint.model.looking import Looking
+from seaglint.model.parts import Calibration, Int8, Ledger, Member, Opinion
 from seaglint.model.spec import Spec
+from seaglint.openset.arrays import Logits, Scores
+from seaglint.openset.early import Exit, Stage, on_the_way, settle
 from seaglint.openset.threshold import Threshold
 from seaglint.openset.watch import Watch
 from seaglint.results import UNKNOWN, Prediction
-from seaglint.runtime.backbone import Backbone, Network
-from seaglint.runtime.devices import open_network
-from seaglint.runtime.pipeline import Images, Shown, embed
+from seaglint.runtime.backbone import Network
+from seaglint.runtime.devices import open_int8
+from seaglint.runtime.pipeline import batches
 
 if TYPE_CHECKING:
     from seaglint.model.explain import Explanation
-
-
-def show(chip: Chip, backbones: Sequence[Backbone], views: int, turn: bool) -> list[Images]:
-    """What each backbone sees of a chip. Training, calibration and prediction all come through here."""
-    sizes = {backbone.size_px for backbone in backbones}
-    stacks = {size_px: make_views(prepare(chip, size_px), views, turn) for size_px in sizes}
-    return [stacks[backbone.size_px] for backbone in backbones]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -48,8 +43,11 @@ class Model:
     members: tuple[Member, ...]
     ledger: Ledger
     calibration: Calibration
+    exits: tuple[Exit, ...] = ()
+    int8: Int8 | None = None
     name: str = "unsaved model"
-    _networks: dict[str, list[Network]] = field(default_factory=dict, init=False)
+    _eyes: dict[str, list[Eye]] = field(default_factory=dict, init=False)
+    _int8_eyes: dict[str, Eye | None] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, classes={list(self.classes)})"
@@ -76,6 +74,7 @@ class Model:
         checksum = hashlib.sha256(self.spec.model_dump_json(exclude={"notes", "versions"}).encode())
         checksum.update(" ".join(member.backbone.key for member in self.members).encode())
         checksum.update(self.calibration.opinion.scores.tobytes())
+        checksum.update("".join(map(repr, self.exits)).encode())
         return checksum.hexdigest()[:16]
 
     def predict(
@@ -100,18 +99,20 @@ class Model:
         self, inputs: Iterable[Source], reading: Reading = Reading(), answering: Answering = Answering()
     ) -> Iterator[Prediction]:
         """`predict`, lazily. A chip that cannot be answered gets a Prediction with its `problem`."""
-        views, threshold, watch = self.views(answering), self.threshold(answering), self.watch(answering)
-        networks, blas = self.networks(answering.device), ThreadpoolController()
-        for batch, features in embed(networks, partial(self._show, reading, views), inputs, views):
-            # The heads are tiny. Idle BLAS threads would spin on the cores that the network needs.
-            with blas.limit(limits=1, user_api="blas"):
-                answers = zip(*self.opinion(features).verdict(views), strict=True) if features else iter(())
-            for item in batch:
-                yield (
-                    item.about
-                    if item.images is None
-                    else self._answer(item.about, *next(answers), threshold, watch)
-                )
+        threshold, watch = self.threshold(answering), self.watch(answering)
+        eyes, int8 = self.eyes(answering.device), self._int8_eye(answering)
+        exits, whole = self._way(answering, bool(int8))
+        size = max(1, eyes[0].network.batch_size // (1 if exits else whole.views))
+        blas = ThreadpoolController()
+        for batch in batches(partial(_take, eyes, reading), inputs, size):
+            answers: Iterator[tuple[NDArray[np.float32], NDArray[np.float32], Stage]] = iter(())
+            if taken := [held for _, held in batch if held]:
+                # The heads are tiny. Idle BLAS threads would spin on the cores that the network needs.
+                with blas.limit(limits=1, user_api="blas"):
+                    looking = Looking(self.members, eyes, int8, taken)
+                    answers = zip(*settle(looking, len(taken), exits, whole), strict=True)
+            for row, held in batch:
+                yield self._answer(row, *next(answers), threshold, watch) if held else row
 
     def explain(
         self, chips: Sequence[Chip], labels: Sequence[str], device: str = "auto"
@@ -134,9 +135,14 @@ class Model:
             )
         return views
 
+    def replay(self, answering: Answering, int8: bool | None = None) -> tuple[Logits, Scores, list[Stage]]:
+        """The calibration chips' verdicts, by the way that `answering` takes on this machine."""
+        way = self._way(answering, bool(self._int8_eye(answering)) if int8 is None else int8)
+        return settle(self.calibration.verdicts, len(self.calibration.labels), *way)
+
     def threshold(self, answering: Answering = Answering()) -> Threshold:
         rate = answering.false_unknown_rate
-        _, scores = self.calibration.opinion.verdict(self.views(answering))
+        _, scores, _ = self.replay(answering)
         return Threshold.fit(scores, self.spec.false_unknown_rate if rate is None else rate)
 
     def watch(self, answering: Answering) -> Watch | None:
@@ -145,7 +151,7 @@ class Model:
         if (name := match_label(answering.watch, self.classes)) is None:
             raise UsageError(f'--watch: no class "{answering.watch}". Use one of: {", ".join(self.classes)}.')
         place = self.classes.index(name)
-        probabilities, _ = self.calibration.opinion.verdict(self.views(answering))
+        probabilities, _, _ = self.replay(answering)
         own = probabilities[self.calibration.labels == place, place]
         if not len(own):
             raise UsageError(
@@ -154,11 +160,14 @@ class Model:
             )
         return Watch.fit(name, own, answering.miss_rate)
 
+    def eyes(self, device: str = "auto") -> list[Eye]:
+        """Each member's, opened once."""
+        if device not in self._eyes:
+            self._eyes[device] = [open_eye(m.backbone, self.spec.turn_views, device) for m in self.members]
+        return self._eyes[device]
+
     def networks(self, device: str = "auto") -> list[Network]:
-        """Each member's network, opened once."""
-        if device not in self._networks:
-            self._networks[device] = [open_network(member.backbone, device) for member in self.members]
-        return self._networks[device]
+        return [eye.network for eye in self.eyes(device)]
 
     def seen(self, digest: str) -> bool:
         """Whether a chip with this digest was among the training chips."""
@@ -174,23 +183,25 @@ class Model:
     def _digests(self) -> frozenset[str]:
         return frozenset(self.ledger.digests)
 
-    def _show(self, reading: Reading, views: int, source: Source) -> Shown[Prediction]:
-        row = Prediction(source.name, extra=source.extra)
-        try:
-            chip = read_chip(source.data, reading)
-            row = replace(row, units=chip.units, lon=chip.lon, lat=chip.lat)
-            return Shown(row, show(chip, [m.backbone for m in self.members], views, self.spec.turn_views))
-        except UsageError:
-            raise
-        except SeaglintError as error:
-            place = f"{source.data}: " if isinstance(source.data, Path) else ""
-            return Shown(replace(row, problem=str(error).removeprefix(place)), None)
+    def _way(self, answering: Answering, int8: bool) -> tuple[tuple[Exit, ...], Stage]:
+        whole = Stage(self.views(answering), len(self.members))
+        return () if answering.all_views else on_the_way(self.exits, whole, int8), whole
+
+    def _int8_eye(self, answering: Answering) -> Eye | None:
+        device, backbone = answering.device, self.members[0].backbone
+        if not self.int8 or answering.all_views:
+            return None
+        if device not in self._int8_eyes:
+            network = open_int8(backbone, self.int8.graph, device)
+            self._int8_eyes[device] = network and HostEye(network, backbone.size_px, self.spec.turn_views)
+        return self._int8_eyes[device]
 
     def _answer(
         self,
         row: Prediction,
         probabilities: NDArray[np.float32],
         score: NDArray[np.float32],
+        stage: Stage,
         threshold: Threshold,
         watch: Watch | None,
     ) -> Prediction:
@@ -206,4 +217,16 @@ class Model:
             typicality=float(threshold.typicality(score)),
             probabilities=dict(zip(self.classes, probabilities.tolist(), strict=True)),
             alert=watch.alerts(probabilities[self.classes.index(watch.name)], best) if watch else None,
+            passes=stage.views * stage.members,
         )
+
+
+def _take(eyes: Sequence[Eye], reading: Reading, source: Source) -> tuple[Prediction, list[Any]]:
+    """A chip's row so far, and what each eye takes of it: nothing, if it cannot be answered."""
+    row = Prediction(source.name, extra=source.extra)
+    try:
+        chip = read_chip(source.data, reading)
+        row = replace(row, units=chip.units, lon=chip.lon, lat=chip.lat)
+        return row, [eye.take(chip) for eye in eyes]
+    except SeaglintError as error:
+        return replace(row, problem=cause(error, source.data)), []

@@ -15,6 +15,7 @@ from safetensors.numpy import load, save
 
 from seaglint.model.parts import Calibration, Ledger, Opinion
 from seaglint.openset.bank import Anchors, Bank
+from seaglint.openset.early import Exit, Stage
 from seaglint.openset.fusion import Fusion
 from seaglint.openset.judge import Judge
 from seaglint.openset.kernel import KernelHead
@@ -25,7 +26,7 @@ _TYPES: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(Anchors, Bank, Calibration, Fusion, Judge, KernelHead, Ledger, LinearHead, Opinion),
-        *(Distance, Mahalanobis, NearestNeighbour, ReactEnergy),
+        *(Distance, Exit, Mahalanobis, NearestNeighbour, ReactEnergy, Stage),
     )
 }
 MAX_INFLATED_BYTES = 2**33

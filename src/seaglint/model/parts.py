@@ -7,9 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.openset.arrays import Indices
+from seaglint.openset.bank import Bank
+from seaglint.openset.early import Stage, Verdicts
 from seaglint.openset.fusion import Fusion
 from seaglint.openset.judge import Evidence, Judge
 from seaglint.runtime.backbone import Backbone
+from seaglint.runtime.weights import Weights
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,10 @@ class Opinion:
     def where(self, chips: NDArray[np.bool_]) -> "Opinion":
         return Opinion(self.probabilities[chips], self.scores[chips])
 
-    def verdict(self, views: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """Each chip's probabilities and score: the mean over the members and the first `views` views."""
-        return self.probabilities[:, :views].mean((1, 2)), self.scores[:, :views].mean((1, 2))
+    def verdict(self, views: int, members: int | None = None) -> Verdicts:
+        """Each chip's probabilities and score: the mean over the first `views` views and `members`."""
+        first = np.s_[:, :views, :members]
+        return self.probabilities[first].mean((1, 2)), self.scores[first].mean((1, 2))
 
 
 @dataclass(frozen=True)
@@ -94,9 +98,25 @@ COPY = -1
 
 @dataclass(frozen=True)
 class Calibration:
-    """The answers for chips that fitted nothing."""
+    """The answers for chips that fitted nothing, from which any way of answering can be replayed."""
 
     chips: Indices
     """Places in the ledger."""
     labels: Indices
     opinion: Opinion
+    int8: Opinion | None = None
+    """Of the first view, from the first member's int8 network."""
+
+    def verdicts(self, stage: Stage, chips: Indices | slice = slice(None)) -> Verdicts:
+        opinion = self.int8 if stage.int8 and self.int8 else self.opinion
+        probabilities, scores = opinion.verdict(stage.views, stage.members)
+        return probabilities[chips], scores[chips]
+
+
+@dataclass(frozen=True)
+class Int8:
+    """The first member's network in 8 bits. It answers plain chips, and leaves the rest to the others."""
+
+    graph: Weights
+    bank: Bank | None
+    """Its features of each chip in the ledger, so that a frozen-backbone model can be extended."""

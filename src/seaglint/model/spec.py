@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from seaglint.chips.chip import Units
 from seaglint.runtime.backbone import Pooling
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Checksum = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
@@ -60,3 +60,4 @@ class Manifest(Spec):
     format_version: int
     backbones: tuple[BackboneEntry, ...] = Field(min_length=1)
     arrays_sha256: Checksum
+    int8_sha256: Checksum | None = None

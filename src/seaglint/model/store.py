@@ -15,7 +15,7 @@ from seaglint.files import PathLike, atomic_file, refuse_overwrite, refuse_unwri
 from seaglint.model.card import card
 from seaglint.model.model import Model
 from seaglint.model.packing import pack, unpack
-from seaglint.model.parts import Member
+from seaglint.model.parts import Int8, Member
 from seaglint.model.spec import FORMAT_VERSION, BackboneEntry, Manifest, Spec
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.weights import Weights
@@ -23,7 +23,8 @@ from seaglint.runtime.weights import Weights
 STARTER = Path(__file__).parent / "starter"
 MANIFEST, CARD = "model.json", "MODEL_CARD.md"
 _OURS = re.compile(
-    r"(arrays|backbone)-[0-9a-f]{16}\.safetensors|\.(arrays-|backbone-|model\.|MODEL_CARD\.).*\.partial\..*"
+    r"(arrays|backbone|int8)-[0-9a-f]{16}\.safetensors"
+    r"|\.(arrays-|backbone-|int8-|model\.|MODEL_CARD\.).*\.partial\..*"
 )
 
 
@@ -38,22 +39,35 @@ def save(model: Model, folder: Path, overwrite: bool = False, *, hold_weights: b
     """Without `hold_weights`, weights from the hub are named instead of copied, as for the starter."""
     check_destination(folder, overwrite)
     members = tuple({"judge": member.judge, "fusion": member.fusion} for member in model.members)
-    fitted_to = _fitted_to(model.spec, [member.backbone for member in model.members])
+    int8 = model.int8.graph if model.int8 else None
     arrays = pack(
-        {"members": members, "ledger": model.ledger, "calibration": model.calibration, "for": fitted_to}
+        {
+            "members": members,
+            "ledger": model.ledger,
+            "calibration": model.calibration,
+            "exits": model.exits,
+            "int8_bank": model.int8 and model.int8.bank,
+            "for": _fitted_to(model.spec, [member.backbone for member in model.members], int8),
+        }
     )
     arrays_sha256 = hashlib.sha256(arrays).hexdigest()
     files = {_file(folder, "arrays", arrays_sha256)}
     with atomic_file(*files) as scratch:
         scratch.write_bytes(arrays)
+
+    def hold(kind: str, weights: Weights) -> None:
+        files.add(file := _file(folder, kind, weights.sha256))
+        with atomic_file(file) as scratch:
+            shutil.copyfile(weights.file(), scratch)
+
+    if int8:
+        hold("int8", int8)
     entries = []
     for backbone in (member.backbone for member in model.members):
         weights = backbone.weights
         hub = weights.source if isinstance(weights.source, str) and not hold_weights else None
         if hub is None:
-            files.add(file := _file(folder, "backbone", weights.sha256))
-            with atomic_file(file) as scratch:
-                shutil.copyfile(weights.file(), scratch)
+            hold("backbone", weights)
         entries.append(
             BackboneEntry(
                 name=backbone.name,
@@ -68,6 +82,7 @@ def save(model: Model, folder: Path, overwrite: bool = False, *, hold_weights: b
         format_version=FORMAT_VERSION,
         backbones=tuple(entries),
         arrays_sha256=arrays_sha256,
+        int8_sha256=int8 and int8.sha256,
     )
     with atomic_file(folder / CARD) as new_card, atomic_file(folder / MANIFEST) as new_manifest:
         new_card.write_text(card(model), "utf-8", "backslashreplace")
@@ -88,6 +103,7 @@ def load(folder: PathLike | None = None) -> Model:
     if hashlib.sha256(content).hexdigest() != manifest.arrays_sha256:
         raise SeaglintError(f"{file}: missing or damaged. Copy the whole model folder again.")
     backbones = [_backbone(place, entry) for entry in manifest.backbones]
+    int8 = _held(place, "int8", manifest.int8_sha256) if manifest.int8_sha256 else None
     spec = Spec(**{name: getattr(manifest, name) for name in Spec.model_fields})
     try:
         parts = unpack(content)
@@ -97,7 +113,7 @@ def load(folder: PathLike | None = None) -> Model:
         raise SeaglintError(
             f"{file}: does not belong with {MANIFEST}. Copy the model folder again."
         ) from error
-    described = _fitted_to(spec, backbones)
+    described = _fitted_to(spec, backbones, int8)
     if (
         fitted_shape != (spec.views, len(members), len(spec.classes))
         or parts.get("for") != described
@@ -109,7 +125,13 @@ def load(folder: PathLike | None = None) -> Model:
             "Restore it, or train again."
         )
     return Model(
-        spec, members, parts["ledger"], parts["calibration"], "starter" if starter else place.resolve().name
+        spec,
+        members,
+        parts["ledger"],
+        parts["calibration"],
+        parts.get("exits", ()),  # Format 1 has none, and runs every view.
+        Int8(int8, parts["int8_bank"]) if int8 else None,
+        "starter" if starter else place.resolve().name,
     )
 
 
@@ -117,22 +139,25 @@ def as_model(model: Model | PathLike | None) -> Model:
     return model if isinstance(model, Model) else load(model)
 
 
-def _fitted_to(spec: Spec, backbones: list[Backbone]) -> tuple[object, ...]:
+def _fitted_to(spec: Spec, backbones: list[Backbone], int8: Weights | None) -> tuple[object, ...]:
     """The values in model.json that cannot change without the arrays."""
-    return spec.classes, spec.turn_views, *(backbone.key for backbone in backbones)
+    return spec.classes, spec.turn_views, *(b.key for b in backbones), *([int8.sha256] if int8 else [])
 
 
 def _file(folder: Path, kind: str, sha256: str) -> Path:
     return folder / f"{kind}-{sha256[:16]}.safetensors"
 
 
-def _backbone(folder: Path, entry: BackboneEntry) -> Backbone:
-    file = _file(folder, "backbone", entry.sha256)
-    if entry.hub is None and not file.is_file():
+def _held(folder: Path, kind: str, sha256: str) -> Weights:
+    file = _file(folder, kind, sha256)
+    if not file.is_file():
         raise SeaglintError(f"{file}: missing. Copy the whole model folder again.")
-    return Backbone(
-        entry.name, entry.size_px, entry.pooling, Weights(entry.sha256, entry.hub or file.resolve())
-    )
+    return Weights(sha256, file.resolve())
+
+
+def _backbone(folder: Path, entry: BackboneEntry) -> Backbone:
+    weights = Weights(entry.sha256, entry.hub) if entry.hub else _held(folder, "backbone", entry.sha256)
+    return Backbone(entry.name, entry.size_px, entry.pooling, weights)
 
 
 def _manifest(file: Path) -> Manifest:

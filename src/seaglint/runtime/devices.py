@@ -5,29 +5,57 @@ import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 from seaglint.errors import UsageError
 from seaglint.runtime.backbone import Backbone, Network
+from seaglint.runtime.weights import Weights
 
 
-def open_network(backbone: Backbone, device: str = "auto") -> Network:
+def runs_on(device: str) -> Literal["openvino", "torch-cpu", "gpu"]:
     """`device` is `auto`, `cpu` (OpenVINO), `torch-cpu`, or a torch device such as `cuda:1`."""
+    if device == "auto":
+        return "gpu" if _has_gpu() else "openvino" if find_spec("openvino") else "torch-cpu"
+    return "openvino" if device == "cpu" else "torch-cpu" if device == "torch-cpu" else "gpu"
+
+
+def full_precision() -> bool:
     precision = os.environ.get("SEAGLINT_PRECISION", "auto")
     if precision not in ("auto", "f32"):
         raise UsageError(f'SEAGLINT_PRECISION is "{precision}". Set it to auto or f32.')
-    network: Network
-    if device == "cpu" or (device == "auto" and not _has_gpu() and find_spec("openvino")):
+    return precision == "f32"
+
+
+def open_network(backbone: Backbone, device: str = "auto") -> Network:
+    if runs_on(device) == "openvino":
+        from seaglint.runtime.graphs import float_graph
         from seaglint.runtime.on_openvino import OpenVinoNetwork
 
-        network = OpenVinoNetwork(backbone, precision == "f32")
-    else:
-        from seaglint.runtime.on_torch import TorchNetwork, torch_device
+        return _remembering(OpenVinoNetwork(float_graph(backbone), full_precision()), backbone.key)
+    from seaglint.runtime.on_torch import TorchNetwork, torch_device
 
-        network = TorchNetwork(backbone, torch_device(device), precision == "f32")
+    return _remembering(TorchNetwork(backbone, torch_device(device), full_precision()), backbone.key)
+
+
+def may_run_int8(device: str) -> bool:
+    return runs_on(device) == "openvino" and not full_precision()
+
+
+def open_int8(backbone: Backbone, graph: Weights, device: str = "auto") -> Network | None:
+    """The int8 form of `backbone`, or None where it would not be both sound and faster."""
+    if not may_run_int8(device):
+        return None
+    from seaglint.runtime.int8 import network_if_better
+
+    network = network_if_better(backbone, graph)
+    return network and _remembering(network, f"{graph.sha256[:24]}-int8")
+
+
+def _remembering(network: Network, key: str) -> Network:
     if folder := os.environ.get("SEAGLINT_FEATURE_CACHE"):
         from seaglint.runtime.remember import RememberingNetwork
 
-        return RememberingNetwork(network, Path(folder) / f"{backbone.key}-{network.precision}.sqlite")
+        return RememberingNetwork(network, Path(folder) / f"{key}-{network.precision}.sqlite")
     return network
 
 

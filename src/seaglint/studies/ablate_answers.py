@@ -118,7 +118,9 @@ def _vote(
     def opinion(features: NDArray[np.float32]) -> Opinion:
         return Opinion.of(fitted.fusion, fitted.judge(np.concatenate(features)), features.shape[1])
 
-    calibration = opinion(fit[: len(chips), None]) if setting.threshold == "training" else fitted.opinion
+    calibration = (
+        opinion(fit[: len(chips), None]) if setting.threshold == "training" else fitted.calibration.opinion
+    )
     return _Vote(
         opinion(found.test[:, : setting.views, :width]), calibration, seconds, found.seconds_per_pass
     )

@@ -66,7 +66,7 @@ def describe(course: Course, backbone: Backbone, part: Indices, test: Corpus, vi
         extract = course.extraction(backbone)
         fit = course.rows(extract, np.flatnonzero(part == FIT).tolist(), 1)
         held_out = extract([*map(Take, np.flatnonzero(part != FIT).tolist())], views, "Calibrating")
-        extract = Extraction(test, backbone, course.recipe.turn, course.device)
+        extract = Extraction.on(test, backbone, course.recipe.turn, course.device)
         began = time.perf_counter()
         features = extract([*map(Take, range(len(test.examples)))], views, "Testing")
         seconds = (time.perf_counter() - began) / (len(features) * views)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +11,11 @@ from seaglint.chips.chip import Reading
 from seaglint.chips.copies import Signature, find_copies, signature
 from seaglint.chips.read import read_chip
 from seaglint.chips.splits import join_groups
-from seaglint.model.model import Model, show
+from seaglint.model.model import Model
 from seaglint.openset.arrays import Features, unit
 from seaglint.progress import track
 from seaglint.results import Cell
-from seaglint.runtime.pipeline import Shown, embed
+from seaglint.runtime.pipeline import batches
 from seaglint.studies.discover_clusters import LOOSE, arrange, class_likeness, cluster
 
 FACTS = ("best_class", "typicality", "tile_km", "scene", "time", "lon", "lat")
@@ -73,18 +74,21 @@ def sort_into_kinds(model: Model, chips: Sequence[Stranger], device: str, seed: 
 
 
 def _describe(model: Model, chips: Sequence[Stranger], device: str) -> tuple[Features, list[Signature]]:
-    def shown(stranger: Stranger) -> Shown[Signature]:
-        chip = read_chip(stranger.path, stranger.reading)
-        return Shown(signature(chip), show(chip, [m.backbone for m in model.members], 1, turn=False))
+    eyes = model.eyes(device)
 
-    def directions(features: list[Features]) -> Features:
+    def take(stranger: Stranger) -> tuple[Signature, list[Any]]:
+        chip = read_chip(stranger.path, stranger.reading)
+        return signature(chip), [eye.take(chip) for eye in eyes]
+
+    def directions(batch: list[tuple[Signature, list[Any]]]) -> Features:
+        features = (eye([taken[n] for _, taken in batch], range(1))[:, 0] for n, eye in enumerate(eyes))
         members = zip(model.members, features, strict=True)
-        return unit(np.hstack([unit(member.judge.anchors.standardise(own[:, 0])) for member, own in members]))
+        return unit(np.hstack([unit(member.judge.anchors.standardise(own)) for member, own in members]))
 
     described = (
         pair
-        for batch, features in embed(model.networks(device), shown, chips, 1)
-        for pair in zip(directions(features), (item.about for item in batch), strict=True)
+        for batch in batches(take, chips, eyes[0].network.batch_size)
+        for pair in zip(directions(batch), (mark for mark, _ in batch), strict=True)
     )
     points, signatures = zip(*track(described, "Describing unknown chips", len(chips)), strict=True)
     return np.stack(points), list(signatures)

@@ -27,7 +27,10 @@ if TYPE_CHECKING:
     from seaglint.training.finetune import Pictures, Tuned
 
 SMALLEST_PX = 64
-AFTER_LEARNING = {"name", "pooling", "members", "views", "head", "scores", "react_percentile"}
+AFTER_LEARNING = {
+    *("name", "pooling", "members", "views", "early_exit", "int8"),
+    *("head", "scores", "react_percentile"),
+}
 """Recipe values that do not change what a member's backbone learns."""
 
 
@@ -94,7 +97,7 @@ class Course:
         return np.concatenate([part.reshape(-1, part.shape[2]) for part in parts])
 
     def extraction(self, backbone: Backbone) -> Extraction:
-        return Extraction(self.corpus, backbone, self.recipe.turn, self.device)
+        return Extraction.on(self.corpus, backbone, self.recipe.turn, self.device)
 
     def tune(
         self, start: Backbone, number: int, part: Indices, decays: Sequence[float]

@@ -7,10 +7,11 @@ import numpy as np
 
 from seaglint.chips.splits import join_groups
 from seaglint.model.model import Model
-from seaglint.model.parts import Ledger
+from seaglint.model.parts import Int8, Ledger
 from seaglint.openset.arrays import Indices
 from seaglint.training.course import Course
 from seaglint.training.fitting import cross_fit, folds
+from seaglint.training.quicken import int8_features
 from seaglint.training.train import assemble
 
 COPIES_PER_CHIP = 2
@@ -25,19 +26,33 @@ def extend(base: Model, course: Course) -> Model:
     ledger, kept_rows = _merge(base.ledger, course.ledger(chips, views))
     allowed = course.vocabulary.allowed(ledger.labels)
     fold, fitted = folds(ledger, allowed, course.seed), []
+    int8 = _extended_int8(base, course)
     for member in base.members:
+        rough = int8.bank.features() if int8 and int8.bank and not fitted else None
         old = member.judge.anchors.bank
         new = course.rows(course.extraction(member.backbone), chips, views)
         features = np.concatenate([old.features(kept_rows), new])
         # On the old grid, so that old features are not rounded again with each extension.
-        fitted.append(cross_fit(course.recipe.method, features, ledger, allowed, fold, old.holding(features)))
+        bank = old.holding(features)
+        fitted.append(cross_fit(course.recipe.method, features, ledger, allowed, fold, bank, rough))
     both = f"{base.spec.data_fingerprint} {spec.data_fingerprint}".encode()
     notes = (
         base.spec.notes
         and f"Extended from {base.name}, of which alone the rest is said.\n\n{base.spec.notes}"
     )
     spec = spec.model_copy(update={"data_fingerprint": hashlib.sha256(both).hexdigest()[:16], "notes": notes})
-    return assemble(spec, [member.backbone for member in base.members], fitted, ledger, allowed)
+    return assemble(spec, [member.backbone for member in base.members], fitted, ledger, int8)
+
+
+def _extended_int8(base: Model, course: Course) -> Int8 | None:
+    """None also where this machine does not run it, since the new chips could then not calibrate it."""
+    if not base.int8 or not (old := base.int8.bank):
+        return None
+    chips = range(len(course.corpus.examples))
+    if (new := int8_features(course, base.members[0].backbone, base.int8.graph, chips)) is None:
+        return None
+    kept = np.flatnonzero(~np.isin(base.ledger.digests, course.corpus.digests))
+    return Int8(base.int8.graph, old.holding(np.concatenate([old.features(kept), new])))
 
 
 def surviving_labels(old: Ledger, digests: tuple[str, ...]) -> list[str]:

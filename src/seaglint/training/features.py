@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +11,10 @@ from numpy.typing import NDArray
 from seaglint.chips.chip import Chip
 from seaglint.chips.read import read_chip
 from seaglint.errors import SeaglintError
-from seaglint.model.model import show
+from seaglint.model.eyes import Eye, open_eye
 from seaglint.progress import track
 from seaglint.runtime.backbone import Backbone
-from seaglint.runtime.devices import open_network
-from seaglint.runtime.pipeline import Shown, embed
+from seaglint.runtime.pipeline import batches
 from seaglint.training.corpus import Corpus, Vocabulary
 from seaglint.training.harden import harden
 
@@ -59,25 +59,33 @@ def take_chip(corpus: Corpus, take: Take, size_px: int, turn: bool) -> Chip:
     return harden(chip, size_px, np.random.default_rng(take.copy_seed), background=take.background, turn=turn)
 
 
+@dataclass(frozen=True)
 class Extraction:
-    """One backbone's features of any chips of a corpus, by the path that prediction takes."""
+    """One network's features of any chips of a corpus, by the path that prediction takes."""
 
-    def __init__(self, corpus: Corpus, backbone: Backbone, turn: bool, device: str) -> None:
-        self._corpus, self._backbone, self._turn = corpus, backbone, turn
-        self._network = open_network(backbone, device)
+    corpus: Corpus
+    backbone: Backbone
+    turn: bool
+    eye: Eye
+
+    @classmethod
+    def on(cls, corpus: Corpus, backbone: Backbone, turn: bool, device: str) -> Self:
+        return cls(corpus, backbone, turn, open_eye(backbone, turn, device))
+
+    def chip(self, take: Take) -> Chip:
+        return take_chip(self.corpus, take, self.backbone.size_px, self.turn)
 
     def __call__(self, takes: Sequence[Take], views: int, what: str) -> NDArray[np.float32]:
         """(takes, views, dimensions)"""
-
-        def shown(take: Take) -> Shown[None]:
-            chip = take_chip(self._corpus, take, self._backbone.size_px, self._turn)
-            return Shown(None, show(chip, [self._backbone], views, self._turn))
-
-        rows = (row for _, (batch,) in embed([self._network], shown, takes, views) for row in batch)
+        eye = self.eye
+        taken = batches(
+            lambda take: eye.take(self.chip(take)), takes, max(1, eye.network.batch_size // views)
+        )
+        rows = (row for batch in taken for row in eye(batch, range(views)))
         features = np.stack(list(track(rows, what, len(takes))))
         if not np.isfinite(features).all():
             raise SeaglintError(
-                f"{self._backbone.name} gave features that are not finite. Check its weights, lower "
+                f"{self.backbone.name} gave features that are not finite. Check its weights, lower "
                 "--learning-rate, or set SEAGLINT_PRECISION=f32."
             )
         return features

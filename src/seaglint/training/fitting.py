@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from seaglint.chips.splits import ALWAYS_FIT, deal
 from seaglint.errors import SeaglintError
-from seaglint.model.parts import COPY, Ledger, Opinion
+from seaglint.model.parts import COPY, Calibration, Ledger, Opinion
 from seaglint.openset.arrays import Allowed, Features, Indices, labelled
 from seaglint.openset.bank import Bank
 from seaglint.openset.fusion import Fusion
@@ -25,9 +25,9 @@ FIT, VALIDATION, CALIBRATION = range(3)
 class Fitted:
     judge: Judge
     fusion: Fusion
-    chips: Indices
-    """The calibration chips, as places in the ledger."""
-    opinion: Opinion
+    calibration: Calibration
+    validation: Calibration | None = None
+    """The same for the chips that set the fusion's scales, where those are other chips."""
 
 
 def folds(ledger: Ledger, allowed: Allowed, seed: int) -> Indices:
@@ -65,24 +65,30 @@ def cross_fit(
     allowed: Allowed,
     fold: Indices,
     bank: Bank | None = None,
+    int8: Features | None = None,
 ) -> Fitted:
-    """For a frozen backbone: every chip is answered by a head refitted without its fold."""
+    """For a frozen backbone: every chip is answered by a head refitted without its fold.
+
+    `int8` has one row for each chip, which is answered too and never fitted.
+    """
     bank, lessons = bank or Bank.of(features), _lessons(ledger, allowed)
     views = int(ledger.row_views.max()) + 1
     asked = (ledger.row_views != COPY) & ~ledger.corrections[ledger.row_chips]
     row_folds = fold[ledger.row_chips]
     numbers = sorted(set(row_folds[asked]) - {ALWAYS_FIT})
-    rows, answers = [], []
+    rows, answers, rough = [], [], []
     for number in track(numbers, "Calibrating", len(numbers)):
         rows.append(np.flatnonzero(asked & (row_folds == number)))
         judge = Judge.fit(method, bank, lessons.where(row_folds[lessons.rows] != number))
         answers.append(judge(features[rows[-1]]))
+        if int8 is not None:
+            rough.append(judge(int8[ledger.row_chips[rows[-1][::views]]]))
     evidence, row_chips = Evidence.join(answers), ledger.row_chips[np.concatenate(rows)]
     fusion = Fusion.fit(method.scores, evidence, allowed[row_chips])
     chips = row_chips[::views]
-    named = labelled(allowed[chips])
-    opinion = Opinion.of(fusion, evidence, views).where(named)
-    return Fitted(Judge.fit(method, bank, lessons), fusion, chips[named], opinion)
+    in_int8 = Opinion.of(fusion, Evidence.join(rough), 1) if rough else None
+    calibration = _of_named(chips, allowed, Opinion.of(fusion, evidence, views), in_int8)
+    return Fitted(Judge.fit(method, bank, lessons), fusion, calibration)
 
 
 def split_fit(
@@ -93,15 +99,28 @@ def split_fit(
     ledger: Ledger,
     allowed: Allowed,
     part: Indices,
+    int8: Features | None = None,
 ) -> Fitted:
-    """For a fine-tuned backbone. `held_out` is (chips not fitted, views, dimensions)."""
+    """For a fine-tuned backbone. `held_out` is (chips not fitted, views, dimensions); `int8` a row each."""
     judge = Judge.fit(method, Bank.of(features), _lessons(ledger, allowed), layer)
     chips, views = np.flatnonzero(part != FIT), held_out.shape[1]
     validating = part[chips] == VALIDATION
-    calibrating = ~validating & labelled(allowed[chips])
-    validation, calibration = (judge(np.concatenate(held_out[side])) for side in (validating, calibrating))
+    validation = judge(np.concatenate(held_out[validating]))
     fusion = Fusion.fit(method.scores, validation, allowed[chips[validating]].repeat(views, 0))
-    return Fitted(judge, fusion, chips[calibrating], Opinion.of(fusion, calibration, views))
+
+    def answers(side: NDArray[np.bool_], evidence: Evidence) -> Calibration:
+        in_int8 = None if int8 is None else Opinion.of(fusion, judge(int8[side]), 1)
+        return _of_named(chips[side], allowed, Opinion.of(fusion, evidence, views), in_int8)
+
+    calibration = answers(~validating, judge(np.concatenate(held_out[~validating])))
+    return Fitted(judge, fusion, calibration, answers(validating, validation))
+
+
+def _of_named(chips: Indices, allowed: Allowed, opinion: Opinion, int8: Opinion | None) -> Calibration:
+    """Chips that only say what they are not cannot calibrate."""
+    named = labelled(allowed[chips])
+    labels = allowed[chips[named]].argmax(1)
+    return Calibration(chips[named], labels, opinion.where(named), int8 and int8.where(named))
 
 
 def _lessons(ledger: Ledger, allowed: Allowed) -> Lessons:

@@ -39,6 +39,8 @@ class Recipe(BaseModel):
     pooling: Pooling
     members: int = Field(ge=1, le=16)
     views: int = Field(ge=1, le=MAX_VIEWS)
+    early_exit: bool = True
+    int8: bool = True
     rotation: bool
     flips: bool
     copies: int = Field(ge=0, le=1_000_000)

@@ -1,18 +1,21 @@
 """From a corpus and a recipe to a Model. Every recipe comes through here."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from seaglint.model.model import Model
-from seaglint.model.parts import Calibration, Ledger, Member, Opinion
+from seaglint.model.parts import Calibration, Int8, Ledger, Member, Opinion
 from seaglint.model.spec import Spec
-from seaglint.openset.arrays import Allowed
+from seaglint.openset.bank import Bank
 from seaglint.progress import log
 from seaglint.runtime.backbone import Backbone
 from seaglint.training.course import Course
 from seaglint.training.features import Take
 from seaglint.training.fitting import FIT, FITTED_VIEWS, Fitted, cross_fit, folds, split_fit, three_ways
+from seaglint.training.launch import dismiss
+from seaglint.training.quicken import int8_features, make_int8, with_exits
 
 
 def train(course: Course) -> Model:
@@ -23,30 +26,43 @@ def train(course: Course) -> Model:
     if not recipe.frozen:
         # A kernel head compares each view with its own rows, so it must have met such views.
         views = min(views, FITTED_VIEWS) if recipe.head == "kernel" else 1
+        tuned = [course.tune(b, number, part, [recipe.ema])[recipe.ema] for number, b in enumerate(backbones)]
+        backbones = [one.backbone for one in tuned]
+        dismiss()
+    held_out = chips if recipe.frozen else np.flatnonzero(part != FIT).tolist()
+    graph = make_int8(course, backbones[0], chips)
+    rough = int8_features(course, backbones[0], graph, held_out)
     ledger, fitted = course.ledger(chips, views), []
     for number, backbone in enumerate(backbones):
         if len(backbones) > 1:
             log.info("Member %d of %d.", number + 1, len(backbones))
-        if recipe.frozen:
-            features = course.rows(course.extraction(backbone), chips, views)
-            fitted.append(cross_fit(recipe.method, features, ledger, allowed, part))
-            continue
-        tuned = course.tune(backbone, number, part, [recipe.ema])[recipe.ema]
-        backbones[number], extract = tuned.backbone, course.extraction(tuned.backbone)
-        held_out = extract(
-            [Take(int(chip)) for chip in np.flatnonzero(part != FIT)], recipe.views, "Calibrating"
-        )
+        extract, own = course.extraction(backbone), None if number else rough
         features = course.rows(extract, chips, views)
-        fitted.append(split_fit(recipe.method, tuned.layer, features, held_out, ledger, allowed, part))
-    return assemble(course.spec(), backbones, fitted, ledger, allowed)
+        if recipe.frozen:
+            fitted.append(cross_fit(recipe.method, features, ledger, allowed, part, int8=own))
+        else:
+            asked, layer = extract([*map(Take, held_out)], recipe.views, "Calibrating"), tuned[number].layer
+            fitted.append(split_fit(recipe.method, layer, features, asked, ledger, allowed, part, own))
+    int8 = None
+    if graph and rough is not None:
+        int8 = Int8(graph, Bank.of(rough) if recipe.frozen else None)
+    return assemble(course.spec(), backbones, fitted, ledger, int8)
 
 
 def assemble(
-    spec: Spec, backbones: Sequence[Backbone], fitted: Sequence[Fitted], ledger: Ledger, allowed: Allowed
+    spec: Spec,
+    backbones: Sequence[Backbone],
+    fitted: Sequence[Fitted],
+    ledger: Ledger,
+    int8: Int8 | None = None,
 ) -> Model:
     members = tuple(Member(b, one.judge, one.fusion) for b, one in zip(backbones, fitted, strict=True))
-    chips = fitted[0].chips
-    calibration = Calibration(
-        chips, allowed[chips].argmax(1), Opinion.together([one.opinion for one in fitted])
-    )
-    return Model(spec, members, ledger, calibration)
+    model = Model(spec, members, ledger, _together([one.calibration for one in fitted]))
+    if not spec.recipe["early_exit"]:
+        return model
+    validations = [one.validation for one in fitted if one.validation]
+    return with_exits(model, _together(validations) if validations else None, int8)
+
+
+def _together(members: Sequence[Calibration]) -> Calibration:
+    return replace(members[0], opinion=Opinion.together([member.opinion for member in members]))

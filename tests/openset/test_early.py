@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+
+from seaglint.model.parts import Calibration, Opinion
+from seaglint.openset.arrays import softmax
+from seaglint.openset.early import Stage, fit_exits, on_the_way, settle
+from seaglint.openset.threshold import Threshold
+
+WHOLE = Stage(32, 3)
+
+
+def chips(count, rng, level=0.0):
+    """Simulated answers: each chip has a true score and class lead, which each pass sees with noise."""
+    shape = (count, WHOLE.views, WHOLE.members)
+    scores = rng.laplace(level, 1, (count, 1, 1)) + rng.normal(0, 0.3, shape)
+    lead = rng.normal(8, 3, (count, 1, 1)) + rng.normal(0, 0.5, shape)
+    opinion = Opinion(softmax(np.stack([lead, 0 * lead], -1)).astype("f"), scores.astype("f"))
+    # int8 is biased, so a threshold that ignored it would not hold.
+    rough = Opinion(opinion.probabilities[:, :1, :1], opinion.scores[:, :1, :1] - np.float32(0.5))
+    return Calibration(np.arange(count), np.zeros(count, int), opinion, rough)
+
+
+def through(exits, answers, int8):
+    return settle(answers.verdicts, len(answers.labels), on_the_way(exits, WHOLE, int8), WHOLE)
+
+
+@pytest.mark.parametrize("int8", [False, True])
+def test_most_chips_stop_at_once_and_keep_the_label_of_all_views(int8):
+    rng = np.random.default_rng(0)
+    held_out, known, strange = chips(1000, rng), chips(2000, rng), chips(200, rng, level=-8)
+    exits = fit_exits(held_out.verdicts, WHOLE, 0.01, int8=True, calibrating=True)
+    early, late = (Threshold.fit(through(way, held_out, int8)[1], 0.01) for way in (exits, ()))
+    for new in (known, strange):
+        probabilities, scores, stages = through(exits, new, int8)
+        whole = new.verdicts(WHOLE)
+        labels = np.where(early.rejects(scores), -1, probabilities.argmax(1))
+        assert np.mean(labels == np.where(late.rejects(whole[1]), -1, whole[0].argmax(1))) >= 0.995
+        assert np.mean([stage.views * stage.members for stage in stages]) < 6
+    assert through(exits, known, int8)[2].count(Stage(1, 1, int8)) > 1800
+    assert through(exits, strange, int8)[2].count(Stage(1, 1, int8)) < 5
+
+
+@pytest.mark.parametrize("int8", [False, True])
+@pytest.mark.parametrize("rate", [0.01, 0.2])
+def test_the_promise_holds_through_the_exits_at_any_rate(int8, rate):
+    rng, rates = np.random.default_rng(1), []
+    for _ in range(25):
+        exits = fit_exits(chips(100, rng).verdicts, WHOLE, 0.01, int8=True, calibrating=False)
+        threshold = Threshold.fit(through(exits, chips(499, rng), int8)[1], rate)
+        rates.append(threshold.rejects(through(exits, chips(500, rng), int8)[1]).mean())
+    assert np.mean(rates) == pytest.approx(rate, abs=0.003 + rate / 20)
+
+
+def test_fewer_views_leave_out_the_later_exits():
+    exits = fit_exits(chips(50, np.random.default_rng(2)).verdicts, WHOLE, 0.01, int8=True, calibrating=True)
+    stages = [one.stage for one in on_the_way(exits, Stage(3, 3), int8=False)]
+    assert stages == [Stage(1, 1), Stage(1, 3), Stage(2, 3)]
+    assert on_the_way(exits, Stage(1, 3), int8=True)[0].stage == Stage(1, 1, int8=True)
+
+
+def test_a_score_that_is_no_number_never_counts_as_plain():
+    answers = chips(50, np.random.default_rng(3))
+    exits = fit_exits(answers.verdicts, WHOLE, 0.01, int8=True, calibrating=True)
+    answers.int8.scores[0] = np.nan
+    _, scores, stages = through(exits, answers, int8=True)
+    assert np.isfinite(scores[0]) and not stages[0].int8
