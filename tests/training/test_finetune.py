@@ -77,6 +77,7 @@ def test_the_loss_is_cross_entropy_and_an_absent_label_is_any_other_class():
 @pytest.mark.parametrize("half", [None, torch.bfloat16])
 def test_the_network_learns_in_full_and_in_mixed_precision(tune, monkeypatch, half):
     monkeypatch.setattr(finetune, "half_precision", lambda device: half)
+    monkeypatch.delenv("SEAGLINT_PRECISION", raising=False)
     types = set()
     monkeypatch.setattr(finetune, "loss_of", lambda z, *rest: types.add(z.dtype) or loss_of(z, *rest))
     tuned = tune(epochs=10, ema=0.5, learning_rate=5e-3)
@@ -123,6 +124,18 @@ def test_adam_has_no_weight_decay_and_halves_its_rate_on_a_plateau(tune, steps, 
     tune(epochs=5, batch_size=24, optimiser="adam", schedule="plateau", learning_rate=1e-5)
     assert [step["lr"] for step in steps] == [1e-5] * 4 + [5e-6]
     assert {step["weight_decay"] for step in steps} == {0}
+
+
+def test_a_run_keeps_to_the_cores_that_its_scheduler_granted(tune, monkeypatch):
+    threads, seen = torch.get_num_threads(), set()
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    monkeypatch.setattr(finetune, "loss_of", lambda *z: seen.add(torch.get_num_threads()) or loss_of(*z))
+    torch.set_num_threads(3)
+    try:
+        tune(epochs=1)
+    finally:
+        torch.set_num_threads(threads)
+    assert seen == {1}
 
 
 def test_divergence_is_an_error_with_its_remedy(tune):

@@ -53,6 +53,24 @@ def train(
     epochs: o.Epochs = None,
     batch_size: o.BatchSize = None,
     learning_rate: o.LearningRate = None,
+    int8: Annotated[
+        bool | None,
+        typer.Option(
+            "--int8/--no-int8",
+            help="Predict in 8 bits on CPUs, where that is faster and the answers hold.",
+            show_default=False,
+            rich_help_panel=o.RECIPE,
+        ),
+    ] = None,
+    early_exit: Annotated[
+        bool | None,
+        typer.Option(
+            "--early-exit/--no-early-exit",
+            help="Let plain chips stop after the first view.",
+            show_default=False,
+            rich_help_panel=o.RECIPE,
+        ),
+    ] = None,
 ) -> None:
     """Train a model on labelled chips."""
     from seaglint.jobs import train as job
@@ -88,6 +106,8 @@ def train(
         epochs=epochs,
         batch_size=batch_size,
         learning_rate=learning_rate,
+        int8=int8,
+        early_exit=early_exit,
     )
     log.info("Saved %s.", out)
     if base:

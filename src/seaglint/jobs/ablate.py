@@ -18,6 +18,7 @@ from seaglint.studies.ablate import Ablation, read_test, study
 from seaglint.studies.ablate_plan import MEMBERS
 from seaglint.studies.ablate_runs import StudyCourse
 from seaglint.training.corpus import Vocabulary, read_corpus
+from seaglint.training.launch import go_on_alone
 from seaglint.training.recipe import load_recipe
 
 SET_BY_ROWS = ("ema", "head", "pooling", "react_percentile", "scores", "views")
@@ -45,6 +46,7 @@ def ablate(
     With `out`, writes ablation.json and report.html there. The recipe, with `settings` over it, gives the
     backbone and how it learns; the rows choose the head, score, EMA and views. An interrupted call resumes.
     """
+    go_on_alone("ablate, which times each row,")
     if fixed := [name for name in SET_BY_ROWS if settings.get(name) is not None]:
         raise UsageError(f"{fixed[0]} is set by each row of the ablation. Leave it out.")
     chosen = load_recipe(recipe, **settings)

@@ -14,6 +14,7 @@ from seaglint.model.answering import Answering
 from seaglint.model.model import Model
 from seaglint.model.store import as_model, check_destination
 from seaglint.progress import log
+from seaglint.training import launch
 from seaglint.training.columns import background_labels, tile_size
 from seaglint.training.corpus import Corpus, Vocabulary, read_corpus
 from seaglint.training.course import Course
@@ -48,6 +49,9 @@ def train(
     `from_model` (a model, its folder or "starter") is extended with the data, instead of starting anew.
     `absent` maps a label such as "no_oil" to the class that it rules out. Files that cannot be used are
     left out, and listed in `model.spec.skipped`.
+
+    Under `accelerate launch` or `torchrun` the processes fine-tune together. Then all but the main one exit,
+    so that this call returns once.
     """
     base = None if from_model is None else as_model(from_model)
     chosen = (
@@ -60,7 +64,10 @@ def train(
         raise UsageError(f"--tile-km is {tile_km}. Give a chip's side on the ground, in kilometres.")
     if seed < 0:
         raise UsageError(f"--seed is {seed}. Give 0 or more.")
-    if out is not None:
+    if chosen.frozen:
+        launch.go_on_alone("A frozen backbone")
+    launch.join(device)
+    if out is not None and launch.is_main():
         check_destination(Path(out), overwrite)
 
     places = [data] if isinstance(data, str | os.PathLike) else data
@@ -70,6 +77,7 @@ def train(
     )
     tile_km = tile_size(corpus.examples, tile_km or (base.tile_km if base else None))
     course = Course(corpus, vocabulary, chosen, seed, device, tile_km, rate)
+    launch.refuse_other_jobs(course.checkpoints.name, device)
     log.info(
         "%s %d chips in %d groups. Classes: %s.",
         f"Extending {base.name} with" if base else f"Training {chosen.name} on",

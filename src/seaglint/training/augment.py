@@ -10,12 +10,20 @@ from seaglint.chips.prepare import NEUTRAL
 from seaglint.training.recipe import Recipe
 
 
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """A copy from ordinary memory would make the host wait until the GPU has done all that it was given."""
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+
+
 def augment(images: Tensor, recipe: Recipe, generator: torch.Generator) -> Tensor:
-    """Rotation, flips and crop; then jitter; then CutOut. `images` is (N, 1, H, W), on any device."""
+    """Rotation, flips and crop; then jitter; then CutOut. `images` is (N, 1, H, W), on any device.
+
+    The choices are made on the CPU, so they are the same on every device.
+    """
+    device = images.device
 
     def uniform(low: float, high: float, columns: int = 1) -> Tensor:
-        draws = torch.rand(len(images), columns, generator=generator)
-        return (low + (high - low) * draws).to(images.device)
+        return low + (high - low) * torch.rand(len(images), columns, generator=generator)
 
     if recipe.rotation or recipe.flips or recipe.crop < 1:
         angle = uniform(-math.pi, math.pi) * recipe.rotation
@@ -24,16 +32,17 @@ def augment(images: Tensor, recipe: Recipe, generator: torch.Generator) -> Tenso
         turn = torch.cat([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).view(-1, 2, 2)
         shift = uniform(-1, 1, 2) * (1 - recipe.crop)
         affine = torch.cat([turn * (mirror * side)[:, None], shift[..., None]], 2)
-        grid = affine_grid(affine, list(images.shape), align_corners=False)
+        grid = affine_grid(to_device(affine, device), list(images.shape), align_corners=False)
         # Reflected corners, since black ones look like slicks. Bicubic, since bilinear would blur the
         # speckle of every training image and of no test image.
         images = grid_sample(images, grid, "bicubic", "reflection", align_corners=False)
 
     # After preparation, whose stretch would undo it.
     contrast, brightness = 1 + uniform(-recipe.jitter, recipe.jitter), uniform(-recipe.jitter, recipe.jitter)
-    images = images * contrast[..., None, None] + brightness[..., None, None]
+    contrast, brightness = to_device(torch.stack([contrast, brightness]), device)[..., None, None]
+    images = images * contrast + brightness
 
-    axis = (torch.arange(images.shape[-1], device=images.device) + 0.5) / images.shape[-1]
+    axis = (torch.arange(images.shape[-1]) + 0.5) / images.shape[-1]
     half = recipe.cutout / 2 * (uniform(0, 1) < 0.5)
-    rows, columns = ((axis - uniform(0, 1)).abs() < half for _ in range(2))
+    rows, columns = to_device(torch.stack([(axis - uniform(0, 1)).abs() < half for _ in range(2)]), device)
     return images.masked_fill((rows[:, :, None] & columns[:, None])[:, None], NEUTRAL)

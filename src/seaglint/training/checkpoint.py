@@ -10,18 +10,61 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import nn
 
+from seaglint.errors import SeaglintError
 from seaglint.files import atomic_file
 from seaglint.progress import log
+from seaglint.training.team import State, Team
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """Only the team's main process touches the file, so its machines need share no disk."""
+
     file: Path
     modules: Mapping[str, nn.Module]
     optimiser: torch.optim.Optimizer
     scaler: torch.amp.GradScaler
+    team: Team
 
     def save(self, validation_losses: list[float]) -> None:
+        if self.team.rank:
+            return
+        tensors, notes = self._state(validation_losses)
+        with atomic_file(self.file) as scratch:
+            try:
+                save_file(tensors, scratch, notes)
+            except SafetensorError as error:
+                raise SeaglintError(
+                    f"{self.file}: cannot be written ({error}). Free some space, or set SEAGLINT_CACHE to "
+                    "another folder."
+                ) from error
+
+    def restore(self) -> list[float]:
+        """Load the saved state, if there is one, and give the validation loss of each finished epoch."""
+        state = ({}, {}) if self.team.rank else self._read()
+        if self.team.size > 1:
+            state = self.team.from_main(state or self._state([]))
+        if state is None:
+            return []
+        tensors, notes = state
+        parts: dict[str, dict[str, torch.Tensor]] = {}
+        while tensors:
+            place, value = tensors.popitem()
+            name, key = place.split("/", 1)
+            parts.setdefault(name, {})[key] = value.clone()
+        for name, module in self.modules.items():
+            module.load_state_dict(parts.pop(name))
+        moments = {int(name.split()[1]): moment for name, moment in parts.items()}
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        # The fused optimiser pairs values by their place in memory, and the file keeps no layout.
+        for parameter, moment in self.optimiser.state.items():
+            for key in ("exp_avg", "exp_avg_sq"):
+                moment[key] = torch.empty_like(parameter).copy_(moment[key])
+        if scaler := json.loads(notes["scaler"]):
+            self.scaler.load_state_dict(scaler)
+        return list(json.loads(notes["losses"]))
+
+    def _state(self, validation_losses: list[float]) -> State:
         parts = {name: module.state_dict() for name, module in self.modules.items()}
         parts |= {f"moments {index}": state for index, state in self.optimiser.state_dict()["state"].items()}
         tensors = {
@@ -30,37 +73,14 @@ class Checkpoint:
             for key, value in state.items()
         }
         notes = {"losses": json.dumps(validation_losses), "scaler": json.dumps(self.scaler.state_dict())}
-        with atomic_file(self.file) as scratch:
-            save_file(tensors, scratch, notes)
+        return tensors, notes
 
-    def restore(self) -> list[float]:
-        """Load the saved state, if there is one, and give the validation loss of each finished epoch."""
+    def _read(self) -> State | None:
         if not self.file.exists():
-            return []
+            return None
         try:
-            tensors = load_file(self.file)
+            with safe_open(self.file, "pt") as file:
+                return load_file(self.file), file.metadata()
         except SafetensorError:
             log.warning("%s is damaged. Starting this member again.", self.file)
-            return []
-        parts: dict[str, dict[str, torch.Tensor]] = {}
-        for place, value in tensors.items():
-            name, key = place.split("/", 1)
-            parts.setdefault(name, {})[key] = value.clone()
-        for name, module in self.modules.items():
-            module.load_state_dict(parts.pop(name))
-        moments = {int(name.split()[1]): state for name, state in parts.items()}
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
-        # The fused optimiser walks memory in order, so moments must be laid out as their parameters are.
-        for parameter, state in self.optimiser.state.items():
-            for key in ("exp_avg", "exp_avg_sq"):
-                state[key] = torch.empty_like(parameter).copy_(state[key])
-        # The fused optimiser pairs values by their place in memory, and the file keeps no layout.
-        for parameter, state in self.optimiser.state.items():
-            for key, value in state.items():
-                if key != "step":
-                    state[key] = torch.empty_like(parameter).copy_(value)
-        with safe_open(self.file, "pt") as file:
-            notes = file.metadata()
-        if scaler := json.loads(notes["scaler"]):
-            self.scaler.load_state_dict(scaler)
-        return list(json.loads(notes["losses"]))
+            return None

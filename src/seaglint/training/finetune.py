@@ -1,6 +1,7 @@
 """Teach a backbone: the only gradients in Seaglint."""
 
 import math
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,20 +13,24 @@ from numpy.typing import NDArray
 from timm.utils import ModelEmaV3
 from torch import Tensor, nn
 
-from seaglint.errors import SeaglintError
+from seaglint.errors import SeaglintError, UsageError
 from seaglint.openset.arrays import Allowed
 from seaglint.openset.linear import LinearHead
 from seaglint.progress import log, track
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.modules import build, weights_of
-from seaglint.runtime.on_torch import half_precision, torch_device
-from seaglint.training.augment import augment
+from seaglint.runtime.on_torch import half_precision, limit_threads, torch_device
+from seaglint.training.augment import augment, to_device
 from seaglint.training.checkpoint import Checkpoint
+from seaglint.training.passes import Passes, release
 from seaglint.training.recipe import Recipe
-from seaglint.training.schedule import cosine, plateau
+from seaglint.training.schedule import cosine, draw_epoch, plateau
+from seaglint.training.team import Team
 
 WEIGHT_DECAY = 0.05
 CHECKPOINT_TIME_SHARE = 0.1
+STEPS_WORTH_COMPILING = 5000
+"""On a GPU. A count rather than a time, so that a run is compiled every time or never."""
 
 
 @dataclass(frozen=True)
@@ -78,53 +83,70 @@ def fine_tune(
 ) -> dict[float, Tuned]:
     """The network after `recipe.epochs`, averaged with each of `decays` (0 is the live network).
 
-    It goes on from `checkpoint_file` if that exists, and ends as an unbroken run would.
+    It goes on from `checkpoint_file` if that exists, and ends as an unbroken run would. Processes that have
+    joined (`launch.join`) all make this call, and share each batch.
     """
-    place = torch_device(device)
-    cuda = [place] if place.type == "cuda" else []
-    with torch.random.fork_rng(devices=cuda), torch.backends.cudnn.flags(enabled=True, deterministic=True):
-        torch.manual_seed(seed)
-        run = _Run(Classifier(start, fit.allowed.shape[1]), recipe, place, decays)
-        try:
-            run.learn(fit, validation, seed, checkpoint_file)
-        except torch.OutOfMemoryError as error:
-            raise SeaglintError(f"{place} ran out of memory. Lower --batch-size or --size.") from error
-    tuned = {}
-    for decay in decays:
-        network = run.averages[decay].module if decay else run.network
-        layer = LinearHead(
-            *(value.detach().cpu().numpy() for value in (network.layer.weight, network.layer.bias))
+    team = Team.on(torch_device(device))
+    if team.size > (smallest := min(recipe.batch_size, len(fit.images))):
+        raise UsageError(
+            f"{team.size} processes cannot share batches of {smallest}. Launch fewer, or raise --batch-size."
         )
-        tuned[decay] = Tuned(replace(start, weights=weights_of(network.extractor.trunk)), layer)
+    limit_threads()
+    cuda = [team.device] if team.device.type == "cuda" else []
+    try:
+        with torch.random.fork_rng(cuda), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+            torch.manual_seed(seed)
+            network = Classifier(start, fit.allowed.shape[1])
+            run = _Run(network, recipe, team, decays, len(fit.images))
+            run.learn(fit, validation, seed, checkpoint_file)
+    except torch.OutOfMemoryError as error:
+        raise SeaglintError(
+            f"{team.device} ran out of memory for {start.name} at {start.size_px} px. "
+            "Stop what else uses it and repeat the command, or choose a smaller --size or --backbone."
+        ) from error
+    tuned = {decay: _tuned(start, run.averages[decay].module if decay else network) for decay in decays}
+    del run, network
+    release(team.device)
     return tuned
+
+
+def _tuned(start: Backbone, network: Classifier) -> Tuned:
+    layer = LinearHead(*(value.detach().cpu().numpy() for value in network.layer.parameters()))
+    return Tuned(replace(start, weights=weights_of(network.extractor.trunk)), layer)
 
 
 class _Run:
     def __init__(
-        self, network: Classifier, recipe: Recipe, device: torch.device, decays: Sequence[float]
+        self, network: Classifier, recipe: Recipe, team: Team, decays: Sequence[float], chips: int
     ) -> None:
+        self.recipe, self.team, device = recipe, team, team.device
+        half = None if os.environ.get("SEAGLINT_PRECISION") == "f32" else half_precision(device)
+        if not team.agrees(str(half)):
+            raise SeaglintError("The processes differ in precision. Set SEAGLINT_PRECISION=f32 for them all.")
         self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.recipe, self.device, self.half = recipe, device, half_precision(device)
         self.averages = {decay: average(self.network, decay) for decay in decays if decay}
         # With no weight decay, AdamW is Adam.
         decay = WEIGHT_DECAY if recipe.optimiser == "adamw" else 0.0
         self.optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=decay, fused=True)
-        self.scaler = torch.amp.GradScaler(device.type, enabled=self.half == torch.float16)
+        self.scaler = torch.amp.GradScaler(device.type, enabled=half == torch.float16)
+        self.per_epoch = max(1, chips // recipe.batch_size)
+        compiled = device.type == "cuda" and recipe.epochs * self.per_epoch >= STEPS_WORTH_COMPILING
+        self.passes = Passes(self.network, team, half, compiled)
 
     def learn(self, fit: Pictures, validation: Pictures, seed: int, file: Path) -> None:
-        recipe = self.recipe
+        recipe, per_epoch = self.recipe, self.per_epoch
+        self.passes.rehearse(self._tensors(fit, np.arange(math.ceil(len(fit.images) / per_epoch)))[0])
         modules = {"live": self.network, **{f"ema {decay}": ema for decay, ema in self.averages.items()}}
-        checkpoint = Checkpoint(file, modules, self.optimiser, self.scaler)
+        checkpoint = Checkpoint(file, modules, self.optimiser, self.scaler, self.team)
         if losses := checkpoint.restore():
             log.info("Resuming after epoch %d of %d.", len(losses), recipe.epochs)
-        per_epoch = max(1, len(fit.images) // recipe.batch_size)
         steps, next_save = range(len(losses) * per_epoch, recipe.epochs * per_epoch), 0.0
         for step in track(steps, "Fine-tuning", len(steps)):
             epoch, number = divmod(step, per_epoch)
             if number == 0:
                 # Each epoch has its own seed, so that a resumed run draws the same numbers.
                 rng = np.random.default_rng([seed, epoch])
-                batches = np.array_split(_draw(fit.allowed, rng), per_epoch)
+                batches = np.array_split(draw_epoch(fit.allowed, rng), per_epoch)
                 torch.manual_seed(int(rng.integers(2**62)))
                 generator = torch.Generator().manual_seed(int(rng.integers(2**62)))
             share = plateau(losses) if recipe.schedule == "plateau" else cosine(step, steps.stop)
@@ -138,42 +160,32 @@ class _Run:
                 if (now := time.monotonic()) > next_save or len(losses) == recipe.epochs:
                     checkpoint.save(losses)
                     next_save = now + (time.monotonic() - now) / CHECKPOINT_TIME_SHARE
+        # No process leaves before the last checkpoint is written.
+        self.team.gather(0)
 
     def _tensors(self, pictures: Pictures, rows: NDArray[np.intp]) -> tuple[Tensor, Tensor]:
-        images = torch.from_numpy(pictures.images[rows]).to(self.device).float()[:, None]
-        return images, torch.from_numpy(pictures.allowed[rows]).to(self.device)
-
-    def _logits(self, images: Tensor) -> Tensor:
-        with torch.autocast(self.device.type, self.half, self.half is not None):
-            logits: Tensor = self.network(images)
-        return logits
+        images, allowed = (
+            to_device(torch.from_numpy(part[rows]), self.team.device)
+            for part in (pictures.images, pictures.allowed)
+        )
+        return images.float()[:, None], allowed
 
     def _step(self, images: Tensor, allowed: Tensor, rate: float, step: int) -> None:
-        self.network.train()
+        def loss(logits: Tensor, rows: slice) -> Tensor:
+            return self.scaler.scale(loss_of(logits, allowed[rows], self.recipe.label_smoothing))
+
+        self.passes.backward(images, loss)
         self.optimiser.param_groups[0]["lr"] = rate
-        self.optimiser.zero_grad()
-        loss = loss_of(self._logits(images), allowed, self.recipe.label_smoothing)
-        torch.autograd.backward(self.scaler.scale(loss))
         self.scaler.step(self.optimiser)
         self.scaler.update()
         for ema in self.averages.values():
             ema.update(self.network, step=step + 1)
 
-    @torch.no_grad()
     def _validate(self, pictures: Pictures) -> float:
-        self.network.eval()
-        count, total = len(pictures.images), 0.0
-        for rows in np.array_split(np.arange(count), math.ceil(count / self.recipe.batch_size)):
+        count = len(pictures.images)
+        own, losses = self.team.share(count), []
+        batches = math.ceil(len(own) / self.recipe.batch_size)
+        for rows in np.array_split(np.array(own), batches) if own else ():
             images, allowed = self._tensors(pictures, rows)
-            total += float(loss_of(self._logits(images), allowed)) * len(rows)
-        return total / count
-
-
-def _draw(allowed: Allowed, rng: np.random.Generator) -> NDArray[np.intp]:
-    """One epoch's rows, shuffled. A class's share goes as the root of its size, so small ones are learned."""
-    _, kind, sizes = np.unique(allowed, axis=0, return_inverse=True, return_counts=True)
-    order = rng.permutation(len(kind))
-    reach = np.cumsum(sizes[kind[order]] ** -0.5)
-    # Evenly spaced draws: equal classes give every row exactly once.
-    marks = (np.arange(len(kind)) + 0.5) * reach[-1] / len(kind)
-    return rng.permutation(order[np.searchsorted(reach, marks)])
+            losses.append((loss_of(self.passes.logits(images), allowed), len(rows)))
+        return self.team.sum(sum(float(loss) * rows for loss, rows in losses)) / count

@@ -1,10 +1,25 @@
-"""The learning rate, as a share of the recipe's."""
+"""The course of a run: which chips each epoch draws, and the learning rate as a share of the recipe's."""
 
 import math
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
+from seaglint.openset.arrays import Allowed
+
 WARM_UP_SHARE = 0.1
 PLATEAU_EPOCHS = 3
+
+
+def draw_epoch(allowed: Allowed, rng: np.random.Generator) -> NDArray[np.intp]:
+    """One epoch's rows, shuffled. A class's share goes as the root of its size, so small ones are learned."""
+    _, kind, sizes = np.unique(allowed, axis=0, return_inverse=True, return_counts=True)
+    order = rng.permutation(len(kind))
+    reach = np.cumsum(sizes[kind[order]] ** -0.5)
+    # Evenly spaced draws: equal classes give every row exactly once.
+    marks = (np.arange(len(kind)) + 0.5) * reach[-1] / len(kind)
+    return rng.permutation(order[np.searchsorted(reach, marks)])
 
 
 def cosine(step: int, steps: int) -> float:
