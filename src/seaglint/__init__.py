@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from seaglint.jobs.discover import discover as discover
     from seaglint.jobs.evaluate import evaluate as evaluate
     from seaglint.jobs.explain import explain as explain
+    from seaglint.jobs.export import export as export
     from seaglint.jobs.info import info as info
+    from seaglint.jobs.predict import predict as predict
     from seaglint.jobs.scan import scan as scan
     from seaglint.jobs.simulate import simulate_scenes as simulate_scenes
     from seaglint.jobs.train import train as train
@@ -48,8 +50,10 @@ _HOMES = {
     "discover": "jobs.discover",
     "evaluate": "jobs.evaluate",
     "explain": "jobs.explain",
+    "export": "jobs.export",
     "info": "jobs.info",
     "load": "model.store",
+    "predict": "jobs.predict",
     "scan": "jobs.scan",
     "simulate_scenes": "jobs.simulate",
     "train": "jobs.train",

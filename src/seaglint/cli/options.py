@@ -29,6 +29,10 @@ UnitsOption = Annotated[
 Nodata = Annotated[float | None, typer.Option(help="A pixel value that means no data.")]
 Band = Annotated[str | None, typer.Option(help="A band's number (from 1) or name. Default: VV or HH.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or torch-cpu.")]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Share the work over your Ray cluster: HOST:PORT, or auto."),
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output.")]
 TileKm = Annotated[float | None, typer.Option(help="The side of a chip on the ground, in kilometres.")]
 Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]

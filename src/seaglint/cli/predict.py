@@ -9,6 +9,7 @@ from seaglint.chips.chip import Reading
 from seaglint.cli.options import (
     AllViews,
     Band,
+    Cluster,
     Device,
     MissRate,
     ModelOption,
@@ -42,13 +43,15 @@ def predict(
         Path | None,
         typer.Option(metavar="DIR", help="Write a heat map and the nearest training chips for each answer."),
     ] = None,
+    cluster: Cluster = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Name what each chip shows, or answer unknown."""
     from seaglint.jobs.predict import predict_table
 
     answering = Answering(false_unknown_rate, views, device, watch, miss_rate, all_views)
-    counts = predict_table(model, inputs, out, Reading(units, nodata, band), answering, overwrite, explain)
+    reading = Reading(units, nodata, band)
+    counts = predict_table(model, inputs, out, reading, answering, overwrite, explain, cluster)
     if explain:
         log.info("Explanations: %s", explain / "report.html")
     if out:

@@ -9,6 +9,7 @@ import typer
 from seaglint.cli.options import (
     AllViews,
     Band,
+    Cluster,
     Device,
     MissRate,
     ModelOption,
@@ -51,6 +52,7 @@ def scan(
     device: Device = "auto",
     watch: WatchOption = None,
     miss_rate: MissRate = MISS_RATE,
+    cluster: Cluster = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Map what is on the sea in whole scenes, and what is unfamiliar."""
@@ -75,6 +77,7 @@ def scan(
         watch=watch,
         miss_rate=miss_rate,
         overwrite=overwrite,
+        cluster=cluster,
     )
     for result in results:
         typer.echo(f"{result.name}: {_outcome(result)}")

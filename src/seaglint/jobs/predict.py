@@ -2,22 +2,52 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import TextIO
 
-from seaglint.chips.chip import Reading
+from seaglint.chips.chip import Reading, Units
 from seaglint.chips.sources import Input, extra_columns, sources
 from seaglint.chips.table import write_table
 from seaglint.errors import UsageError
 from seaglint.files import PathLike, atomic_file, refuse_overwrite, refuse_unwritable
-from seaglint.model.answering import Answering
+from seaglint.jobs.cluster import without_network
+from seaglint.model.answering import MISS_RATE, Answering
 from seaglint.model.model import Model
 from seaglint.model.store import as_model
 from seaglint.openset.metrics import share
 from seaglint.openset.threshold import Threshold
 from seaglint.progress import log, track
 from seaglint.results import UNKNOWN, Cell, Prediction
+
+
+def predict(
+    model: Model | PathLike | None,
+    inputs: Input | Iterable[Input],
+    *,
+    false_unknown_rate: float | None = None,
+    views: int | None = None,
+    all_views: bool = False,
+    units: Units = "auto",
+    nodata: float | None = None,
+    band: int | str | None = None,
+    device: str = "auto",
+    watch: str | None = None,
+    miss_rate: float = MISS_RATE,
+    cluster: str | None = None,
+) -> list[Prediction]:
+    """`Model.predict` with `model` (None: the starter), on the Ray cluster at `cluster` if one is given."""
+    model, reading = as_model(model), Reading(units, nodata, band)
+    answering = Answering(false_unknown_rate, views, device, watch, miss_rate, all_views)
+    if cluster is None:
+        return list(model.stream(sources(inputs), reading, answering))
+    from seaglint.jobs.cluster_predict import Predicting, answers_on
+
+    listed = list(sources(inputs))
+    with answers_on(cluster, model, Predicting(reading, answering), listed, len(listed)) as answers:
+        return [one.prediction for one in answers]
 
 
 def predict_table(
@@ -28,6 +58,7 @@ def predict_table(
     answering: Answering,
     overwrite: bool = False,
     explain: Path | None = None,
+    cluster: str | None = None,
 ) -> Counter[str]:
     """Write one row for each chip to `out`, or to standard output. Counts each label; "" is no answer.
 
@@ -43,34 +74,45 @@ def predict_table(
 
         check_folder(explain, overwrite, out)
     model = as_model(model)
-    threshold, counts = model.threshold(answering), Counter[str]()
+    here = answering if cluster is None else without_network(answering)
+    threshold, counts = model.threshold(here), Counter[str]()
     if threshold.rate > threshold.asked:
         log.warning("%s", threshold.promise())
-    if watch := model.watch(answering):
+    if watch := model.watch(here):
         log.info("%s", watch.promise())
     _recall_reading(model, reading)
     extra = dict.fromkeys(extra_columns(inputs), "")
     # Listing is cheap, gives the time left, and refuses a bad table before any work is done.
     total = sum(1 for _ in sources(inputs))
-    model.networks(answering.device)
-    predictions = model.stream(sources(inputs), reading, answering)
-    if explain:
-        explained = explain_each(model, sources(inputs), predictions, reading, answering.device)
-        predictions = (one.prediction for one in written(explained, explain, model.name))
+    columns = list(Prediction("", extra=extra).row(model.classes, bool(watch)))
 
-    def rows() -> Iterator[dict[str, Cell]]:
+    def rows(predictions: Iterable[Prediction]) -> Iterator[dict[str, Cell]]:
         for prediction in track(predictions, "Predicting", total):
             counts[prediction.label] += 1
             if prediction.problem:
                 log.warning("%s: %s", prediction.path, prediction.problem)
             yield replace(prediction, extra=extra | dict(prediction.extra)).row(model.classes, bool(watch))
 
-    columns = list(Prediction("", extra=extra).row(model.classes, bool(watch)))
-    if out:
-        with atomic_file(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-            write_table(file, columns, rows())
-    else:
-        write_table(sys.stdout, columns, rows())
+    # Taken now: while a cluster is joined, sys.stdout leads to standard error.
+    file: TextIO = sys.stdout
+    with ExitStack() as stack:
+        if cluster is None:
+            model.networks(answering.device)
+            predictions = model.stream(sources(inputs), reading, answering)
+            if explain:
+                explained = explain_each(model, sources(inputs), predictions, reading, answering.device)
+        else:
+            from seaglint.jobs.cluster_predict import Predicting, answers_on
+
+            duty = Predicting(reading, answering, bool(explain))
+            explained = stack.enter_context(answers_on(cluster, model, duty, sources(inputs), total))
+            predictions = (one.prediction for one in explained)
+        if explain:
+            predictions = (one.prediction for one in written(explained, explain, model.name))
+        if out:
+            scratch = stack.enter_context(atomic_file(out))
+            file = stack.enter_context(scratch.open("w", encoding="utf-8", newline=""))
+        write_table(file, columns, rows(predictions))
     _notice_drift(counts[UNKNOWN], total - counts[""], threshold)
     return counts
 

@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -35,9 +35,11 @@ def read_features(path: Path) -> list[dict[str, Any]] | None:
     return collection.get("features") if isinstance(collection, dict) else None
 
 
-def choose_folder(out: Path, names: Sequence[str], source: Mapping[str, Any]) -> Path:
-    """The folder that holds this input's scan, or else the first that holds no other input's."""
-    summaries = {out / name: read_summary(out / name) for name in names}
+def choose_folder(
+    out: Path, names: Sequence[str], source: Mapping[str, Any], promised: Container[Path] = ()
+) -> Path:
+    """The folder that holds this input's scan, or else the first that holds or awaits no other's."""
+    summaries = {out / name: read_summary(out / name) for name in names if out / name not in promised}
     own = [folder for folder, summary in summaries.items() if summary and _is_of(summary["input"], source)]
     free = [folder for folder, summary in summaries.items() if not summary and not folder.is_file()]
     if not own + free:
