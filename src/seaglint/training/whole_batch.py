@@ -76,7 +76,7 @@ class SharedBatchNorm(TorchFunctionMode):
             part.double() for part in torch.var_mean(wide, [0, *range(2, x.ndim)], correction=0)
         )
         sums = torch.stack([torch.ones_like(mean), mean, variance + mean**2]) * (x.numel() // x.shape[1])
-        count, total, squares = _Total.apply(sums, self.team)  # type: ignore[no-untyped-call]
+        count, total, squares = _Total.apply(sums, self.team)
         mean = total / count
         variance = (squares / count - mean**2).clamp(min=0)
         if running_mean is not None and running_var is not None:
