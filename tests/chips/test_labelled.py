@@ -1,6 +1,9 @@
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from seaglint.chips.labelled import match_label, read_labelled
+from seaglint.chips.sources import sources
 from seaglint.errors import SeaglintError
 
 
@@ -36,6 +39,47 @@ def test_spellings_of_one_label_are_one_class(data):
     assert set(labels(table(data, rows)).values()) == {"marée"}
     assert match_label(" MARE\u0301E", ["oil", "marée"]) == "marée"
     assert match_label("maree", ["oil", "marée"]) is None
+
+
+def test_a_space_a_hyphen_and_an_underscore_are_one_gap_but_a_sign_still_counts(data):
+    rows = "oil/a.png,oil_spill\nrain/c.png,Oil spill\noil/2020/b.png,oil_spill\nUnknown/d.png,oil-spill\n"
+    assert set(labels(table(data, rows)).values()) == {"oil_spill"}
+    assert labels(table(data, "oil/a.png,-1\nrain/c.png,1\n")) == {"a": "-1", "c": "1"}
+
+
+def test_one_name_of_two_classes_is_not_two_labels(data):
+    rows = "oil/a.png,oil\nrain/c.png,rain\nUnknown/d.png,oil_and_rain\n"
+    assert labels(table(data, rows))["d"] == "oil_and_rain"
+
+
+def test_classes_that_a_model_holds_apart_stay_apart(data):
+    classes, listing = ["sea-ice", "sea_ice"], table(data, "oil/a.png,sea_ice\nrain/c.png,sea-ice\n")
+    assert [match_label(one.label, classes) for one in read_labelled(listing, classes)] == classes[::-1]
+    with pytest.raises(SeaglintError, match="could be the class"):
+        match_label("sea ice", classes)
+
+
+@pytest.fixture(scope="module")
+def one_chip(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("one")
+    (folder / "a.png").touch()
+    return folder
+
+
+PIECES = ["a.png", "oil", "path", "label", "~", "..", "x" * 300, *',,,;\t""\n\n\r\0\\/ \ufeff']
+
+
+@settings(max_examples=200)
+@given(st.sampled_from(["", "path,label\n", "path,label\na.png,"]), st.lists(st.sampled_from(PIECES)))
+@example("path,label\n", ['"a\nb",oil'])
+@example("path,label\n", ["~\0,oil"])
+def test_any_table_gives_labelled_files_or_one_line(one_chip, start, pieces):
+    (one_chip / "t.csv").write_bytes((start + "".join(pieces)).encode())
+    try:
+        assert list(sources(one_chip / "t.csv"))
+        assert all(one.path.is_file() and one.label for one in read_labelled(one_chip / "t.csv"))
+    except SeaglintError as error:
+        assert "t.csv" in str(error) and len(str(error).splitlines()) == 1
 
 
 def test_later_data_relabels_a_file_and_keeps_its_group(data):

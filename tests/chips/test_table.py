@@ -3,10 +3,10 @@ import io
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seaglint.chips.table import MAX_ROWS, read_table, write_table
+from seaglint.chips.table import read_table, write_table
 from seaglint.errors import SeaglintError
 
 
@@ -64,19 +64,6 @@ def test_a_bad_table_is_refused_with_the_cause(path, content, cause):
         rows(path, content)
 
 
-def test_too_many_rows_are_refused_before_any_is_parsed_or_held(path):
-    import tracemalloc
-
-    path.write_text("path\n" + "a\n" * (MAX_ROWS + 1))
-    tracemalloc.start()
-    try:
-        with pytest.raises(SeaglintError, match="5,000,000 rows"):
-            read_table(path)
-        assert tracemalloc.get_traced_memory()[1] < 5e6
-    finally:
-        tracemalloc.stop()
-
-
 def test_numbers_stay_numbers_and_formulas_become_text():
     row = {"a": -1.23456789, "lon": -179.12345678, "b": np.float32(0.1), "c": "-3", "d": None, "=e": "=1+1"}
     assert written(row) == "a,lon,b,c,d,'=e\n-1.23457,-179.123457,0.1,-3,,'=1+1\n"
@@ -95,3 +82,24 @@ def test_any_bytes_give_rows_or_one_line(path, body):
         assert all(set(row) == {"path", "label"} for row in rows(path, b"path,label\n" + body))
     except SeaglintError as error:
         assert "\n" not in str(error)
+
+
+CELL = st.text(',;|\t\r\n" aé海1', max_size=5).map(lambda text: f"<{text}>")
+
+
+@settings(max_examples=100)
+@given(
+    st.lists(st.tuples(CELL, CELL, CELL), max_size=4),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["\n", "\r\n"]),
+    st.permutations(["path", "label", "note"]),
+    st.sampled_from(["utf-8", "utf-8-sig"]),
+)
+def test_what_pythons_csv_writes_reads_back(path, cells, separator, ending, header, encoding):
+    file = io.StringIO(newline="")
+    csv.writer(file, delimiter=separator, lineterminator=ending, quoting=csv.QUOTE_ALL).writerows(
+        [header, *cells]
+    )
+    assert rows(path, file.getvalue().encode(encoding)) == [
+        dict(zip(header, row, strict=True)) for row in cells
+    ]

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -32,8 +32,11 @@ class Example:
     extra: Mapping[str, str] = field(default_factory=dict)
 
 
-def read_labelled(data: PathLike | Sequence[PathLike]) -> list[Example]:
-    """One Example for each file. Where two of `data` label the same file, the later one wins."""
+def read_labelled(data: PathLike | Sequence[PathLike], classes: Collection[str] = ()) -> list[Example]:
+    """One Example for each file. Where two of `data` label the same file, the later one wins.
+
+    `classes` are those of a model that the chips are for, which stay apart even if they spell alike.
+    """
     places = [Path(item) for item in ([data] if isinstance(data, str | os.PathLike) else data)]
     if not places:
         raise UsageError("No labelled data given. Name a folder of class folders, or a table.")
@@ -45,7 +48,7 @@ def read_labelled(data: PathLike | Sequence[PathLike]) -> list[Example]:
         for where, example in _read(place):
             file = real_folder(example.path.parent) / example.path.name
             first_where, first = own.setdefault(file, (where, example))
-            if label_key(first.label) != label_key(example.label):
+            if _differ(first.label, example.label, classes):
                 raise SeaglintError(
                     f'{where}: "{example.name}" has several labels: "{example.label}" here and '
                     f'"{first.label}" in {first_where}. {_ONE_LABEL}.'
@@ -54,30 +57,55 @@ def read_labelled(data: PathLike | Sequence[PathLike]) -> list[Example]:
             raise SeaglintError(f"{place}: has no labelled rows. Fill in its label column.")
         for file, (_, example) in own.items():
             earlier = merged.get(file, example)
-            relabelled += label_key(earlier.label) != label_key(example.label)
+            relabelled += _differ(earlier.label, example.label, classes)
             merged[file] = replace(example, group=example.group or earlier.group)
     if relabelled:
         log.info("Chips relabelled by later data: %d.", relabelled)
-    spelling = _spellings(example.label for example in merged.values())
-    return [replace(example, label=spelling[label_key(example.label)]) for example in merged.values()]
+    spelling = spellings((example.label for example in merged.values()), classes)
+    return [replace(example, label=spelling[example.label]) for example in merged.values()]
 
 
 def label_key(label: str) -> str:
-    """What two spellings of one class share: all but case, extra spaces and Unicode normal form."""
-    return " ".join(unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", label).casefold()).split())
+    """What two spellings of one class share: all but case, Unicode form, and spaces, `-` or `_` as a gap."""
+    return re.sub(r"[\s_-]+", "_", _folded(label))
 
 
 def match_label(label: str, classes: Iterable[str]) -> str | None:
-    """The one of `classes` that `label` spells, if any."""
+    """The one of `classes` that `label` spells, if any. An exact name always wins."""
     key = label_key(label)
-    return next((name for name in classes if label_key(name) == key), None)
+    alike = [name for name in dict.fromkeys(classes) if label_key(name) == key]
+    named = [name for name in alike if name == _tidy(label)] or alike
+    if len(named) > 1:
+        raise SeaglintError(
+            f'The label "{label}" could be the class "{named[0]}" or "{named[1]}". '
+            "Spell it as the model does."
+        )
+    return named[0] if named else None
 
 
-def _spellings(labels: Iterable[str]) -> dict[str, str]:
-    """Each class's commonest spelling, whatever the order of the rows. Lower case wins a tie."""
-    counts = Counter(unicodedata.normalize("NFC", " ".join(label.split())) for label in labels)
+def spellings(labels: Iterable[str], classes: Collection[str] = ()) -> dict[str, str]:
+    """For each label, its class's commonest spelling, whatever their order. Lower case wins a tie.
+
+    Labels that spell two of a model's `classes` are left for `match_label` to tell apart.
+    """
+    given = list(labels)
+    counts, held = Counter(map(_tidy, given)), Counter(map(label_key, set(classes)))
     ranked = sorted(counts, key=lambda label: (counts[label], label))
-    return {label_key(label): label for label in ranked} | {UNKNOWN: UNKNOWN}
+    commonest = {label_key(label): label for label in ranked} | {UNKNOWN: UNKNOWN}
+    keys = {label: label_key(label) for label in set(given)}
+    return {label: _tidy(label) if held[key] > 1 else commonest[key] for label, key in keys.items()}
+
+
+def _differ(one: str, other: str, classes: Collection[str]) -> bool:
+    return one != other and len(set(spellings((one, other), classes).values())) > 1
+
+
+def _tidy(label: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(label.split()))
+
+
+def _folded(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", label).casefold()).split())
 
 
 def _read(place: Path) -> Iterator[tuple[str, Example]]:
@@ -126,14 +154,16 @@ def _table(table: Path) -> Iterator[tuple[str, Example]]:
             continue
         path = locate(name, table)
         if not os.path.isfile(path):  # noqa: PTH113
-            raise SeaglintError(f'{where}: no file "{name}". Paths are read from the table\'s own folder.')
+            typed = " ".join(name.splitlines())
+            raise SeaglintError(f'{where}: no file "{typed}". Paths are read from the table\'s own folder.')
         if re.search(r"[;|\r\n]|^[\[({].*,", label):
             raise _several(where, label)
-        first_use.setdefault(label_key(label), where)
+        first_use.setdefault(_folded(label), where)
         yield where, Example(name, path, label, group or None, row)
     # These signs also occur in a class name ("rain, heavy", "wind/rain cell"), so the other labels decide.
+    keys = set(map(label_key, first_use))
     for label, where in first_use.items():
-        classes = [part.strip() in first_use for part in re.split(r"[,+/&]| and ", label)]
+        classes = [label_key(part) in keys for part in re.split(r"[,+/&]| and ", label)]
         if len(classes) > 1 and (all(classes) or ("," in label and any(classes))):
             raise _several(where, label)
     if unlabelled:

@@ -62,13 +62,7 @@ def extra_columns(inputs: Input | Iterable[Input]) -> list[str]:
 
 def entries(folder: Path) -> list[Path]:
     """What a folder holds, sorted, without hidden files and those that operating systems leave."""
-    try:
-        names = sorted(entry.name for entry in folder.iterdir())
-    except OSError as error:
-        raise SeaglintError(
-            f"{folder}: cannot be listed ({error.strerror}). Check its permissions."
-        ) from error
-    return [folder / name for name in names if not name.startswith(".") and name not in _SYSTEM_FOLDERS]
+    return [folder / name for name in _names(folder)]
 
 
 def images_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -76,7 +70,8 @@ def images_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     real = folder.resolve()
     if real in above:
         return
-    for path in entries(folder):
+    # A path takes several times the memory of a name, and one folder may hold a whole archive.
+    for path in (folder / name for name in _names(folder)):
         if path.is_dir():
             yield from images_in(path, (*above, real))
         elif path.suffix.lower() in IMAGE_SUFFIXES:
@@ -85,13 +80,25 @@ def images_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 def locate(typed: str, table: Path) -> Path:
     """The file that a table's cell names, also if the table was typed on another operating system."""
+    # No name holds a NUL, and looking up the home of ~NUL would raise.
+    typed = typed.replace("\0", "\ufffd")
     forward = typed.replace("\\", "/")
     for spelling in (typed, forward, *(unicodedata.normalize(form, forward) for form in ("NFC", "NFD"))):
         path = table.parent / os.path.expanduser(spelling)  # noqa: PTH111
-        # Unlike Path.exists, this never raises for a name that is too long or holds a NUL.
+        # Unlike Path.exists, this never raises for a name that is too long.
         if os.path.exists(path):  # noqa: PTH110
             return path
     return table.parent / forward
+
+
+def _names(folder: Path) -> list[str]:
+    try:
+        names = os.listdir(folder)  # noqa: PTH208
+    except OSError as error:
+        raise SeaglintError(
+            f"{folder}: cannot be listed ({error.strerror}). Check its permissions."
+        ) from error
+    return sorted(name for name in names if not name.startswith(".") and name not in _SYSTEM_FOLDERS)
 
 
 def _each(inputs: Input | Iterable[Input]) -> Iterable[object]:

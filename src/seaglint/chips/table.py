@@ -84,7 +84,8 @@ def read_table(path: Path, required: Sequence[str] = ("path",), optional: Sequen
             if set(required) <= {name.lower() for name in names}:
                 return Table(path, _columns(path, names, {*required, *optional}), separator, number)
             nearest = max(nearest, [name for name in names if name], key=len)
-    found = f"its columns seem to be {', '.join(nearest)[:200]}" if nearest else "it is empty"
+    seen = " ".join(", ".join(nearest).split())[:200]
+    found = f"its columns seem to be {seen}" if nearest else "it is empty"
     raise SeaglintError(f"{path}: needs a header row with {' and '.join(required)}, but {found}.")
 
 
@@ -92,7 +93,12 @@ def write_table(file: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str
     """Write `rows` as CSV, each as it comes. Open `file` with `newline=""`."""
     file.write(",".join(map(_text, columns)) + "\n")
     for row in rows:
-        file.write(",".join(_cell(name, row.get(name)) for name in columns) + "\n")
+        file.write(row_text(columns, row) + "\n")
+
+
+def row_text(columns: Sequence[str], row: Mapping[str, Cell]) -> str:
+    """One row as CSV, without the end of its line."""
+    return ",".join(_cell(name, row.get(name)) for name in columns)
 
 
 def _lines(path: Path) -> Generator[str, None, None]:

@@ -48,8 +48,8 @@ def evaluate(
         refuse_overwrite(folder, overwrite)
     reading = Reading(units, nodata, band)
     answering = Answering(false_unknown_rate, views, device, watch, miss_rate, all_views)
-    examples = read_labelled(data)
     judged = as_model(model)
+    examples = read_labelled(data, judged.classes)
     evaluation = assess(judged, examples, reading, answering)
     for warning in evaluation.metrics["warnings"]:
         log.warning("%s", warning)

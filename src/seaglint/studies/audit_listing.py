@@ -1,16 +1,14 @@
 """Every chip that labelled data lists, with the faults for which training would refuse the data."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from seaglint.chips.labelled import Example, label_key, read_labelled
+from seaglint.chips.labelled import Example, read_labelled, spellings
 from seaglint.chips.sources import entries, locate
 from seaglint.chips.table import is_table, read_table
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.files import PathLike
-from seaglint.results import UNKNOWN
 
 
 def list_chips(data: Sequence[PathLike]) -> list[Example]:
@@ -18,9 +16,8 @@ def list_chips(data: Sequence[PathLike]) -> list[Example]:
     if not data:
         raise UsageError("No labelled data given. Name a folder of class folders, or a table.")
     examples = [example for place in data for example in _listed(Path(place))]
-    by_use = reversed(Counter(example.label for example in examples).most_common())
-    spelling = {label_key(label): label for label, _ in by_use} | {UNKNOWN: UNKNOWN}
-    return [replace(example, label=spelling[label_key(example.label)]) for example in examples]
+    spelling = spellings(example.label for example in examples)
+    return [replace(example, label=spelling[example.label]) for example in examples]
 
 
 def _listed(place: Path) -> Iterator[Example]:

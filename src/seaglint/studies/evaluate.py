@@ -1,7 +1,6 @@
 """Put labelled test chips to a model, and measure its answers."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from typing import Any
 
 from seaglint.chips.chip import Reading
 from seaglint.chips.copies import digest
-from seaglint.chips.labelled import Example, label_key
+from seaglint.chips.labelled import Example, match_label
 from seaglint.chips.read import read_chip
 from seaglint.chips.sources import Source
 from seaglint.errors import SeaglintError
@@ -78,20 +77,7 @@ def assess(model: Model, examples: Sequence[Example], reading: Reading, answerin
 
 def right_answers(labels: Iterable[str], classes: Sequence[str]) -> dict[str, str]:
     """For each label, the class that it names, or unknown. "Oil spill" names the class "oil_spill"."""
-    right = {}
-    for label in dict.fromkeys(labels):
-        named = [label] if label in classes else [name for name in classes if _plain(name) == _plain(label)]
-        if len(named) > 1:
-            raise SeaglintError(
-                f'The label "{label}" could be the class "{named[0]}" or "{named[1]}". '
-                "Spell it as the model does."
-            )
-        right[label] = named[0] if named else UNKNOWN
-    return right
-
-
-def _plain(label: str) -> str:
-    return re.sub(r"[\s_-]+", "_", label_key(label))
+    return {label: match_label(label, classes) or UNKNOWN for label in dict.fromkeys(labels)}
 
 
 def _sources(

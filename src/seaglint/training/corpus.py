@@ -83,11 +83,14 @@ class Vocabulary:
 
 def read_corpus(data: Sequence[PathLike], reading: Reading, spellings: Sequence[str] = ()) -> Corpus:
     """Where two of `data` hold the same pixels, the later label wins. Labels are spelled as `spellings`."""
-    spelled = {label_key(label): label for label in spellings}
-    listed = [(order, example) for order, place in enumerate(data) for example in read_labelled(place)]
-    listed = [
-        (order, replace(e, label=spelled.setdefault(label_key(e.label), e.label))) for order, e in listed
-    ]
+    known = tuple(dict.fromkeys(spellings))
+    listed = [(order, example) for order, place in enumerate(data) for example in read_labelled(place, known)]
+    first: dict[str, str] = {}
+    spelled = {
+        label: match_label(label, known) or first.setdefault(label_key(label), label)
+        for label in dict.fromkeys(example.label for _, example in listed)
+    }
+    listed = [(order, replace(example, label=spelled[example.label])) for order, example in listed]
     if unknown := sum(example.label == UNKNOWN for _, example in listed):
         log.warning('Left out %d chips labelled "unknown", which is never learned as a class.', unknown)
     listed = [(order, example) for order, example in listed if example.label != UNKNOWN]
