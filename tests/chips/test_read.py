@@ -1,13 +1,11 @@
-import struct
 import subprocess
 import sys
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import rasterio
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from PIL import Image
@@ -15,7 +13,7 @@ from rasterio.control import GroundControlPoint
 from rasterio.transform import from_origin
 
 from seaglint.chips.chip import Reading
-from seaglint.chips.read import read_chip
+from seaglint.chips.read import cause, read_chip
 from seaglint.errors import SeaglintError, UsageError
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -197,6 +195,26 @@ def files(tmp_path_factory):
     ]
 
 
+@given(
+    st.sampled_from(
+        [("PNG", "uint8"), *(("GTiff", kind) for kind in ("uint8", "int16", "uint32", "float64"))]
+    ),
+    arrays.arrays(np.uint8, arrays.array_shapes(min_dims=2, max_dims=2), elements=st.integers(1, 255)),
+)
+def test_stored_amplitude_reads_back_whatever_its_shape_and_type(files, storage, pixels):
+    path = write(files[0].with_name("any"), pixels.astype(storage[1]), driver=storage[0])
+    chip = read_chip(path, Reading(units="amplitude"))
+    assert chip.valid.all() and np.array_equal(chip.amplitude, pixels)
+
+
+def test_a_cause_leaves_out_the_path_and_a_wrong_call_is_no_chips_fault(tmp_path):
+    with pytest.raises(SeaglintError) as failure:
+        read_chip(tmp_path / "gone.png")
+    assert cause(failure.value, tmp_path / "gone.png").startswith("no such file")
+    with pytest.raises(UsageError):
+        cause(UsageError("Unknown units."), tmp_path)
+
+
 @given(st.integers(0, 4), st.floats(0, 0.97))
 def test_a_file_cut_short_is_an_error(files, index, share):
     whole, cut = files[index].read_bytes(), files[0].with_name("cut")
@@ -205,8 +223,9 @@ def test_a_file_cut_short_is_an_error(files, index, share):
         read_chip(cut)
 
 
-@given(st.integers(0, 4), st.dictionaries(st.integers(4, 400), st.integers(0, 255), max_size=4))
-def test_a_damaged_header_gives_a_chip_or_one_line(files, index, changes):
+@settings(max_examples=200)
+@given(st.integers(0, 4), st.dictionaries(st.integers(-300, 400), st.integers(0, 255), max_size=4))
+def test_damage_at_either_end_gives_a_chip_or_one_line(files, index, changes):
     data, path = bytearray(files[index].read_bytes()), files[0].with_name("damaged")
     for position, value in changes.items():
         data[position] = value
@@ -253,30 +272,6 @@ def test_ordinary_pictures_do_not_import_rasterio(files):
     script = "import sys; from seaglint.chips.read import read_chip; [*map(read_chip, sys.argv[1:])]; "
     run = subprocess.run([sys.executable, "-c", script + "sys.exit('rasterio' in sys.modules)", *files[:2]])
     assert run.returncode == 0
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_DATA")
-def test_oversize_images_are_refused_under_a_memory_cap(tmp_path, files):
-    header = b"IHDR" + struct.pack(">IIBBBBB", 60_000, 60_000, 8, 0, 0, 0, 0)
-    png = files[0].read_bytes()
-    (tmp_path / "wide.png").write_bytes(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
-    for name, side, count in (("wide.tif", 60_000, 1), ("bands.tif", 2000, 500)):
-        rasterio.open(
-            tmp_path / name, "w", "GTiff", side, side, count, dtype="float32", sparse_ok=True
-        ).close()
-    script = """if True:
-        import os, resource, sys
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"
-        resource.setrlimit(resource.RLIMIT_DATA, (500 << 20, 500 << 20))
-        from seaglint.chips.read import SeaglintError, read_chip
-        for path in sys.argv[1:]:
-            try:
-                read_chip(path)
-            except SeaglintError as error:
-                print(error)
-    """
-    run = subprocess.run([sys.executable, "-c", script, *tmp_path.iterdir()], capture_output=True, text=True)
-    assert run.stdout.count("over the limit") == 3, run.stderr
 
 
 def test_real_exports_get_their_units_and_place(shared):

@@ -1,4 +1,6 @@
+import io
 import re
+import zipfile
 from contextlib import suppress
 
 import numpy as np
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from seaglint.errors import SeaglintError
 from seaglint.scenes.annotation import parse_annotation, parse_calibration, parse_manifest, parse_noise
+from seaglint.scenes.product import open_product
 from seaglint.simulate.product import Swath, product_xml
 
 PARSERS = (parse_manifest, parse_annotation, parse_calibration, parse_noise)
@@ -60,3 +63,34 @@ def test_ragged_vectors_in_any_order_reproduce_a_plane(inner_pixels, random):
     random.shuffle(vectors)
     xml = f"<calibration><calibrationVectorList>{''.join(vectors)}</calibrationVectorList></calibration>"
     assert np.allclose(parse_calibration(xml.encode(), "a").at(AT, AT), 500 + AT[:, None] + 2 * AT)
+
+
+@given(st.integers(30, 30_000), st.integers(30, 30_000), st.floats(-180, 180), st.floats(-75, 75))
+def test_an_annotation_gives_back_the_size_and_place_of_its_swath(lines, pixels, lon, lat):
+    swath = Swath(lon, lat, lines, pixels, spacing_m=10)
+    parsed = parse_annotation(product_xml(swath)[f"annotation/{swath.stem}.xml"], "a.xml")
+    assert (parsed.lines, parsed.pixels, parsed.spacing_m) == (lines, pixels, (10, 10))
+    east, north = np.subtract(parsed.grid.lonlat(0.5, 0.5), (lon, lat))
+    assert ((east + 180) % 360 - 180, north) == pytest.approx((0, 0), abs=1e-4)
+
+
+@pytest.fixture(scope="module")
+def zipped(tmp_path_factory):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("é.SAFE/manifest.safe"), XML[parse_manifest], zipfile.ZIP_DEFLATED)
+    return tmp_path_factory.mktemp("zip") / "a.zip", file.getvalue()
+
+
+@settings(max_examples=300)
+@given(st.dictionaries(st.integers(-90, 60), st.sampled_from([0, 1, 12, 14, 128, 255]), max_size=3))
+def test_a_damaged_zip_gives_its_own_xml_or_a_refusal(zipped, changes):
+    path, data = zipped[0], bytearray(zipped[1])
+    for position, value in changes.items():
+        data[position] = value
+    path.write_bytes(data)
+    try:
+        product = open_product(path)
+        assert [product.read(name) for name in product.sizes] == [XML[parse_manifest]]
+    except SeaglintError as error:
+        assert changes and "\n" not in str(error)

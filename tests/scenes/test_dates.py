@@ -1,6 +1,8 @@
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from seaglint.errors import SeaglintError
 from seaglint.scenes.dates import day_comes_first, read_when
@@ -34,3 +36,30 @@ def test_the_order_of_day_and_month_is_settled_by_other_rows_or_refused():
 def test_what_is_no_date_is_refused(text):
     with pytest.raises(SeaglintError, match="not a date"):
         read_when(text)
+
+
+PIECES = [
+    "2024",
+    "9999-12-31",
+    "0001-01-01",
+    "06",
+    "1",
+    "9" * 30,
+    "jun",
+    " 23:59",
+    "pm",
+    "+5",
+    "-5",
+    *"-/. Tz",
+]
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from(PIECES), max_size=7).map("".join))
+@example("9999-12-31 23:59-5")
+@example("2024-06-" + "9" * 30)
+def test_any_text_gives_a_moment_in_utc_or_a_refusal(text):
+    try:
+        assert not read_when(text).moment.utcoffset()
+    except SeaglintError as error:
+        assert "2024-06-01" in str(error)

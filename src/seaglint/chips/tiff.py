@@ -14,7 +14,7 @@ from rasterio._err import CPLE_BaseError
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 from rasterio.warp import transform
 
-from seaglint.chips.stack import COLOURS, PICTURE_BANDS, Stack, refuse_oversize
+from seaglint.chips.stack import COLOURS, MAX_PIXELS, MAX_SAMPLES, PICTURE_BANDS, Stack, refuse_oversize
 from seaglint.errors import SeaglintError
 
 # Most chips have no place. The filter is global because `catch_warnings` is not safe in threads.
@@ -37,6 +37,13 @@ def open_raster(path: Path, driver: str, damaged: str) -> Iterator[Stack]:
     try:
         with rasterio.Env(**_GDAL), rasterio.open(path.absolute(), driver=driver) as dataset:
             refuse_oversize(dataset.height, dataset.width, dataset.count)
+            # A tile is decoded whole, however little of it the image fills.
+            down, across = dataset.block_shapes[0]
+            if down * across > MAX_PIXELS or down * across * dataset.count > MAX_SAMPLES:
+                raise SeaglintError(
+                    f"its tiles of {across} x {down} pixels are over the limit for a chip. "
+                    "Export it with smaller tiles."
+                )
             yield _stack(dataset)
     except UnicodeEncodeError as error:
         raise SeaglintError("the file's name is not valid Unicode. Rename it.") from error

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from seaglint.errors import SeaglintError
-from seaglint.scenes.limits import MAX_VECTORS
+from seaglint.scenes.limits import MAX_VECTORS, declares_entities
 from seaglint.scenes.lookup import AzimuthBlock, Noise, Table
 from seaglint.scenes.position import Floats, Grid
 
@@ -101,6 +101,8 @@ def parse_noise(xml: bytes, name: str) -> Noise:
 @contextmanager
 def _reading(xml: bytes, name: str) -> Iterator[ET.Element]:
     try:
+        if declares_entities(xml):
+            raise ValueError("it declares entities")
         yield ET.fromstring(xml)
     except (ET.ParseError, ValueError, LookupError) as error:
         raise SeaglintError(f"{name} is damaged: {error}. Download the product again.") from error

@@ -46,19 +46,24 @@ def read_when(text: str, day_first: bool | None = None) -> When:
         plain = _COMPACT.sub(
             lambda m: f"{m[1]}-{m[2]}-{m[3]}" + (f" {m[4]}:{m[5]}:{m[6] or '00'}" if m[4] else ""), plain
         )
-        clock = _CLOCK.search(plain)
         try:
-            moment = _day(plain[: clock.start()] if clock else plain, day_first)
-        except ValueError as error:
+            moment = _moment(plain, day_first)
+        except (ValueError, OverflowError) as error:
             raise SeaglintError(f'"{text}" is not a date. Write it as 2024-06-01T08:15:00Z.') from error
-        if clock:
-            hour, minute, second, half, sign, zone_hours, zone_minutes = clock.groups("")
-            hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
-            if since_midnight := timedelta(hours=hours, minutes=int(minute), seconds=int(second or 0)):
-                zone = timedelta(hours=int(zone_hours or 0), minutes=int(zone_minutes or 0))
-                moment += since_midnight + (zone if sign == "-" else -zone)
     # A GIS writes a bare date as its midnight.
     return When(moment, any((moment.hour, moment.minute, moment.second)))
+
+
+def _moment(text: str, day_first: bool | None) -> datetime:
+    clock = _CLOCK.search(text)
+    moment = _day(text[: clock.start()] if clock else text, day_first)
+    if clock:
+        hour, minute, second, half, sign, zone_hours, zone_minutes = clock.groups("")
+        hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
+        if since_midnight := timedelta(hours=hours, minutes=int(minute), seconds=int(second or 0)):
+            zone = timedelta(hours=int(zone_hours or 0), minutes=int(zone_minutes or 0))
+            moment += since_midnight + (zone if sign == "-" else -zone)
+    return moment
 
 
 def _day(text: str, day_first: bool | None) -> datetime:

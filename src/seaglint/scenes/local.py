@@ -10,7 +10,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from seaglint.errors import SeaglintError
-from seaglint.scenes.limits import MAX_XML_BYTES
+from seaglint.scenes.limits import MAX_XML_BYTES, declares_entities
 
 DRIVERS = (
     *("GTiff", "PNG", "JPEG", "JP2OpenJPEG", "WEBP", "BMP", "GIF", "NITF", "netCDF", "HDF5", "HDF5Image"),
@@ -45,11 +45,11 @@ def open_local(path: Path, depth: int = 0) -> Any:
 
 def _check_sources(path: Path, depth: int) -> None:
     refusal = SeaglintError("only a plain VRT of local raster files is read. Save it as a GeoTIFF.")
-    if depth > _DEEPEST_VRT or path.stat().st_size > MAX_XML_BYTES:
+    if depth > _DEEPEST_VRT or path.stat().st_size > MAX_XML_BYTES or declares_entities(path.read_bytes()):
         raise refusal
     try:
         root = ET.parse(path).getroot()
-    except ET.ParseError as error:
+    except (ET.ParseError, ValueError, LookupError) as error:
         raise refusal from error
     sources = set()
     for node in root.iter():

@@ -92,6 +92,8 @@ def _marks(path: Path, layer: Layer, wanted: Sequence[str], named: bool) -> Iter
         try:
             tile_id, tile_km = cells["tileid"], float(cells["tilekm"])
             centre = float(cells["lon"]), float(cells["lat"])
+            if not (0 < tile_km <= 1000 and abs(centre[0]) <= 360 and abs(centre[1]) <= 90):
+                raise ValueError("an impossible size or place")
         except (KeyError, ValueError) as error:
             raise SeaglintError(
                 f"{where}: not a whole tile of a scan. Keep its tile_km, lon and lat, and draw new shapes in "

@@ -1,18 +1,16 @@
 """The files of a SAFE product, in a folder or a zip, without unpacking it."""
 
 import re
-import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from seaglint.errors import SeaglintError
-from seaglint.scenes.limits import MAX_XML_BYTES, MAX_ZIP_ENTRIES
+from seaglint.scenes.limits import MAX_XML_BYTES
+from seaglint.scenes.zips import read_member, zip_entries
 
 MANIFEST = "manifest.safe"
 _MEMBER = re.compile(r"(|.*/)(manifest\.safe|annotation/(?:calibration/)?[^/.][^/]*|measurement/[^/.][^/]*)")
-_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
 def is_product(path: Path) -> bool:
@@ -38,12 +36,7 @@ class Product:
             )
         if self.top is None:
             return (self.path / name).read_bytes()
-        try:
-            with zipfile.ZipFile(self.path) as archive, archive.open(self.top + name) as member:
-                # Bounded, since a zip can understate what it unpacks to.
-                return member.read(MAX_XML_BYTES + 1)
-        except _ZIP_FAULTS as error:
-            raise _damaged(error) from error
+        return read_member(self.path, self.top + name, MAX_XML_BYTES + 1)
 
     def dataset(self, name: str) -> str:
         """The name under which GDAL opens a file of the product."""
@@ -56,20 +49,9 @@ def open_product(path: Path) -> Product:
         patterns = (MANIFEST, "annotation/[!.]*", "annotation/calibration/[!.]*", "measurement/[!.]*")
         files = (file for pattern in patterns for file in path.glob(pattern) if file.is_file())
         return Product(path, {file.relative_to(path).as_posix(): file.stat().st_size for file in files})
-    try:
-        with zipfile.ZipFile(path) as archive:
-            entries = archive.infolist()
-    except _ZIP_FAULTS as error:
-        raise _damaged(error) from error
-    if len(entries) > MAX_ZIP_ENTRIES:
-        raise SeaglintError(f"the zip holds over {MAX_ZIP_ENTRIES:,} files. Give one product a zip.")
-    members = [(found, entry) for entry in entries if (found := _MEMBER.fullmatch(entry.filename))]
+    members = [(found, entry) for entry in zip_entries(path) if (found := _MEMBER.fullmatch(entry.filename))]
     tops = {found[1] for found, _ in members}
     if len(tops) != 1:
         holds = f"{len(tops)} products" if tops else "no Sentinel-1 product"
         raise SeaglintError(f"the zip holds {holds}. Unzip it, and scan the products or rasters in it.")
     return Product(path, {found[2]: entry.file_size for found, entry in members}, tops.pop())
-
-
-def _damaged(error: Exception) -> SeaglintError:
-    return SeaglintError(f"the zip is cut short or damaged ({error}). Download it again.")

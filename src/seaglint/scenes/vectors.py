@@ -1,7 +1,6 @@
 """The layers of a GeoJSON, GeoPackage or Shapefile, in longitude and latitude."""
 
 import json
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +12,7 @@ from pyproj import Transformer
 from pyproj.exceptions import ProjError
 
 from seaglint.errors import SeaglintError
+from seaglint.scenes.zips import read_member, zip_entries
 
 SUFFIXES = (".geojson", ".json", ".gpkg", ".shp")
 MAX_BYTES = 2**30
@@ -43,11 +43,11 @@ def read_layers(path: Path) -> list[Layer]:
         if head.startswith(_ZIP):
             return [layer for name in _zipped_shapefiles(path) for layer in _through_gdal(path, name)]
         return [_geojson(path)]
-    except ProjError as error:
+    except (ProjError, UnboundLocalError) as error:  # The second is pyogrio's, for a .prj that is not UTF-8.
         raise SeaglintError(f"{path}: its CRS is not understood. Save it in EPSG:4326.") from error
     except (
         *(ValueError, LookupError, TypeError, AttributeError, RuntimeError),
-        *(zipfile.BadZipFile, shapely.errors.ShapelyError),
+        *(OverflowError, shapely.errors.ShapelyError),
     ) as error:
         raise SeaglintError(
             f"{path}: not a readable GeoJSON, GeoPackage or Shapefile. Save it again as one of those."
@@ -59,15 +59,18 @@ def _geojson(path: Path) -> Layer:
     features = [content] if content["type"] == "Feature" else content.pop("features")
     crs = (content.get("crs") or {}).get("properties", {}).get("name")
     shapes = [shapely.geometry.shape(f["geometry"]) if f.get("geometry") else None for f in features]
-    rows = [dict(feature.get("properties") or {}) for feature in features]
+    rows = [{**(feature.get("properties") or {})} for feature in features]
     return Layer("", _in_degrees(path, np.array(shapes, object), crs), rows, content)
 
 
 def _zipped_shapefiles(path: Path) -> list[str]:
-    with zipfile.ZipFile(path) as archive:
-        _check_size(path, sum(member.file_size for member in archive.infolist()))
-        names = [name for name in archive.namelist() if name.lower().endswith(".shp")]
-        names = [name for name in names if archive.open(name).read(len(_SHAPEFILE)) == _SHAPEFILE]
+    try:
+        entries = zip_entries(path)
+        names = [entry.filename for entry in entries if entry.filename.lower().endswith(".shp")]
+        names = [name for name in names if read_member(path, name, len(_SHAPEFILE)) == _SHAPEFILE]
+    except SeaglintError as error:
+        raise SeaglintError(f"{path}: {error}") from error
+    _check_size(path, sum(entry.file_size for entry in entries))
     if not names:
         raise SeaglintError(f"{path}: the zip holds no Shapefile. Give --labels the file of shapes itself.")
     return [f"/vsizip/{path.resolve()}/{name}" for name in names]
