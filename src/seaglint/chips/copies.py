@@ -19,7 +19,7 @@ GRID = 48
 SAME_TEXTURE = 0.5
 FEWEST_CELLS = 150
 CANDIDATES = 6
-BLOCK_VALUES = 2_000_000
+BLOCK_ROWS = 256
 _COSINES = np.cos(np.pi * np.outer(np.arange(8, 30), np.arange(GRID) + 0.5) / GRID).astype(np.float32)
 _UPPER = np.triu_indices(len(_COSINES))
 
@@ -47,19 +47,36 @@ def signature(chip: Chip) -> Signature:
     return Signature(digest(chip), _texture(chip), landmarks(chip))
 
 
-def find_copies(signatures: Sequence[Signature]) -> NDArray[np.intp]:
-    """A number for each chip, from 0, shared with its copies and the crops that overlap it."""
+def find_copies(signatures: Sequence[Signature], whole: NDArray[np.intp] | None = None) -> NDArray[np.intp]:
+    """A number for each chip, from 0, shared with its copies and the crops that overlap it.
+
+    `whole` is the result of `whole_copies`, for a caller that has it already.
+    """
+    if not signatures:
+        return np.zeros(0, np.intp)
+    distinct = np.unique(_originals(signatures))
+    crops = distinct[overlapping([signatures[i].landmarks for i in distinct])]
+    family = whole_copies(signatures) if whole is None else whole
+    return _joined(family[crops], family.max() + 1)[family]
+
+
+def whole_copies(signatures: Sequence[Signature]) -> NDArray[np.intp]:
+    """A number for each chip, from 0, shared with those that show the same picture from edge to edge."""
+    distinct, place = np.unique(_originals(signatures), return_inverse=True)
+    pairs = list(_alike([signatures[i].texture for i in distinct]))
+    return _joined(np.array(pairs, np.intp).reshape(-1, 2), len(distinct))[place]
+
+
+def _originals(signatures: Sequence[Signature]) -> list[int]:
+    first: dict[str, int] = {}
+    return [first.setdefault(item.digest, index) for index, item in enumerate(signatures)]
+
+
+def _joined(links: NDArray[np.intp], count: int) -> NDArray[np.intp]:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    if not signatures:
-        return np.zeros(0, np.intp)
-    first: dict[str, int] = {}
-    links = [(index, first.setdefault(item.digest, index)) for index, item in enumerate(signatures)]
-    distinct = list(first.values())
-    links += [(distinct[a], distinct[b]) for a, b in _alike([signatures[i].texture for i in distinct])]
-    links += [(distinct[a], distinct[b]) for a, b in overlapping([signatures[i].landmarks for i in distinct])]
-    graph = coo_array((np.ones(len(links), bool), tuple(np.array(links).T)), shape=(len(signatures),) * 2)
+    graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(count, count))
     return np.asarray(connected_components(graph, directed=False)[1], np.intp)
 
 
@@ -90,13 +107,21 @@ def _alike(textures: list[NDArray[np.int8]]) -> Iterator[tuple[int, int]]:
     outlines = np.stack([_outline(texture) for texture in textures])
     outlines -= outlines.mean(axis=1, keepdims=True)
     outlines /= np.linalg.norm(outlines, axis=1, keepdims=True) + 1e-9
-    step = max(1, BLOCK_VALUES // len(textures))
-    for start in range(0, len(textures), step):
-        likeness = outlines[start : start + step] @ outlines.T
-        np.fill_diagonal(likeness[:, start:], -np.inf)
-        for index, nearest in enumerate(np.argpartition(likeness, -count)[:, -count:], start):
+    for start in range(0, len(textures), BLOCK_ROWS):
+        for index, likeness in enumerate(outlines[start : start + BLOCK_ROWS] @ outlines.T, start):
+            likeness[index] = -np.inf
+            nearest = _highest(likeness, count)
             agreement = _agreement(textures[index], np.stack([textures[other] for other in nearest]))
             yield from ((index, int(other)) for other in nearest[agreement > SAME_TEXTURE])
+
+
+def _highest(values: NDArray[np.float32], count: int) -> NDArray[np.intp]:
+    """The places of the highest few, which are struck out. Several times as fast as a partition."""
+    places = np.empty(count, np.intp)
+    for rank in range(count):
+        places[rank] = values.argmax()
+        values[places[rank]] = -np.inf
+    return places
 
 
 def _agreement(texture: NDArray[np.int8], others: NDArray[np.int8]) -> NDArray[np.float32]:

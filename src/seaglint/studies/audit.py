@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from seaglint.chips.chip import Reading
-from seaglint.chips.copies import Signature, find_copies, signature
+from seaglint.chips.copies import Signature, find_copies, signature, whole_copies
 from seaglint.chips.labelled import Example
 from seaglint.chips.prepare import refuse_blank
 from seaglint.chips.read import cause, read_chip
@@ -73,8 +73,9 @@ def inspect(examples: Sequence[Example], recipe: Recipe, reading: Reading, devic
     if not good:
         return Audit(tuple(findings), False)
     readable, signatures, sides = zip(*good, strict=True)
-    repeats = find_repeats(signatures, [example.label for example in readable])
-    groups = join_groups(find_copies(signatures).tolist(), _given_groups(readable))
+    family = whole_copies(signatures)
+    repeats = find_repeats(signatures, family.tolist(), [example.label for example in readable])
+    groups = join_groups(find_copies(signatures, family).tolist(), _given_groups(readable))
     corpus = Corpus(readable, tuple(s.digest for s in signatures), groups, int(np.median(sides)), reading, ())
     opinions = _opinions(corpus, recipe, device, seed)
     for index, example in enumerate(readable):

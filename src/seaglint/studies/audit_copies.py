@@ -1,10 +1,10 @@
 """Which chip each chip repeats, and how."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
-from seaglint.chips.copies import Signature, find_copies
+from seaglint.chips.copies import Signature
 from seaglint.chips.overlaps import overlapping
 
 Kind = Literal["conflicting_labels", "copy", "near_copy", "overlap"]
@@ -16,10 +16,13 @@ class Repeat:
     other: int
 
 
-def find_repeats(signatures: Sequence[Signature], labels: Sequence[str]) -> dict[int, Repeat]:
-    """The gravest repeat of each chip that has one. Of copies that agree, the first is the original."""
-    # Crops that only overlap may rightly differ in label, so whole copies are found without landmarks.
-    family = find_copies([replace(one, landmarks=one.landmarks[:0]) for one in signatures]).tolist()
+def find_repeats(
+    signatures: Sequence[Signature], family: Sequence[int], labels: Sequence[str]
+) -> dict[int, Repeat]:
+    """The gravest repeat of each chip that has one. Of copies that agree, the first is the original.
+
+    `family` numbers the whole copies: crops that only overlap may rightly differ in label.
+    """
     pairs = overlapping([one.landmarks for one in signatures]).tolist()
     repeats = {max(a, b): Repeat("overlap", min(a, b)) for a, b in pairs if family[a] != family[b]}
     repeats |= _after_the_first("near_copy", family)
