@@ -1,0 +1,56 @@
+"""Scans stored by earlier releases, which must still count as finished and give their tiles as chips."""
+
+import csv
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rasterio
+
+import seaglint
+from seaglint.chips.read import read_chip
+from seaglint.jobs.scan_folder import FORMAT_VERSION
+
+MODEL = Path(__file__).parents[1] / "model/stored/format-1/model"
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def stored(request, tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / f"stored/format-{request.param}", tmp_path / "moved")
+    # A moved scene is known by its size and its time of change, which git does not keep.
+    os.utime(folder / "simulated.tif", (0, 1_700_000_000))
+    return folder
+
+
+def rows(table):
+    return list(csv.DictReader(table.read_text().splitlines()))
+
+
+def test_a_stored_scan_counts_as_finished_and_is_listed_as_it_was(stored):
+    maps = stored / "maps"
+    files = {path: path.read_bytes() for path in [*maps.glob("simulated/*"), maps / "findings.geojson"]}
+    (then,) = rows(maps / "scenes.csv")
+    (result,) = seaglint.scan(MODEL, stored / "simulated.tif", maps, tile_km=12, land="none")
+    assert (result.problem, result.skipped, len(result.tiles)) == ("", True, int(then["tiles"]))
+    assert {path: path.read_bytes() for path in files} == files
+    (now,) = rows(maps / "scenes.csv")
+    assert now.items() >= then.items()
+
+
+def test_a_reviewed_tile_of_a_stored_scan_is_cut_where_it_was_scanned(stored):
+    file = stored / "maps/simulated/tiles.geojson"
+    review = json.loads(file.read_text())
+    tile = review["features"][0]["properties"]
+    tile["reviewed_label"] = "ship"
+    file.write_text(json.dumps(review))
+    (row,) = rows(seaglint.cut_chips(stored / "simulated.tif", file, stored / "cut").table)
+    assert (row["label"], row["correction"], Path(row["path"]).stem) == ("ship", "yes", tile["tile_id"])
+    chip = read_chip(stored / "cut" / row["path"])
+    assert (chip.lon, chip.lat) == pytest.approx((tile["lon"], tile["lat"]), abs=1e-4)
+    with rasterio.open(stored / "simulated.tif") as scene:
+        under_the_tile = scene.read(1)[:, :48]
+    # Not equal, since that scan averaged its columns in pairs.
+    assert np.corrcoef(chip.amplitude.ravel(), under_the_tile.ravel())[0, 1] > 0.8
