@@ -1,3 +1,7 @@
+import errno
+from itertools import count
+from pathlib import Path
+
 import pytest
 
 from seaglint.errors import SeaglintError
@@ -43,3 +47,37 @@ def test_a_folder_below_a_file_is_refused(tmp_path):
     refuse_unwritable(tmp_path / "new" / "deep")
     with pytest.raises(SeaglintError, match="not a folder"):
         refuse_unwritable(tmp_path / "a" / "deep")
+
+
+@pytest.mark.parametrize("step", range(4))
+def test_ctrl_c_while_files_move_into_place_lets_them_all_arrive(tmp_path, monkeypatch, step):
+    for name in ("index", "1.old", "2.old", "mine"):
+        (tmp_path / name).write_text("old")
+    steps = count()
+
+    def interrupted(action):
+        def act(*arguments, **options):
+            action(*arguments, **options)
+            if next(steps) == step:
+                raise KeyboardInterrupt
+
+        return act
+
+    for name in ("unlink", "replace"):
+        monkeypatch.setattr(Path, name, interrupted(getattr(Path, name)))
+    with pytest.raises(KeyboardInterrupt), atomic_files(tmp_path, "index", stale=["*.old"]) as scratch:
+        for name in ("index", "1.old"):
+            (scratch / name).write_text("new")
+    assert contents(tmp_path) == {"index": "new", "1.old": "new", "mine": "old"}
+
+
+def test_a_failed_write_names_the_output_and_a_failed_read_its_input(tmp_path):
+    with (
+        pytest.raises(OSError) as failure,
+        atomic_files(tmp_path, "index") as scratch,
+        atomic_file(scratch / "chips/a.tif"),
+    ):
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert (failure.value.errno, failure.value.filename) == (errno.ENOSPC, str(tmp_path / "chips/a.tif"))
+    with pytest.raises(FileNotFoundError, match="gone"), atomic_file(tmp_path / "a.csv"):
+        (tmp_path / "gone").read_text()

@@ -1,9 +1,10 @@
 """Output that appears whole or not at all."""
 
+import errno
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import platformdirs
 from seaglint.errors import SeaglintError
 
 PathLike = str | os.PathLike[str]
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def cache_folder() -> Path:
@@ -40,30 +42,65 @@ def atomic_file(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}.partial{path.suffix}")
     try:
-        yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
+        with _standing_for(scratch, path):
+            yield scratch
+            with scratch.open("r+b") as written:
+                os.fsync(written.fileno())
+            scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
 
 
 @contextmanager
-def atomic_files(folder: Path, last: str) -> Iterator[Path]:
+def atomic_files(folder: Path, last: str, stale: Sequence[str] = ()) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` if the block ends without error.
 
     The file named `last` is removed first and arrives last, so where it stands the rest are whole and
-    belong to it. Whatever else the user keeps in `folder` is left alone.
+    belong to it. Earlier files that match a pattern in `stale` go with it. Whatever else the user keeps in
+    `folder` is left alone.
     """
     scratch = folder / f".{uuid.uuid4().hex[:8]}.partial"
-    scratch.mkdir(parents=True)
     try:
-        yield scratch
-        (folder / last).unlink(missing_ok=True)
-        written = [path for path in scratch.rglob("*") if path.is_file()]
-        for path in sorted(written, key=lambda path: path == scratch / last):
-            target = folder / path.relative_to(scratch)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            path.replace(target)
+        with _standing_for(scratch, folder):
+            scratch.mkdir(parents=True)
+            yield scratch
+            written = [path for path in scratch.rglob("*") if path.is_file()]
+            written.sort(key=lambda path: path == scratch / last)
+            moves = {path: folder / path.relative_to(scratch) for path in written}
+            # A new folder needs room, so it is made while the earlier output is still whole.
+            for parent in {target.parent for target in moves.values()}:
+                parent.mkdir(parents=True, exist_ok=True)
+            earlier = [*(path for pattern in stale for path in folder.glob(pattern)), folder / last]
+            try:
+                _swap(earlier, moves)
+            except (KeyboardInterrupt, SystemExit):
+                # Half of each output would be of no use, and the rest takes a moment.
+                _swap(earlier, moves)
+                raise
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _swap(earlier: list[Path], moves: dict[Path, Path]) -> None:
+    """Called again, it goes on from where it was stopped."""
+    while earlier:
+        earlier[-1].unlink(missing_ok=True)
+        earlier.pop()
+    for path, target in moves.items():
+        if path.exists():
+            path.replace(target)
+
+
+@contextmanager
+def _standing_for(scratch: Path, output: Path) -> Iterator[None]:
+    """Make a failed write name `output`. By itself it names the scratch path or, on a full disk, nothing."""
+    try:
+        yield
+    except OSError as error:
+        named = error.filename2 or error.filename or (scratch if error.errno in _NO_ROOM else None)
+        place = Path(named).resolve() if isinstance(named, str | Path) else None
+        if place is None or not place.is_relative_to(scratch.resolve()):
+            raise
+        raise OSError(
+            error.errno, error.strerror, str(output / place.relative_to(scratch.resolve()))
+        ) from error

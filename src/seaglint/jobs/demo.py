@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from seaglint.errors import SeaglintError
-from seaglint.files import PathLike, refuse_overwrite, refuse_unwritable
+from seaglint.files import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
 from seaglint.jobs.evaluate import evaluate
 from seaglint.jobs.scan import SceneResult, scan
 from seaglint.jobs.train import train
@@ -42,15 +42,15 @@ def demo(
     folder = Path(out)
     refuse_unwritable(folder)
     refuse_overwrite(folder, overwrite)
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / MARKER).write_text(
-        "Every chip and scene here is simulated. The figures say nothing of real seas.\n"
-    )
     log.info("Simulating chips and a scene in %s.", folder)
     chips, test, scene = folder / "simulated-train", folder / "simulated-test", folder / "simulated-scene.zip"
-    write_chips(chips, TRAIN_PER_CLASS, seed=2 * seed)
-    write_chips(test, TEST_PER_CLASS, unknown=TEST_UNKNOWN, seed=2 * seed + 1)
-    write_scene(scene, PLANTED, seed=seed)
+    with atomic_files(folder, last=MARKER) as scratch:
+        write_chips(scratch / chips.name, TRAIN_PER_CLASS, seed=2 * seed)
+        write_chips(scratch / test.name, TEST_PER_CLASS, unknown=TEST_UNKNOWN, seed=2 * seed + 1)
+        write_scene(scratch / scene.name, PLANTED, seed=seed)
+        (scratch / MARKER).write_text(
+            "Every chip and scene here is simulated. The figures say nothing of real seas.\n"
+        )
     values: dict[str, Any] = {
         "copies": COPIES,
         "background": BACKGROUND,

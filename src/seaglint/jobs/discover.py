@@ -1,8 +1,7 @@
 """`discover`: cluster what the model calls unknown, and write a page and a table to name the clusters in."""
 
-import io
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -11,9 +10,9 @@ from seaglint.chips.chip import Reading, Units
 from seaglint.chips.prepare import picture
 from seaglint.chips.read import read_chip
 from seaglint.chips.sources import sources
-from seaglint.chips.table import read_table, write_table
+from seaglint.chips.table import read_table, row_text, write_table
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.files import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.files import PathLike, atomic_file, atomic_files, refuse_overwrite, refuse_unwritable
 from seaglint.jobs.discover_inputs import from_files, from_scan, split_inputs
 from seaglint.model.answering import Answering
 from seaglint.model.model import Model
@@ -108,7 +107,7 @@ def _write(scratch: Path, folder: Path, model: Model, found: Discovery, files: S
         write_table(file, columns, (row | {"path": path} for row, path in zip(rows, near, strict=True)))
     # A browser saves wherever it likes, so the page's table has whole paths.
     entries = [
-        Entry(one.chip.path.name, one.cluster, _line(_BEFORE_LABEL, row), _line(after, row))
+        Entry(one.chip.path.name, one.cluster, row_text(_BEFORE_LABEL, row), row_text(after, row))
         for one, row in zip(found.unknown, rows, strict=True)
     ]
     page = clusters_page(
@@ -123,12 +122,6 @@ def _write(scratch: Path, folder: Path, model: Model, found: Discovery, files: S
     (scratch / "report.html").write_text(page, "utf-8", "backslashreplace")
 
 
-def _line(columns: Sequence[str], row: Mapping[str, Cell]) -> str:
-    text = io.StringIO(newline="")
-    write_table(text, columns, [row])
-    return text.getvalue().partition("\n")[2].removesuffix("\n")
-
-
 def _keep_names(table: Path) -> None:
     if not table.is_file():
         return
@@ -138,5 +131,6 @@ def _keep_names(table: Path) -> None:
         named = True
     if named:
         kept = next(path for n in count(1) if not (path := table.with_stem(f"clusters.named-{n}")).exists())
-        shutil.copyfile(table, kept)
+        with atomic_file(kept) as scratch:
+            shutil.copyfile(table, scratch)
         log.warning("%s held names, and is kept as %s.", table, kept.name)

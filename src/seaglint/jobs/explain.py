@@ -1,5 +1,6 @@
 """`predict --explain`: a heat map and the nearest training chips for every answer."""
 
+import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +16,7 @@ from seaglint.chips.chip import Chip, Reading, Units
 from seaglint.chips.prepare import picture
 from seaglint.chips.read import read_chip
 from seaglint.chips.sources import Input, Source, sources
-from seaglint.chips.table import write_table
+from seaglint.chips.table import row_text, write_table
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.files import PathLike, atomic_files, refuse_unwritable
 from seaglint.model.answering import Answering
@@ -101,9 +102,15 @@ def explain_each(
 
 def written(items: Iterable[Explained], folder: Path, model: str) -> Iterator[Explained]:
     """Pass `items` on. Their files appear in `folder` once the last has passed."""
-    rows, shown, counts = [], [], Counter[str]()
-    with atomic_files(folder, last=TABLE) as scratch:
+    shown, counts = [], Counter[str]()
+    # Without the table, pictures in the folder are the user's own.
+    stale = [f"{PICTURES}/{'[0-9]' * 6}-*.jpg"] if (folder / TABLE).exists() else []
+    with (
+        atomic_files(folder, last=TABLE, stale=stale) as scratch,
+        (scratch / TABLE).open("w", encoding="utf-8", newline="") as table,
+    ):
         (scratch / PICTURES).mkdir()
+        write_table(table, _COLUMNS, ())
         for number, item in enumerate(items, 1):
             prediction, why = item.prediction, item.explanation
             counts[prediction.label] += 1
@@ -111,16 +118,18 @@ def written(items: Iterable[Explained], folder: Path, model: str) -> Iterator[Ex
             if why and item.picture is not None:
                 stem = re.sub(r"[^A-Za-z0-9_-]+", "_", Path(prediction.path).stem)[-80:]
                 name = f"{PICTURES}/{number:06d}-{stem}.jpg"
-                Image.fromarray(side_by_side(item.picture, why.heat)).save(scratch / name, quality=90)
+                _save_jpeg(scratch / name, side_by_side(item.picture, why.heat))
                 cells += [name, *(cell for n in why.nearest for cell in (n.name, n.label, n.likeness))]
                 if counts[prediction.label] <= SHOWN_OF_A_LABEL:
                     shown.append((prediction, Why.of(item.picture, why.heat, why.nearest)))
-            rows.append(cells)
+            table.write(row_text(_COLUMNS, dict(zip(_COLUMNS, cells, strict=False))) + "\n")
             yield item
-        with (scratch / TABLE).open("w", encoding="utf-8", newline="") as file:
-            write_table(file, _COLUMNS, (dict(zip(_COLUMNS, cells, strict=False)) for cells in rows))
         page = explanation_page(model, dict(sorted(counts.items())), shown)
         (scratch / "report.html").write_text(page, "utf-8", "backslashreplace")
-        if (folder / TABLE).exists():
-            for earlier in (folder / PICTURES).glob(f"{'[0-9]' * 6}-*.jpg"):
-                earlier.unlink()
+
+
+def _save_jpeg(path: Path, pixels: NDArray[np.uint8]) -> None:
+    # Written by Python, which reports a full disk; Pillow takes a short write for a whole one.
+    encoded = io.BytesIO()
+    Image.fromarray(pixels).save(encoded, "JPEG", quality=90)
+    path.write_bytes(encoded.getvalue())

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from seaglint.errors import SeaglintError
+from seaglint.files import atomic_file
 from seaglint.progress import log
 
 HUB_FILE = "model.safetensors"
@@ -48,9 +49,10 @@ class Weights:
     def from_bytes(cls, content: bytes) -> Self:
         """Weights in a temporary file, which lasts as long as this object."""
         folder = Path(tempfile.mkdtemp(prefix="seaglint-"))
-        (folder / HUB_FILE).write_bytes(content)
         weights = cls(hashlib.sha256(content).hexdigest(), folder / HUB_FILE)
         weakref.finalize(weights, shutil.rmtree, folder, ignore_errors=True)
+        with atomic_file(folder / HUB_FILE) as scratch:
+            scratch.write_bytes(content)
         return weights
 
     def file(self) -> Path:
