@@ -17,6 +17,9 @@ LIMIT = 4.0
 MIN_CONTRAST = 0.35
 MIN_VALID_SHARE = 0.05
 MIN_SIDE_PX = 8
+MIN_DIVISOR = 1e-6
+KEPT_WEIGHT = 0.25
+"""A resized pixel counts as valid if this much of what it averages was."""
 
 
 def resize(image: NDArray[np.float32], size_px: int) -> NDArray[np.float32]:
@@ -32,8 +35,8 @@ def shrink(chip: Chip, size_px: int) -> Chip:
         return Chip(image, np.ones(image.shape, bool))
     weight = resize(chip.valid.astype(np.float32), size_px)
     total = resize(np.where(chip.valid, chip.amplitude, 0).astype(np.float32), size_px)
-    image = np.asarray(total / np.maximum(weight, np.float32(1e-6)), np.float32)
-    return Chip(image, weight >= min(0.25, weight.max()))
+    image = np.asarray(total / np.maximum(weight, np.float32(MIN_DIVISOR)), np.float32)
+    return Chip(image, weight >= min(KEPT_WEIGHT, weight.max()))
 
 
 def prepare(chip: Chip, size_px: int) -> Prepared:

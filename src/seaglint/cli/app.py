@@ -2,13 +2,27 @@
 
 import logging
 import os
+import signal
 import sys
 from typing import Annotated
 
 import typer
 
 from seaglint import __version__
-from seaglint.cli import ablate, audit, chips, demo, discover, evaluate, info, predict, scan, simulate, train
+from seaglint.cli import (
+    ablate,
+    audit,
+    chips,
+    demo,
+    discover,
+    evaluate,
+    export,
+    info,
+    predict,
+    scan,
+    simulate,
+    train,
+)
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.progress import log
 
@@ -23,6 +37,7 @@ for command in (
     ablate.ablate,
     audit.audit,
     discover.discover,
+    export.export,
     simulate.simulate,
     info.info,
 ):
@@ -46,8 +61,10 @@ class _ToStandardError(logging.Handler):
 def main() -> None:
     log.handlers, log.propagate = [_ToStandardError()], False
     log.setLevel(logging.INFO)
+    # A batch scheduler's SIGTERM unwinds as Ctrl-C does, so that scratch files are removed.
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(prog_name="seaglint")
+        _run()
     except SeaglintError as error:
         log.error("Error: %s", error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
@@ -61,3 +78,19 @@ def main() -> None:
             "Error: %s%s. Check the path, its permissions and the free space.", place, error.strerror or error
         )
         sys.exit(1)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _run() -> None:
+    try:
+        app(prog_name="seaglint")
+    finally:
+        try:
+            print(end="", flush=True)
+        except OSError as error:
+            # Python would try once more as it exits, and print a traceback of its own.
+            sys.stdout = None
+            if isinstance(error, BrokenPipeError):
+                sys.exit(1)
+            raise OSError(error.errno, error.strerror, "standard output") from error

@@ -95,7 +95,7 @@ class TorchNetwork:
 
     def upload(self, array: NDArray[np.float32]) -> Tensor:
         """A copy on the device. On a GPU it is made from pinned memory, while the batch before it runs."""
-        tensor = torch.from_numpy(np.require(array, requirements="CW"))
+        tensor = torch.from_numpy(np.require(array, requirements=("C", "W")))
         if self.device.type == "cuda":
             return tensor.pin_memory().to(self.device, non_blocking=True)
         return tensor.to(self.device)

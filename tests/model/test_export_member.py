@@ -1,0 +1,65 @@
+from typing import get_args
+
+import numpy as np
+import onnxruntime
+import pytest
+
+from seaglint.model.export_graph import Graph
+from seaglint.model.export_member import opinion
+from seaglint.model.parts import Member
+from seaglint.openset.bank import Bank
+from seaglint.openset.fusion import Fusion
+from seaglint.openset.judge import Judge, Lessons, Method, ScoreName
+from seaglint.openset.linear import LinearHead
+
+WIDTH = 24
+
+
+def fitted(head, score, classes, rows=90, layer=None):
+    """A member, and features to ask it about: ordinary ones, then ever wilder ones."""
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(classes, WIDTH))
+
+    def draw(count):
+        labels = np.arange(count) % classes
+        features = (centres[labels] + rng.normal(size=(count, WIDTH))).astype(np.float32)
+        return features, np.eye(classes, dtype=bool)[labels]
+
+    (features, allowed), (held_out, held_allowed) = draw(rows), draw(60)
+    if rows > 10:
+        allowed[:5] = ~allowed[:5]  # Rows that only say what a chip is not.
+    lessons = Lessons(np.arange(rows), allowed, np.ones(rows, bool))
+    judge = Judge.fit(Method(head, {score: 0.7}), Bank.of(features), lessons, layer)
+    member = Member(None, judge, Fusion.fit({score: 0.7}, judge(held_out), held_allowed))
+    return member, draw(20)[0] * np.r_[np.ones(14), 0, 2, 3, -5, 30, 1000].astype(np.float32)[:, None]
+
+
+def assert_the_graph_agrees(member, features, file):
+    g = Graph()
+    probabilities, scores = opinion(g, member, g.input("features", ["rows", WIDTH]))
+    g.output("probabilities", probabilities, "float32", ["rows", len(member.fusion.bias)])
+    g.output("scores", scores, "float32", ["rows", 1])
+    g.save(file, {})
+    probabilities, scores = onnxruntime.InferenceSession(file).run(None, {"features": features})
+    expected = member(features[:, None])
+    assert np.ptp(expected.scores) > 0.1
+    np.testing.assert_allclose(probabilities, expected.probabilities[:, 0, 0], atol=1e-3)
+    np.testing.assert_allclose(scores, expected.scores[:, 0], rtol=1e-4, atol=1e-3)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("head", ["kernel", "linear"])
+@pytest.mark.parametrize("score", get_args(ScoreName))
+def test_every_head_and_score_gives_in_onnx_what_it_gives_in_numpy(head, score, classes, tmp_path):
+    assert_the_graph_agrees(*fitted(head, score, classes), tmp_path / "member.onnx")
+
+
+@pytest.mark.parametrize("score", ["distance", "nearest_neighbour"])
+def test_a_bank_may_hold_fewer_chips_than_a_score_has_neighbours(score, tmp_path):
+    assert_the_graph_agrees(*fitted("kernel", score, 2, rows=2), tmp_path / "member.onnx")
+
+
+def test_a_fine_tuned_layer_reads_only_the_first_features(tmp_path):
+    weight = np.random.default_rng(1).normal(size=(3, 10)).astype(np.float32)
+    member, features = fitted("linear", "react_energy", 3, layer=LinearHead(weight, weight[:, 0].copy()))
+    assert_the_graph_agrees(member, features, tmp_path / "member.onnx")
