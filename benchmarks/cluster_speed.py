@@ -1,6 +1,6 @@
 """Time `scan --cluster` with two one-core Ray workers against one.
 
-    python benchmarks/cluster_speed.py [--scenes 8] [--rounds 1] [--model MODEL]
+    python benchmarks/cluster_speed.py [--scenes 10] [--rounds 1] [--model MODEL]
 
 A Ray cluster is started on loopback, each node held to one core. The same command scans the
 same simulated products of 48 x 72 km, with the starter model and default settings: first on one node, then
@@ -82,7 +82,7 @@ def one_round(scenes, model, cores):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--scenes", type=int, default=8)
+    parser.add_argument("--scenes", type=int, default=10)
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--model", default="starter", help="a model's folder")
     args = parser.parse_args()

@@ -223,8 +223,9 @@ def test_a_chip_that_kills_workers_costs_only_its_own_row(cluster, simulated, ti
     chips.insert(3, shutil.copy(chips[0], tmp_path / "deadly.png"))
     expected = [one.label for one in seaglint.predict(tiny_folder, chips)]
     expected[3] = ""
-    code, table, _ = command("predict", *chips, "--model", tiny_folder, "--cluster", cluster.address)
-    # Ray tells of each death on standard output, which would add lines here.
+    code, table, messages = command("predict", *chips, "--model", tiny_folder, "--cluster", cluster.address)
+    # Ray tells of each death on standard output, unless it is led away.
+    assert "raylet" in messages
     rows = list(csv.DictReader(io.StringIO(table)))
     assert [(row["path"], row["label"]) for row in rows] == list(zip(map(str, chips), expected, strict=True))
     assert code == 1
