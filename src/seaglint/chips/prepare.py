@@ -43,10 +43,15 @@ def prepare(chip: Chip, size_px: int) -> Prepared:
     """Resize the whole chip, centre it on its median and stretch it, which removes gain."""
     small = shrink(chip, size_px)
     image, valid = small.amplitude, small.valid
-    low, median, high = np.percentile(image[valid], PERCENTILES)
-    spread = max(high - low, MIN_CONTRAST * median) or float(image[valid].max())
-    stretched = np.clip((image - median) * (SPAN / spread), -LIMIT, LIMIT)
-    return np.where(valid, stretched, NEUTRAL).astype(np.float32)
+    # Sorting is vectorised, and so quicker than the selection that it leaves nothing to do.
+    ordered = np.sort(image if valid.all() else image[valid], None)
+    low, median, high = np.percentile(ordered, PERCENTILES, overwrite_input=True)
+    spread = max(high - low, MIN_CONTRAST * median) or float(ordered.max())
+    stretched = image - median
+    stretched *= SPAN / spread
+    prepared = np.asarray(stretched, np.float32).clip(-LIMIT, LIMIT)
+    prepared[~valid] = NEUTRAL
+    return np.asarray(prepared)
 
 
 def picture(chip: Chip, size_px: int) -> NDArray[np.uint8]:
@@ -57,7 +62,7 @@ def picture(chip: Chip, size_px: int) -> NDArray[np.uint8]:
 def refuse_blank(chip: Chip) -> None:
     if min(chip.valid.shape) < MIN_SIDE_PX:
         raise SeaglintError(f"too small to judge. A chip needs at least {MIN_SIDE_PX} pixels a side.")
-    share = float(chip.valid.mean())
+    share = np.count_nonzero(chip.valid) / chip.valid.size
     if share < MIN_VALID_SHARE:
         raise SeaglintError(f"no data: {share:.0%} of the pixels are valid. Check the mask and --nodata.")
     if np.ptp(chip.amplitude if share == 1 else chip.amplitude[chip.valid]) == 0:

@@ -193,7 +193,8 @@ class Model:
             return None
         if device not in self._int8_eyes:
             network = open_int8(backbone, self.int8.graph, device)
-            self._int8_eyes[device] = network and HostEye(network, backbone.size_px, self.spec.turn_views)
+            turn = self.spec.turn_views
+            self._int8_eyes[device] = HostEye(network, backbone.size_px, turn) if network else None
         return self._int8_eyes[device]
 
     def _answer(

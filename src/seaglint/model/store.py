@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import zlib
+from contextlib import ExitStack
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -50,46 +51,40 @@ def save(model: Model, folder: Path, overwrite: bool = False, *, hold_weights: b
             "for": _fitted_to(model.spec, [member.backbone for member in model.members], int8),
         }
     )
-    arrays_sha256 = hashlib.sha256(arrays).hexdigest()
-    files = {_file(folder, "arrays", arrays_sha256)}
-    with atomic_file(*files) as scratch:
-        scratch.write_bytes(arrays)
-
-    def hold(kind: str, weights: Weights) -> None:
-        files.add(file := _file(folder, kind, weights.sha256))
-        with atomic_file(file) as scratch:
-            shutil.copyfile(weights.file(), scratch)
-
-    if int8:
-        hold("int8", int8)
-    entries = []
-    for backbone in (member.backbone for member in model.members):
-        weights = backbone.weights
-        hub = weights.source if isinstance(weights.source, str) and not hold_weights else None
-        if hub is None:
-            hold("backbone", weights)
-        entries.append(
-            BackboneEntry(
-                name=backbone.name,
-                size_px=backbone.size_px,
-                pooling=backbone.pooling,
-                sha256=weights.sha256,
-                hub=hub,
-            )
-        )
+    entries = tuple(_entry(member.backbone, hold_weights) for member in model.members)
     manifest = Manifest(
         **dict(model.spec),
         format_version=FORMAT_VERSION,
-        backbones=tuple(entries),
-        arrays_sha256=arrays_sha256,
-        int8_sha256=int8 and int8.sha256,
+        backbones=entries,
+        arrays_sha256=hashlib.sha256(arrays).hexdigest(),
+        int8_sha256=int8.sha256 if int8 else None,
     )
-    with atomic_file(folder / CARD) as new_card, atomic_file(folder / MANIFEST) as new_manifest:
+    backbones = (m.backbone.weights for m, entry in zip(model.members, entries, strict=True) if not entry.hub)
+    held = {_file(folder, "backbone", weights.sha256): weights for weights in backbones}
+    held |= {_file(folder, "int8", int8.sha256): int8} if int8 else {}
+    arrays_file = _file(folder, "arrays", manifest.arrays_sha256)
+    # All is written before anything moves into place, and the manifest moves after the files it names.
+    with ExitStack() as written:
+        new_card, new_manifest = (written.enter_context(atomic_file(folder / n)) for n in (CARD, MANIFEST))
+        written.enter_context(atomic_file(arrays_file)).write_bytes(arrays)
+        for file, weights in held.items():
+            shutil.copyfile(weights.file(), written.enter_context(atomic_file(file)))
         new_card.write_text(card(model), "utf-8", "backslashreplace")
         new_manifest.write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
-    for path in set(folder.iterdir()) - files:
+    for path in set(folder.iterdir()) - {arrays_file, *held}:
         if _OURS.fullmatch(path.name):
             path.unlink()
+
+
+def _entry(backbone: Backbone, hold_weights: bool) -> BackboneEntry:
+    weights = backbone.weights
+    return BackboneEntry(
+        name=backbone.name,
+        size_px=backbone.size_px,
+        pooling=backbone.pooling,
+        sha256=weights.sha256,
+        hub=weights.source if isinstance(weights.source, str) and not hold_weights else None,
+    )
 
 
 def load(folder: PathLike | None = None) -> Model:

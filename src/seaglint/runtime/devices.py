@@ -31,7 +31,7 @@ def open_network(backbone: Backbone, device: str = "auto") -> Network:
         from seaglint.runtime.graphs import float_graph
         from seaglint.runtime.on_openvino import OpenVinoNetwork
 
-        return _remembering(OpenVinoNetwork(float_graph(backbone), full_precision()), backbone.key)
+        return _remembering(OpenVinoNetwork.of(float_graph(backbone), full_precision()), backbone.key)
     from seaglint.runtime.on_torch import TorchNetwork, torch_device
 
     return _remembering(TorchNetwork(backbone, torch_device(device), full_precision()), backbone.key)

@@ -1,14 +1,16 @@
 """Run a graph in OpenVINO: the CPU path."""
 
 import threading
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 import openvino as ov
 from numpy.typing import NDArray
 
 from seaglint.runtime.cores import usable_cores
+from seaglint.runtime.graphs import Settings, compile_graph
 
 IMAGES_PER_STREAM = 32
 
@@ -22,16 +24,21 @@ class OpenVinoNetwork:
     depends on its batch. The graph is compiled when first used, which a plain chip may never ask for.
     """
 
-    def __init__(self, graph: Any, full_precision: bool, cores: int | None = None) -> None:
-        self._graph, self._cores = graph, cores or usable_cores()
+    def __init__(
+        self, compile_with: Callable[[Settings], Any], full_precision: bool, cores: int | None = None
+    ) -> None:
+        self._compile_with, self._cores = compile_with, cores or usable_cores()
         self.precision = "bf16" if not full_precision and has_bf16() else "f32"
         self.batch_size = IMAGES_PER_STREAM * min(self._cores, 16)
-        self._shapes = [tuple(output.shape)[1:] for output in graph.outputs]
         self._lock = threading.Lock()
+
+    @classmethod
+    def of(cls, graph: Any, full_precision: bool = False, cores: int | None = None) -> Self:
+        return cls(partial(compile_graph, graph), full_precision, cores)
 
     @cached_property
     def _queue(self) -> Any:
-        settings = {
+        settings: Settings = {
             "PERFORMANCE_HINT": "THROUGHPUT",
             "INFERENCE_PRECISION_HINT": self.precision,
             "INFERENCE_NUM_THREADS": self._cores,
@@ -39,19 +46,20 @@ class OpenVinoNetwork:
             # Pinned threads would pile onto the same cores when two jobs share a machine.
             "ENABLE_CPU_PINNING": False,
         }
-        queue = ov.AsyncInferQueue(ov.Core().compile_model(self._graph, "CPU", settings), 2 * self._cores)
+        queue = ov.AsyncInferQueue(self._compile_with(settings), 2 * self._cores)
         queue.set_callback(_keep)
         return queue
 
     def __call__(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
-        return self._run(images, self._shapes[:1])[0]
+        return self._run(images, 1)[0]
 
     def with_maps(self, images: NDArray[np.float32]) -> list[NDArray[np.float32]]:
-        return self._run(images, self._shapes)
+        return self._run(images, None)
 
-    def _run(self, images: NDArray[np.float32], shapes: list[tuple[int, ...]]) -> list[NDArray[np.float32]]:
-        outputs = [np.empty((len(images), *shape), np.float32) for shape in shapes]
+    def _run(self, images: NDArray[np.float32], wanted: int | None) -> list[NDArray[np.float32]]:
         with self._lock:
+            shapes = [tuple(output.shape)[1:] for output in self._queue[0].model_outputs[:wanted]]
+            outputs = [np.empty((len(images), *shape), np.float32) for shape in shapes]
             try:
                 for image, *rows in zip(images, *outputs, strict=True):
                     self._queue.start_async(image[None], rows)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from seaglint.errors import SeaglintError
 from seaglint.runtime.backbone import Network
 
 
@@ -23,6 +24,14 @@ class RememberingNetwork:
         return self._network.with_maps(images)
 
     def __call__(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
+        try:
+            return self._recalled(images)
+        except sqlite3.Error as error:
+            raise SeaglintError(
+                f"{self._file}: {error}. Free some space, delete that file, or unset SEAGLINT_FEATURE_CACHE."
+            ) from error
+
+    def _recalled(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
         keys = [hashlib.sha256(image.tobytes()).digest() for image in images]
         with closing(sqlite3.connect(self._file, timeout=60)) as store, store:
             store.execute("CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, value BLOB)")

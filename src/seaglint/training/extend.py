@@ -10,7 +10,7 @@ from seaglint.model.model import Model
 from seaglint.model.parts import Int8, Ledger
 from seaglint.openset.arrays import Indices
 from seaglint.training.course import Course
-from seaglint.training.fitting import cross_fit, folds
+from seaglint.training.fitting import Fitted, cross_fit, folds
 from seaglint.training.quicken import int8_features
 from seaglint.training.train import assemble
 
@@ -25,7 +25,7 @@ def extend(base: Model, course: Course) -> Model:
     course = replace(course, recipe=course.recipe.model_copy(update={"copies": copies}))
     ledger, kept_rows = _merge(base.ledger, course.ledger(chips, views))
     allowed = course.vocabulary.allowed(ledger.labels)
-    fold, fitted = folds(ledger, allowed, course.seed), []
+    fold, fitted = folds(ledger, allowed, course.seed), list[Fitted]()
     int8 = _extended_int8(base, course)
     for member in base.members:
         rough = int8.bank.features() if int8 and int8.bank and not fitted else None

@@ -20,7 +20,7 @@ from seaglint.training.features import Extraction, Take, take_chip
 
 LEAST_WEIGHT_BYTES = 10**7
 """With a smaller network, reading the chip is most of the time."""
-RANGE_CHIPS = 24
+RANGE_CHIPS = 16
 MOST_EXTRA_PASSES = 0.2
 """For each chip: the floating-point passes that int8's roughness may cause."""
 MOST_CHANGED = 0.005

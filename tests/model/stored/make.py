@@ -1,6 +1,7 @@
 """Store a tiny model in the current format, with its answers. Run it once for each new format version."""
 
 import json
+import os
 import tempfile
 from pathlib import Path
 from typing import get_args
@@ -8,18 +9,24 @@ from typing import get_args
 import seaglint
 from seaglint.model.spec import FORMAT_VERSION
 from seaglint.openset.judge import ScoreName
+from seaglint.runtime import int8
 from seaglint.simulate.chips import write_chips
+from seaglint.training import quicken
 
 if __name__ == "__main__":
     folder, classes = Path(__file__).parent / f"format-{FORMAT_VERSION}", ("oil", "wind_farms")
+    # So that even this tiny network is stored with an int8 form.
+    quicken.LEAST_WEIGHT_BYTES, quicken.MOST_EXTRA_PASSES, quicken.MOST_CHANGED = 0, 10, 1
+    int8.LEAST_SPEED_UP = 0
     with tempfile.TemporaryDirectory() as chips:
         write_chips(chips, 12, classes=classes, size_px=48)
         every_score = dict.fromkeys(get_args(ScoreName), 1)
         tiny = {"backbone": "test_vit", "weights": "random", "size": 32, "copies": 8, "views": 10}
-        model = seaglint.train(chips, folder / "model", scores=every_score, **tiny)
+        seaglint.train(chips, folder / "model", scores=every_score, **tiny)
     write_chips(folder / "simulated", 1, unknown=1, classes=classes, size_px=48, seed=1)
+    os.environ["SEAGLINT_PRECISION"] = "f32"
     answers = {
         Path(p.path).name: {"label": p.label, "score": p.score, "confidence": p.confidence}
-        for p in model.predict(folder / "simulated")
+        for p in seaglint.load(folder / "model").predict(folder / "simulated")
     }
     (folder / "answers.json").write_text(json.dumps(answers, indent=1) + "\n")
