@@ -6,7 +6,6 @@ import pytest
 
 import seaglint
 from seaglint.chips.chip import Reading
-from seaglint.files import cache_folder
 from seaglint.reports.ablation import markdown
 from seaglint.studies.ablate_runs import StudyCourse
 from seaglint.training.checkpoint import Checkpoint
@@ -46,14 +45,15 @@ def run(simulated, brief, tmp_path_factory):
         return extract(self, takes, count, what)
 
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEAGLINT_CACHE", str(cache := tmp_path_factory.mktemp("cache")))
         patch.setattr(StudyCourse, "tune", tuning)
         patch.setattr(Extraction, "__call__", extracting)
         ablation = seaglint.ablate(simulated / "train", simulated / "test", folder, max_views=4, **brief)
-    return ablation, folder, runs, views
+    return ablation, folder, runs, views, cache
 
 
 def test_rows_share_four_training_runs_and_see_no_more_views_than_they_need(run):
-    ablation, folder, runs, views = run
+    ablation, folder, runs, views, cache = run
     assert runs == [
         (0, False, [0]),
         (0, True, [0, 0.9, 0.95, 0.99, 0.995]),
@@ -65,13 +65,13 @@ def test_rows_share_four_training_runs_and_see_no_more_views_than_they_need(run)
     cost = ablation.row("steps", "+ ensemble of 3")["cost"]
     assert (cost["training_runs"], cost["passes_per_chip"]) == (3, 12)
     assert json.loads((folder / "ablation.json").read_text()) == ablation.results
-    assert not list(cache_folder().glob("checkpoints/*.ablate"))
+    assert not list((cache / "checkpoints").iterdir())
 
 
 def test_the_ensemble_row_is_what_train_and_evaluate_give(run, simulated, brief):
     method = {"head": "linear", "scores": {"react_energy": 1}, "ema": 0.99, "pooling": "last"}
     model = seaglint.train(simulated / "train", recipe="finetune", views=4, members=3, **method, **brief)
-    evaluation = seaglint.evaluate(model, simulated / "test", device="torch-cpu")
+    evaluation = seaglint.evaluate(model, simulated / "test", device="torch-cpu", all_views=True)
     row = run[0].row("steps", "+ ensemble of 3")
     for name in FIGURES:
         assert row[name]["value"] == pytest.approx(getattr(evaluation, name)), name

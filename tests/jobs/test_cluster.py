@@ -256,9 +256,12 @@ def test_ctrl_c_keeps_finished_scenes_and_releases_the_workers(cluster, scenes, 
     leftovers = set(cluster.folder.glob("seaglint-*"))
     command = [sys.executable, "-m", "seaglint", *call, "--cluster", cluster.address]
     environment = {**os.environ, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    # A background job ignores SIGINT, and its children would too. A handler is not inherited.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:
+        signal.signal(signal.SIGINT, before)
         try:
             eventually(lambda: cluster.noted("held") and Path("maps/a/scan.json").exists())
             time.sleep(0.2)

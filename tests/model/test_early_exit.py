@@ -91,6 +91,7 @@ def test_int8_answers_plain_chips_and_floating_point_the_unknown(int8_folder, si
     rough = [a.score != pytest.approx(b.score, abs=1e-4) for a, b in zip(fast, exact, strict=True)]
     unknown = [p.label == "unknown" for p in fast]
     assert [p.label for p in fast] == [p.label for p in exact]
+    assert rough == [p.int8 for p in fast]
     assert any(rough) and any(unknown) and not np.logical_and(rough, unknown).any()
     assert (
         model.threshold(Answering(0.5, device="cpu")).score

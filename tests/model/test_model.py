@@ -4,13 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sklearn
-from huggingface_hub import try_to_load_from_cache
 from PIL import Image
 
 import seaglint
 from seaglint.chips.sources import Source
 from seaglint.errors import UsageError
-from seaglint.training.recipe import load_recipe
 
 
 def grey(path):
@@ -26,8 +24,6 @@ def saved(path, pixels):
 @pytest.fixture(scope="module")
 def real(shared, tmp_path_factory):
     """The default backbone on 90 real chips, and new chips of oil and of plain sea."""
-    if not isinstance(try_to_load_from_cache(f"timm/{load_recipe().backbone[0]}", "model.safetensors"), str):
-        pytest.skip("needs the default backbone's weights, which the first `seaglint train` downloads")
 
     def chips(table, label):
         with (shared / "data/csiro" / table).open() as file:
@@ -84,10 +80,10 @@ def test_amplitude_power_and_db_exports_of_one_sea_get_one_answer(case, tmp_path
     power = (amplitude.astype(np.float32) / 1500) ** 2
     exports = {"amplitude": amplitude, "power": power, "db": 10 * np.log10(power)}
     files = [saved(tmp_path / f"{number}.tif", pixels) for number, pixels in enumerate(exports.values())]
-    answers = model.predict(files)
+    answers, exact = model.predict(files), model.predict(files, all_views=True)
     assert [answer.units for answer in answers] == list(exports)
-    assert [answer.score for answer in answers] == pytest.approx([answers[0].score] * 3, abs=0.1)
-    assert len({answer.label for answer in answers}) == 1
+    assert [answer.score for answer in exact] == pytest.approx([exact[0].score] * 3, abs=0.1)
+    assert len({answer.label for answer in answers + exact}) == 1
     (overridden,) = model.predict(files[1], units="amplitude")
     assert overridden.units == "amplitude"
     assert overridden.score != pytest.approx(answers[1].score, abs=1e-3)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from seaglint.errors import UsageError
-from seaglint.runtime import on_openvino, on_torch
+from seaglint.runtime import graphs, on_openvino, on_torch
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.devices import open_network
 from seaglint.runtime.modules import find_weights
@@ -22,7 +22,7 @@ def backbone():
 
 def test_a_network_is_compiled_once_and_again_only_if_its_cache_is_damaged(backbone, tmp_path, monkeypatch):
     monkeypatch.setenv("SEAGLINT_CACHE", str(tmp_path))
-    monkeypatch.setattr(on_openvino, "_convert", convert := Mock(wraps=on_openvino._convert))
+    monkeypatch.setattr(graphs, "_convert", convert := Mock(wraps=graphs._convert))
     features = open_network(backbone, "cpu")(IMAGES)
     assert np.array_equal(open_network(backbone, "cpu")(IMAGES[7:8]), features[7:8])
     assert convert.call_count == 1
@@ -30,6 +30,11 @@ def test_a_network_is_compiled_once_and_again_only_if_its_cache_is_damaged(backb
     blob.write_bytes(blob.read_bytes()[:1000])
     assert np.array_equal(open_network(backbone, "cpu")(IMAGES), features)
     assert convert.call_count == 2
+
+
+def test_features_do_not_depend_on_the_number_of_cores(backbone):
+    one, three = (on_openvino.OpenVinoNetwork.of(graphs.float_graph(backbone), cores=n) for n in (1, 3))
+    assert three(IMAGES) == pytest.approx(one(IMAGES), rel=1e-3, abs=1e-5)
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(backbone, tmp_path, monkeypatch, caplog):

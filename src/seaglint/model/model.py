@@ -219,6 +219,7 @@ class Model:
             probabilities=dict(zip(self.classes, probabilities.tolist(), strict=True)),
             alert=watch.alerts(probabilities[self.classes.index(watch.name)], best) if watch else None,
             passes=stage.views * stage.members,
+            int8=stage.int8,
         )
 
 
