@@ -33,15 +33,14 @@ def withheld(classes, choice):
 
 def scores(model, test):
     """Seaglint's score, and the peers' on the same network's features of the whole chip."""
-    member, views = model.members[0], model.spec.views
+    member = model.members[0]
     takes = [Take(chip) for chip in range(len(test.examples))]
-    features = Extraction.on(test, member.backbone, False, "auto")(takes, views, "Testing")
+    features = Extraction.on(test, member.backbone, False, "auto")(takes, 1, "Testing")
     whole = np.flatnonzero(model.ledger.row_views == 0)
     labels = np.unique(np.array(model.ledger.labels)[model.ledger.row_chips[whole]], return_inverse=True)[1]
-    opinion = model.opinion([features])
     return {
-        "Seaglint": opinion.verdict(views)[1],
-        "Seaglint, one view": opinion.verdict(1)[1],
+        "Seaglint": np.array([p.score for p in model.predict([e.path for e in test.examples])]),
+        "Seaglint, one view": model.opinion([features]).verdict(1)[1],
         **peer_scores(member.judge.anchors.bank.features(whole), labels, features[:, 0]),
     }
 

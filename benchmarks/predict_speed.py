@@ -1,9 +1,13 @@
-"""`predict`, from files to rows, beside a plain batched timm loop in fp32. Run ocean.py first."""
+"""`predict` with one view, from files to rows. Run ocean.py first.
+
+Five things take turns on the same chips: a plain timm and pytorch-ood loop in fp32; `predict`; `predict
+--all-views`, which leaves out int8; the bare compiled networks on the very passes that `predict` ran; and
+the bare first network on one pass a chip. The machine's matrix-multiply rate is measured between rounds.
+"""
 
 import csv
 import io
 import os
-import statistics
 import subprocess
 import sys
 import time
@@ -14,32 +18,16 @@ from common import CSIRO, WORK, record
 import seaglint
 from seaglint.chips.labelled import read_labelled
 from seaglint.chips.table import write_table
+from seaglint.runtime.devices import open_int8
 
 ROUNDS, TIMED_CHIPS = 5, 64
 
 
-def plain_loop(backbone):
-    import timm
-    import torch
-    from PIL import Image
-
-    network = timm.create_model(
-        backbone.name, pretrained=True, img_size=backbone.size_px, num_classes=7
-    ).eval()
-
-    def prepared(path):
-        grey = np.asarray(Image.open(path).convert("L").resize((backbone.size_px,) * 2), np.float32)
-        low, high = np.percentile(grey, (0.5, 99.5))
-        return torch.from_numpy(np.clip((grey - low) / (high - low), 0, 1)).float().expand(3, -1, -1)
-
-    @torch.inference_mode()
-    def run(paths):
-        rows = csv.writer(io.StringIO())
-        for start in range(0, len(paths), 16):
-            batch = torch.stack([prepared(path) for path in paths[start : start + 16]])
-            rows.writerows(network(batch).softmax(1).tolist())
-
-    return run
+def to_rows(model, paths, **options):
+    predictions = model.predict(paths, **options)
+    rows = [prediction.row(model.classes) for prediction in predictions]
+    write_table(io.StringIO(), list(rows[0]), rows)
+    return predictions
 
 
 def command(*inputs):
@@ -53,6 +41,49 @@ def command(*inputs):
     return time.perf_counter() - start, usage.ru_maxrss / 1024, labels
 
 
+def timed(function, *arguments, **options):
+    start = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def operations_a_pass(backbone):
+    """Twice the multiply-adds in the network's matrix products and convolutions."""
+    import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+    from torch.utils.flop_counter import FlopCounterMode
+
+    from seaglint.runtime.modules import build
+
+    network = build(backbone)
+    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+        network(torch.zeros(1, 1, backbone.size_px, backbone.size_px))
+    return counter.get_total_flops()
+
+
+def matrix_rate(precision):
+    """The best operations a second of large square products, by torch or NumPy, on all cores."""
+    import torch
+
+    side = 2048
+    matrix = torch.randn(side, side).to(torch.bfloat16 if precision == "bf16" else torch.float32)
+    rivals = [matrix] if precision == "bf16" else [matrix, matrix.numpy()]
+    return 2 * side**3 / min(timed(one.__matmul__, one) for one in rivals for _ in range(3))
+
+
+def one_round(model, plain, int8, paths):
+    floating, size_px = model.networks()[0], model.size_px
+    seconds = {"plain": timed(plain, paths), "floating_point": timed(to_rows, model, paths, all_views=True)}
+    start = time.perf_counter()
+    answers = to_rows(model, paths)
+    seconds["seaglint"] = time.perf_counter() - start
+    images = np.random.default_rng(0).standard_normal((len(paths), 1, size_px, size_px), np.float32)
+    seconds["bare_first_network"] = seconds["bare_same_passes"] = timed(int8 or floating, images)
+    if int8 and (again := sum(not answer.int8 for answer in answers)):
+        seconds["bare_same_passes"] += timed(floating, images[:again])
+    return {name: len(paths) / value for name, value in seconds.items()}
+
+
 def main():
     paths = [example.path for example in read_labelled(CSIRO / "ocean-test.csv")]
     # These come first: a child's peak memory would count whatever this process had loaded.
@@ -60,27 +91,36 @@ def main():
     cold = [command(paths[0])[0] for _ in range(5)]
     whole_seconds, megabytes, labels = command(CSIRO / "ocean-test.csv")
 
+    from plain import plain_loop
+
     model = seaglint.load(WORK / "ocean")
-
-    def ours(paths):
-        rows = [prediction.row(model.classes) for prediction in model.predict(paths)]
-        write_table(io.StringIO(), list(rows[0]), rows)
-
-    runs, seconds = {"timm": plain_loop(model.members[0].backbone), "seaglint": ours}, {}
-    for number in range(ROUNDS + 1):
-        for name, run in runs.items():
-            start = time.perf_counter()
-            run(paths[: TIMED_CHIPS if number else 16])
-            seconds.setdefault(name, []).append(time.perf_counter() - start)
-    ratios = [plain / fast for plain, fast in zip(seconds["timm"][1:], seconds["seaglint"][1:], strict=True)]
+    backbone, precision = model.members[0].backbone, model.networks()[0].precision
+    plain, int8 = plain_loop(backbone, 1), model.int8 and open_int8(backbone, model.int8.graph)
+    one_round(model, plain, int8, paths[:8])
+    rounds, rates = [], []
+    for number in range(ROUNDS):
+        rounds.append(one_round(model, plain, int8, paths[number::ROUNDS][:TIMED_CHIPS]))
+        rates.append(matrix_rate(precision))
+    speed = {name: np.array([one[name] for one in rounds]) for name in rounds[0]}
+    work = operations_a_pass(backbone) / np.array(rates)
+    ratios = {
+        "to_plain_loop": speed["seaglint"] / speed["plain"],
+        "to_plain_loop_in_floating_point": speed["floating_point"] / speed["plain"],
+        "to_bare_same_passes": speed["seaglint"] / speed["bare_same_passes"],
+        "to_bare_first_network": speed["seaglint"] / speed["bare_first_network"],
+        "share_of_matrix_rate": speed["seaglint"] * work,
+        "share_of_matrix_rate_in_floating_point": speed["floating_point"] * work,
+    }
 
     os.environ["SEAGLINT_PRECISION"] = "f32"
     exact = [prediction.label for prediction in model.predict(paths, device="torch-cpu")]
     record(
         "predict_speed",
         {
-            "chips_per_second": {name: TIMED_CHIPS / statistics.median(s[1:]) for name, s in seconds.items()},
-            "ratio_in_each_round": ratios,
+            "int8": bool(int8),
+            "chips_per_second": {name: np.median(values) for name, values in speed.items()},
+            "matrix_rate_gflops": {precision: np.median(rates) / 1e9},
+            "ratios_median_least_most": {k: [np.median(v), v.min(), v.max()] for k, v in ratios.items()},
             "same_label_as_torch_fp32": {"chips": len(exact), "same": sum(map(str.__eq__, labels, exact))},
             "one_chip_cold_seconds": cold,
             "whole_command": {"chips": len(paths), "seconds": whole_seconds, "peak_mb": megabytes},
