@@ -116,3 +116,8 @@ def test_a_folder_without_classes_needs_a_labels_table(data):
         read_labelled(data / "rain")
     table(data / "rain", "c.png,front\n", "labels.csv")
     assert labels(data / "rain") == {"c": "front"}
+
+
+def test_a_minus_sign_keeps_two_classes_apart():
+    assert match_label("Wind -5", ["wind 5", "wind_-5"]) == "wind_-5"
+    assert match_label("wind-5", ["wind 5", "wind_-5"]) == "wind 5"

@@ -67,7 +67,8 @@ def read_labelled(data: PathLike | Sequence[PathLike], classes: Collection[str] 
 
 def label_key(label: str) -> str:
     """What two spellings of one class share: all but case, Unicode form, and spaces, `-` or `_` as a gap."""
-    return re.sub(r"[\s_-]+", "_", _folded(label))
+    # In "wind -5" the sign is no gap.
+    return re.sub(r"(?:[\s_]|(?<![\s_])-|-(?!\d))+", "_", _folded(label))
 
 
 def match_label(label: str, classes: Iterable[str]) -> str | None:
