@@ -155,3 +155,15 @@ def test_a_harmed_int8_file_is_named(int8_folder, simulated, tmp_path, harm):
         file.unlink() if harm == "missing" else file.write_bytes(b"x")
     with pytest.raises(seaglint.SeaglintError, match=(manifest if harm == "unlisted" else file).name):
         scores(folder, simulated, device="cpu")
+
+
+def test_an_extension_can_give_up_early_exit_and_with_it_int8(int8_folder, simulated):
+    model = seaglint.train(simulated / "test", from_model=int8_folder, early_exit=False)
+    assert (model.exits, model.int8, model.calibration.int8) == ((), None, None)
+    with pytest.raises(seaglint.UsageError, match="Leave out --no-flips"):
+        seaglint.train(simulated / "test", from_model=int8_folder, flips=False)
+
+
+def test_int8_without_early_exit_is_refused(simulated):
+    with pytest.raises(seaglint.UsageError, match="Add --early-exit"):
+        seaglint.train(simulated / "test", recipe="paper", int8=True)

@@ -71,7 +71,7 @@ def showing(backbone, device, monkeypatch):
 
 
 def on_the_cpu(wanted, turn=True):
-    return np.stack([views(prepare(chip, SIZE), wanted.stop, turn)[wanted.start :] for chip in chips()])
+    return np.stack([views(prepare(chip, SIZE), wanted, turn) for chip in chips()])
 
 
 @pytest.mark.parametrize("turn", [True, False])

@@ -54,7 +54,7 @@ def test_the_promise_holds_through_the_exits_at_any_rate(int8, rate):
 def test_fewer_views_leave_out_the_later_exits():
     exits = fit_exits(chips(50, np.random.default_rng(2)).verdicts, WHOLE, 0.01, int8=True, calibrating=True)
     stages = [one.stage for one in on_the_way(exits, Stage(3, 3), int8=False)]
-    assert stages == [Stage(1, 1), Stage(1, 3), Stage(2, 3)]
+    assert stages == [Stage(1, 1), Stage(1, 3), Stage(2, 3, among=3)]
     assert on_the_way(exits, Stage(1, 3), int8=True)[0].stage == Stage(1, 1, int8=True)
 
 
@@ -64,3 +64,11 @@ def test_a_score_that_is_no_number_never_counts_as_plain():
     answers.int8.scores[0] = np.nan
     _, scores, stages = through(exits, answers, int8=True)
     assert np.isfinite(scores[0]) and not stages[0].int8
+
+
+def test_stages_sample_all_crops_and_end_with_every_view_once():
+    assert Stage(8, 1, among=32).numbers == [0, 9, 18, 27, 4, 13, 22, 31]
+    for total in range(1, 65):
+        numbers = Stage(total, 1).numbers
+        assert sorted(numbers) == list(range(total))
+        assert Stage(total // 2, 1, among=total).numbers == numbers[: total // 2]

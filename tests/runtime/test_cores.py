@@ -1,4 +1,5 @@
 import pytest
+from threadpoolctl import threadpool_info
 
 from seaglint.runtime import cores
 
@@ -56,3 +57,10 @@ def test_a_container_s_quota_limits_the_cores(machine, files, expected):
 def test_a_scheduler_s_grant_limits_the_cores(machine, monkeypatch, name, value, expected):
     monkeypatch.setenv(name, value)
     assert cores.usable_cores() == expected
+
+
+@pytest.mark.parametrize("granted", [1, 2])
+def test_fitting_uses_the_cores_granted(machine, monkeypatch, granted):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", str(granted))
+    with cores.blas_within_cores():
+        assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {granted}

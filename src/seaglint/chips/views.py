@@ -1,5 +1,6 @@
 """Test-time views: fixed orientations and crops of a prepared chip, so that an answer repeats."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -35,13 +36,13 @@ class View:
         return np.rot90(image, self.quarters)[:, :: -1 if self.mirrored else 1]
 
 
-def views(image: Prepared, count: int, turn: bool = True) -> Prepared:
-    """The first `count` views, stacked. The first is the whole chip.
+def views(image: Prepared, numbers: Iterable[int], turn: bool = True) -> Prepared:
+    """Those views, stacked. View 0 is the whole chip.
 
     Eight orientations of the whole chip come first, then eight of each crop: 32 views are 8 times 4.
     Without `turn`, every view is a different crop of the upright chip.
     """
-    wanted = [View.numbered(number, turn) for number in range(count)]
+    wanted = [View.numbered(number, turn) for number in numbers]
     crops = {crop: _crop(image, crop) for crop in {view.crop for view in wanted}}
     return np.stack([view.orient(crops[view.crop]) for view in wanted])
 

@@ -98,10 +98,13 @@ def _recipe_of(base: Model, **settings: Any) -> Recipe:
             f"--from: {base.name} was fine-tuned, and only a frozen backbone can be extended. "
             "Train again on the old and the new data together."
         )
-    for name, value in settings.items():
-        if value is not None:
-            raise UsageError(f"--from keeps the recipe of {base.name}. Leave out --{name.replace('_', '-')}.")
-    return recipe
+    changes = {name: value for name, value in settings.items() if value is not None}
+    for name, value in changes.items():
+        # Only a speed-up can be given up: it changes nothing that was fitted.
+        if not (name in ("early_exit", "int8") and value is False):
+            flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+            raise UsageError(f"--from keeps the recipe of {base.name}. Leave out {flag}.")
+    return recipe.model_copy(update=changes)
 
 
 def _vocabulary(

@@ -69,7 +69,8 @@ def _exits(model: Model) -> str:
         return "none"
     _, _, stages = model.replay(Answering(), int8=bool(model.int8))
     first = sum(stage == model.exits[0].stage for stage in stages) / len(stages)
-    return f"{first:.0%} of held-out chips stop after one pass{', in int8' if model.int8 else ''}"
+    precision = ", in int8 where that runs" if model.int8 else ""
+    return f"{first:.0%} of held-out chips stop after one pass{precision}"
 
 
 def _figure(figure: Figure) -> str:

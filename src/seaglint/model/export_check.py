@@ -52,7 +52,9 @@ def _by_the_model(model: Model, views: int, images: Images) -> tuple[NDArray[np.
     features = []
     for backbone in (member.backbone for member in model.members):
         network = TorchNetwork(backbone, torch.device("cpu"), full_precision=True)
-        shown = (make_views(image[0], views, model.spec.turn_views) for image in images[backbone.size_px])
+        shown = (
+            make_views(image[0], range(views), model.spec.turn_views) for image in images[backbone.size_px]
+        )
         features.append(np.stack([network(stack[:, None]) for stack in shown]))
     return model.opinion(features).verdict(views)
 

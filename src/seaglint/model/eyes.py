@@ -22,7 +22,7 @@ class Eye(Protocol):
         """What is kept of a chip until it is answered. This runs in the threads that read files."""
         ...
 
-    def __call__(self, taken: Sequence[Any], views: range, /) -> NDArray[np.float32]:
+    def __call__(self, taken: Sequence[Any], views: Sequence[int], /) -> NDArray[np.float32]:
         """Features (chips, views, dimensions)."""
         ...
 
@@ -38,10 +38,10 @@ class HostEye:
     def take(self, chip: Chip) -> Prepared:
         return prepare(chip, self.size_px)
 
-    def __call__(self, taken: Sequence[Prepared], views: range) -> NDArray[np.float32]:
+    def __call__(self, taken: Sequence[Prepared], views: Sequence[int]) -> NDArray[np.float32]:
         step, parts = max(1, self.network.batch_size // len(views)), []
         for start in range(0, len(taken), step):
-            stacks = [make_views(one, views.stop, self.turn)[views.start :] for one in taken[start:][:step]]
+            stacks = [make_views(one, views, self.turn) for one in taken[start : start + step]]
             parts.append(self.network(np.concatenate(stacks)[:, None]))
         return np.concatenate(parts).reshape(len(taken), len(views), -1)
 

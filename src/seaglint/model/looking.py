@@ -28,7 +28,7 @@ class Looking:
         if stage.int8 and self._int8:
             return self._look(0, self._int8, chips, range(1)).verdict(1)
         for number in range(stage.members):
-            if views := range(self._views_done[number], stage.views):
+            if views := stage.numbers[self._views_done[number] :]:
                 opinion = self._look(number, self._eyes[number], chips, views)
                 self._probabilities[chips, number] += opinion.probabilities.sum((1, 2), np.float64)
                 self._scores[chips, number] += opinion.scores.sum((1, 2), np.float64)
@@ -39,5 +39,5 @@ class Looking:
         )
         return probabilities, scores
 
-    def _look(self, member: int, eye: Eye, chips: Indices, views: range) -> Opinion:
+    def _look(self, member: int, eye: Eye, chips: Indices, views: Sequence[int]) -> Opinion:
         return self._members[member](eye([self._taken[chip][member] for chip in chips], views))

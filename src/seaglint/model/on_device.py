@@ -30,7 +30,7 @@ class DeviceEye:
         small = shrink(chip, self._size_px)
         return np.where(small.valid, small.amplitude, np.float32(np.inf))
 
-    def __call__(self, taken: Sequence[Taken], views: range) -> NDArray[np.float32]:
+    def __call__(self, taken: Sequence[Taken], views: Sequence[int]) -> NDArray[np.float32]:
         """Features (chips, views, D) of those view numbers."""
         wanted = [View.numbered(number, self._turn) for number in views]
         features = self.network.run(len(taken) * len(wanted), partial(self._batch, taken, wanted))

@@ -43,10 +43,9 @@ class Opinion:
     def where(self, chips: NDArray[np.bool_]) -> "Opinion":
         return Opinion(self.probabilities[chips], self.scores[chips])
 
-    def verdict(self, views: int, members: int | None = None) -> Verdicts:
-        """Each chip's probabilities and score: the mean over the first `views` views and `members`."""
-        first = np.s_[:, :views, :members]
-        return self.probabilities[first].mean((1, 2)), self.scores[first].mean((1, 2))
+    def verdict(self, views: int) -> Verdicts:
+        """Each chip's probabilities and score: the mean over the members and the first `views` views."""
+        return self.probabilities[:, :views].mean((1, 2)), self.scores[:, :views].mean((1, 2))
 
 
 @dataclass(frozen=True)
@@ -109,8 +108,8 @@ class Calibration:
 
     def verdicts(self, stage: Stage, chips: Indices | slice = slice(None)) -> Verdicts:
         opinion = self.int8 if stage.int8 and self.int8 else self.opinion
-        probabilities, scores = opinion.verdict(stage.views, stage.members)
-        return probabilities[chips], scores[chips]
+        seen = np.s_[:, sorted(stage.numbers), : stage.members]
+        return opinion.probabilities[chips][seen].mean((1, 2)), opinion.scores[chips][seen].mean((1, 2))
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,10 @@ The rule is fixed when the model is trained, whatever rate is asked for later. C
 chips both go through `settle`, so the promise does not depend on the rule being a good one.
 """
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 from typing import Self
 
 import numpy as np
@@ -16,19 +18,33 @@ from seaglint.openset.threshold import Threshold
 
 DEVIATIONS = 2.5
 """How far the remaining passes are taken to be able to move an answer."""
-NEAR_SHARE, FEWEST_NEAR = 0.2, 20
+NEAR_SHARE, FEWEST_NEAR = 0.1, 30
 """Doubtful chips move the most, so that distance is measured on this share of the least sure."""
+USUAL_RATE = 0.01
+"""No chip counts as plainly unknown unless it would be so at this rate too."""
 Verdicts = tuple[Logits, Scores]
 """Each chip's probabilities and score."""
 
 
 @dataclass(frozen=True)
 class Stage:
-    """The mean answer of the first `views` views of the first `members` members."""
+    """The mean answer of the first `members` members on `views` views."""
 
     views: int
     members: int
     int8: bool = False
+    among: int = 0
+    """How many views those are a sample of, if more."""
+
+    @property
+    def numbers(self) -> list[int]:
+        """The views, in an order that each longer stage continues.
+
+        Eight views in a row are turns of one crop, and much alike. A stride of 9 changes crop and turn.
+        """
+        total = max(self.views, self.among)
+        stride = next(step for step in count(9) if math.gcd(step, total) == 1) if total > 8 else 1
+        return [place * stride % total for place in range(self.views)]
 
 
 @dataclass(frozen=True)
@@ -47,7 +63,7 @@ class Exit:
         best = early[0].argmax(1)
         leads, whole_leads = _lead(early[0], best), _lead(whole[0], best)
         down, up = _reach(early[1], whole[1])
-        # One pass never rejects a chip: it is the unknown ones that users look at.
+        # Users look at the unknown chips, so those always get a second pass.
         unknown_below = low + down if stage.views * stage.members > 1 else None
         return cls(stage, high + up, max(0.0, _reach(leads, whole_leads)[1]), unknown_below)
 
@@ -61,24 +77,26 @@ def fit_exits(
 ) -> tuple[Exit, ...]:
     """The exits before `whole`, from held-out `verdicts`. `calibrating`: these chips will also calibrate."""
     stages = [Stage(1, 1, int8=True)] * int8 + [Stage(1, 1)] + [Stage(1, whole.members)] * (whole.members > 1)
-    stages += [Stage(views, whole.members) for views in (2, 4, 8, 16, 32) if views < whole.views]
-    answers = verdicts(whole)
+    stages += [Stage(n, whole.members, among=whole.views) for n in (2, 4, 8, 16, 32) if n < whole.views]
+    answers, rate = verdicts(whole), rate or USUAL_RATE
     # A threshold that other chips will set can only be bracketed.
     slack = 0 if calibrating else 2 * np.sqrt(rate / len(answers[1]))
-    low, high = (
-        Threshold.fit(answers[1], min(max(r, 1e-9), 0.99)).score for r in (rate - slack, rate + slack)
-    )
+    rates = np.clip([min(rate, USUAL_RATE) - slack, rate + slack], 1e-9, 0.99)
+    low, high = (Threshold.fit(answers[1], one).score for one in rates.tolist())
     return tuple(Exit.fit(stage, verdicts(stage), answers, low, high) for stage in stages if stage != whole)
 
 
 def on_the_way(exits: Sequence[Exit], whole: Stage, int8: bool) -> tuple[Exit, ...]:
     """The exits that come before `whole`. Where `int8` runs, it takes the place of the first pass."""
-    usable = [
-        one
-        for one in exits
-        if one.stage != whole and one.stage.views <= whole.views and (int8 or not one.stage.int8)
-    ]
-    return tuple(one for one in usable if not (int8 and one.stage == Stage(1, 1)))
+    way = []
+    for one in exits:
+        stage = one.stage
+        if stage.views > 1:
+            if stage.views < whole.views:
+                way.append(replace(one, stage=replace(stage, among=whole.views)))
+        elif stage != whole and (stage.members > 1 or stage.int8 == int8):
+            way.append(one)
+    return tuple(way)
 
 
 def settle(
@@ -104,7 +122,7 @@ def _lead(probabilities: Logits, best: Indices) -> Scores:
 
 def _reach(early: Scores, whole: Scores) -> tuple[float, float]:
     """The least and the most by which an early value is taken to exceed the final one."""
-    near = np.argsort(whole)[: max(FEWEST_NEAR, round(NEAR_SHARE * len(whole)))]
+    near = np.argsort(early)[: max(FEWEST_NEAR, round(NEAR_SHARE * len(whole)))]
     excess = (early - whole)[near]
     margin = DEVIATIONS * excess.std(ddof=1)
     return float(excess.mean() - margin), float(excess.mean() + margin)

@@ -3,7 +3,10 @@
 import math
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from threadpoolctl import threadpool_limits
 
 SCHEDULERS = ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS", "PBS_NUM_PPN", "LSB_DJOB_NUMPROC")
 """What Slurm, Grid Engine, PBS Pro, Torque and LSF call a job's cores."""
@@ -16,6 +19,15 @@ def usable_cores() -> int:
     stated = (os.environ.get(name, "").split(",")[0].strip() for name in (*SCHEDULERS, "OMP_NUM_THREADS"))
     granted = [int(text) for text in stated if text.isdecimal() and int(text)]
     return min([visible, *_quotas(), *granted])
+
+
+@contextmanager
+def blas_within_cores() -> Iterator[None]:
+    """For fitting. NumPy's and SciPy's linear algebra would each start a thread for every core in sight."""
+    import scipy.linalg  # noqa: F401 (only a library that is loaded can be limited)
+
+    with threadpool_limits(usable_cores(), "blas"):
+        yield
 
 
 def _quotas() -> Iterator[int]:

@@ -12,9 +12,11 @@ from seaglint.openset.fusion import Fusion
 from seaglint.openset.judge import BLOCK_ROWS, Evidence
 from seaglint.openset.kernel import KernelHead
 from seaglint.progress import track
+from seaglint.runtime.cores import blas_within_cores
 from seaglint.training.fitting import FOLDS
 
 
+@blas_within_cores()
 def held_out_probabilities(
     members: Sequence[NDArray[np.float32]], labels: Indices, groups: Indices, seed: int
 ) -> Logits:

@@ -46,7 +46,7 @@ def extend(base: Model, course: Course) -> Model:
 
 def _extended_int8(base: Model, course: Course) -> Int8 | None:
     """None also where this machine does not run it, since the new chips could then not calibrate it."""
-    if not base.int8 or not (old := base.int8.bank):
+    if not (course.recipe.int8 and course.recipe.early_exit and base.int8) or not (old := base.int8.bank):
         return None
     chips = range(len(course.corpus.examples))
     if (new := int8_features(course, base.members[0].backbone, base.int8.graph, chips)) is None:

@@ -14,6 +14,7 @@ from seaglint.openset.fusion import Fusion
 from seaglint.openset.judge import Evidence, Judge, Lessons, Method
 from seaglint.openset.linear import LinearHead
 from seaglint.progress import track
+from seaglint.runtime.cores import blas_within_cores
 
 FOLDS = 10
 FITTED_VIEWS = 4
@@ -58,6 +59,7 @@ def three_ways(ledger: Ledger, allowed: Allowed, seed: int) -> Indices:
     return part
 
 
+@blas_within_cores()
 def cross_fit(
     method: Method,
     features: Features,
@@ -91,6 +93,7 @@ def cross_fit(
     return Fitted(Judge.fit(method, bank, lessons), fusion, calibration)
 
 
+@blas_within_cores()
 def split_fit(
     method: Method,
     layer: LinearHead,

@@ -25,7 +25,6 @@ MOST_EXTRA_PASSES = 0.2
 """For each chip: the floating-point passes that int8's roughness may cause."""
 MOST_CHANGED = 0.005
 """The share of held-out chips whose class int8 may change."""
-USUAL_RATE = 0.01
 
 
 def make_int8(course: Course, backbone: Backbone, chips: Sequence[int]) -> Weights | None:
@@ -56,7 +55,7 @@ def int8_features(
 def with_exits(model: Model, validation: Calibration | None, int8: Int8 | None) -> Model:
     """The exits are fitted where the scores' scales were: on `validation`, or on out-of-fold answers."""
     held_out, whole = validation or model.calibration, Stage(model.spec.views, len(model.members))
-    rate = model.spec.false_unknown_rate or USUAL_RATE
+    rate = model.spec.false_unknown_rate
     exits = fit_exits(held_out.verdicts, whole, rate, int8=bool(int8), calibrating=not validation)
     if not int8:
         return replace(model, exits=exits)

@@ -113,6 +113,8 @@ def load_recipe(recipe: PathLike = "quick", **changes: Any) -> Recipe:
         changes["weights"] = str(changes["weights"])
     if "size" in changes:
         changes.setdefault("shrink_to_chips", False)
+    if changes.get("int8") and not (values | changes)["early_exit"]:
+        raise UsageError("--int8 answers only the chips that stop early. Add --early-exit, or leave it out.")
     try:
         return Recipe.model_validate(values | changes)
     except ValidationError as error:
@@ -139,7 +141,8 @@ def _values(recipe: PathLike) -> dict[str, Any]:
     if base not in BUILT_IN:
         raise SeaglintError(f'{file}, base: "{base}" is not a recipe. Use one of {", ".join(BUILT_IN)}.')
     if isinstance(weights := own.get("weights"), str):
-        word = _plain(weights)
+        if not (word := _plain(weights)):
+            raise SeaglintError(f"{file}, weights: empty. Give pretrained, random or a safetensors file.")
         beside = file.parent.absolute() / Path(weights.strip()).expanduser()
         own["weights"] = word if word in ("pretrained", "random") else str(beside)
     if "size" in own:
