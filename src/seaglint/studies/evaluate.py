@@ -59,7 +59,7 @@ def assess(model: Model, examples: Sequence[Example], reading: Reading, answerin
     metrics |= {
         "watch": measure_alerts(answered, truth, watch) if watch else None,
         "model": {"name": model.name, "fingerprint": model.fingerprint, "classes": list(model.classes)},
-        "settings": {"views": model.views(answering), "all_views": answering.all_views},
+        "settings": {"views": answering.views, "all_views": answering.all_views},
         "threshold": {
             "rate": float(threshold.rate),
             "score": float(threshold.score) if math.isfinite(threshold.score) else None,
