@@ -18,6 +18,9 @@ class Eye(Protocol):
     @property
     def network(self) -> Network: ...
 
+    @property
+    def size_px(self) -> int: ...
+
     def take(self, chip: Chip, /) -> Any:
         """What is kept of a chip until it is answered. This runs in the threads that read files."""
         ...

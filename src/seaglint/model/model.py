@@ -229,6 +229,9 @@ def _take(eyes: Sequence[Eye], reading: Reading, source: Source) -> tuple[Predic
     try:
         chip = read_chip(source.data, reading)
         row = replace(row, units=chip.units, lon=chip.lon, lat=chip.lat)
-        return row, [eye.take(chip) for eye in eyes]
+        # Members of one size share one preparation.
+        by_size = {eye.size_px: eye for eye in eyes}
+        taken = {size_px: eye.take(chip) for size_px, eye in by_size.items()}
+        return row, [taken[eye.size_px] for eye in eyes]
     except SeaglintError as error:
         return replace(row, problem=cause(error, source.data)), []

@@ -21,13 +21,13 @@ class DeviceEye:
     """From chips to the features of their views. All that comes before the network is in f32."""
 
     def __init__(self, network: TorchNetwork, size_px: int, turn: bool) -> None:
-        self.network, self._size_px, self._turn = network, size_px, turn
+        self.network, self.size_px, self._turn = network, size_px, turn
         self._shares = network.upload(np.array(PERCENTILES, np.float32) / np.float32(100))
         self._matrices: dict[int, list[Tensor]] = {}
 
     def take(self, chip: Chip) -> Taken:
         """The part for a reader thread: chips differ in size, and may be far larger than the network's."""
-        small = shrink(chip, self._size_px)
+        small = shrink(chip, self.size_px)
         return np.where(small.valid, small.amplitude, np.float32(np.inf))
 
     def __call__(self, taken: Sequence[Taken], views: Sequence[int]) -> NDArray[np.float32]:
@@ -41,7 +41,7 @@ class DeviceEye:
         each = len(views)
         first, skipped = divmod(start, each)
         prepared = self._stretch(self.network.upload(np.stack(taken[first : -(-stop // each)])))
-        batch = prepared.new_empty((stop - start, 1, self._size_px, self._size_px))
+        batch = prepared.new_empty((stop - start, 1, self.size_px, self.size_px))
         crop, cropped = 0, prepared
         for offset in range(min(each, len(batch))):
             chip, place = divmod(skipped + offset, each)
@@ -68,6 +68,6 @@ class DeviceEye:
         if not number:
             return images
         if number not in self._matrices:
-            self._matrices[number] = [*map(self.network.upload, crop_matrices(self._size_px, number))]
+            self._matrices[number] = [*map(self.network.upload, crop_matrices(self.size_px, number))]
         down, across = self._matrices[number]
         return down @ images @ across
