@@ -50,6 +50,11 @@ def half_precision(device: torch.device) -> torch.dtype | None:
     return None
 
 
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """A copy from ordinary memory would make the host wait until the GPU has done all that it was given."""
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+
+
 def limit_threads() -> None:
     """torch counts the machine's cores, not those that a container or a scheduler grants."""
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
@@ -95,10 +100,7 @@ class TorchNetwork:
 
     def upload(self, array: NDArray[np.float32]) -> Tensor:
         """A copy on the device. On a GPU it is made from pinned memory, while the batch before it runs."""
-        tensor = torch.from_numpy(np.require(array, requirements=("C", "W")))
-        if self.device.type == "cuda":
-            return tensor.pin_memory().to(self.device, non_blocking=True)
-        return tensor.to(self.device)
+        return to_device(torch.from_numpy(np.require(array, requirements=("C", "W"))), self.device)
 
     def run(self, count: int, images: Callable[[int, int], Tensor]) -> NDArray[np.float32]:
         """Features of `count` images, which `images(start, stop)` makes on the device, a batch at a time."""

@@ -7,12 +7,8 @@ from torch import Tensor
 from torch.nn.functional import affine_grid, grid_sample
 
 from seaglint.chips.prepare import NEUTRAL
+from seaglint.runtime.on_torch import to_device
 from seaglint.training.recipe import Recipe
-
-
-def to_device(tensor: Tensor, device: torch.device) -> Tensor:
-    """A copy from ordinary memory would make the host wait until the GPU has done all that it was given."""
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
 def augment(images: Tensor, recipe: Recipe, generator: torch.Generator) -> Tensor:

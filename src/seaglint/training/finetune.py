@@ -1,7 +1,6 @@
 """Teach a backbone: the only gradients in Seaglint."""
 
 import math
-import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,9 +17,10 @@ from seaglint.openset.arrays import Allowed
 from seaglint.openset.linear import LinearHead
 from seaglint.progress import log, track
 from seaglint.runtime.backbone import Backbone
+from seaglint.runtime.devices import full_precision
 from seaglint.runtime.modules import build, weights_of
-from seaglint.runtime.on_torch import half_precision, limit_threads, torch_device
-from seaglint.training.augment import augment, to_device
+from seaglint.runtime.on_torch import half_precision, limit_threads, to_device, torch_device
+from seaglint.training.augment import augment
 from seaglint.training.checkpoint import Checkpoint
 from seaglint.training.passes import Passes, release
 from seaglint.training.recipe import Recipe
@@ -120,7 +120,7 @@ class _Run:
         self, network: Classifier, recipe: Recipe, team: Team, decays: Sequence[float], chips: int
     ) -> None:
         self.recipe, self.team, device = recipe, team, team.device
-        half = None if os.environ.get("SEAGLINT_PRECISION") == "f32" else half_precision(device)
+        half = None if full_precision() else half_precision(device)
         if not team.agrees(str(half)):
             raise SeaglintError("The processes differ in precision. Set SEAGLINT_PRECISION=f32 for them all.")
         self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
