@@ -10,9 +10,9 @@ import numpy as np
 from common import CSIRO, record, share_features
 
 import seaglint
-from seaglint.chips.labelled import read_labelled
-from seaglint.chips.table import write_table
-from seaglint.openset.metrics import share
+from seaglint.labels.labelled import read_labelled
+from seaglint.openset.metrics import wilson_interval
+from seaglint.readers.table import write_table
 
 SEEDS, CHANGED, TOP = range(5), 0.05, 0.10
 
@@ -50,10 +50,10 @@ def main():
         {
             "chips": len(examples),
             "changed_in_each_draw": trials[0, 0],
-            "changed_in_top_tenth": share(in_top, changed),
+            "changed_in_top_tenth": wilson_interval(in_top, changed),
             "changed_in_top_tenth_by_draw": trials[:, 1] / trials[:, 0],
-            "changed_flagged_as_wrong": share(flagged, changed),
-            "original_label_suggested": share(restored, changed),
+            "changed_flagged_as_wrong": wilson_interval(flagged, changed),
+            "original_label_suggested": wilson_interval(restored, changed),
             "unchanged_flagged_by_draw": trials[:, 4],
         },
     )

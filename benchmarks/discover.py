@@ -11,9 +11,9 @@ import numpy as np
 from common import CSIRO, record, share_features
 
 import seaglint
-from seaglint.chips.labelled import read_labelled
-from seaglint.chips.table import write_table
-from seaglint.openset.metrics import share
+from seaglint.labels.labelled import read_labelled
+from seaglint.openset.metrics import wilson_interval
+from seaglint.readers.table import write_table
 
 NEW, RATE, ADDED, DRAWS = "rain", 0.1, 15, range(5)
 
@@ -40,8 +40,8 @@ def clusters(model, test):
         "unknown_chips": len(found.unknown),
         "rain_called_unknown": sum(truth[one.chip.path.name] == NEW for one in found.unknown),
         "clusters": [dict(counts.most_common()) for counts in held],
-        "rain_share_of_its_cluster": share(best[NEW], best.total()),
-        "test_rain_in_that_cluster": share(best[NEW], list(truth.values()).count(NEW)),
+        "rain_share_of_its_cluster": wilson_interval(best[NEW], best.total()),
+        "test_rain_in_that_cluster": wilson_interval(best[NEW], list(truth.values()).count(NEW)),
     }
 
 
@@ -60,8 +60,8 @@ def main():
             after = right(model, others)
             draws.append(
                 {
-                    "rain_recall": share(right(model, test_rain).sum(), len(test_rain)),
-                    "others_accuracy": share(after.sum(), len(others)),
+                    "rain_recall": wilson_interval(right(model, test_rain).sum(), len(test_rain)),
+                    "others_accuracy": wilson_interval(after.sum(), len(others)),
                     "others_lost": (before & ~after).sum(),
                     "others_gained": (after & ~before).sum(),
                 }
@@ -70,7 +70,7 @@ def main():
         "discover",
         {
             "discover": clusters(base, test),
-            "others_accuracy_before": share(before.sum(), len(others)),
+            "others_accuracy_before": wilson_interval(before.sum(), len(others)),
             "mean_rain_recall": np.mean([draw["rain_recall"].value for draw in draws]),
             "mean_cost_points": 100 * (before.mean() - np.mean([d["others_accuracy"].value for d in draws])),
             "draws_of_15_chips": draws,

@@ -22,7 +22,7 @@ import shapely
 from common import CSIRO, SHARED, WORK, record, share_features
 
 import seaglint
-from seaglint.openset.metrics import share
+from seaglint.openset.metrics import wilson_interval
 
 TARGET, TILE_KM, BACKGROUND = 0.9, 12, "plain_sea"
 MIX = ("oil", "biological_slicks", "oil", "ships", "oil", BACKGROUND)
@@ -68,7 +68,7 @@ def measure(tiles, truth, says_oil):
     called = shapely.contains(planted[:, None], centres[said]).any(1)
     clear = ~shapely.intersects(outlines, shapely.union_all(planted[oil]))
     return {
-        name: {"count": hits.sum(), "of": len(hits), "share": share(int(hits.sum()), len(hits))}
+        name: {"count": hits.sum(), "of": len(hits), "share": wilson_interval(int(hits.sum()), len(hits))}
         for name, hits in {
             "oil_found": called[oil],
             "other_chips_called_oil": called[~oil],

@@ -14,11 +14,11 @@ import torch
 from common import CSIRO, record
 from plain_tuning import halves, ours, pictures, plain, precision, timed
 
-from seaglint.chips.labelled import read_labelled
-from seaglint.chips.read import read_chip
+from seaglint.labels.labelled import read_labelled
+from seaglint.readers.chip import read_chip
 from seaglint.runtime.backbone import Backbone
-from seaglint.runtime.modules import find_weights
-from seaglint.runtime.on_torch import limit_threads
+from seaglint.runtime.torch.modules import find_weights
+from seaglint.runtime.torch.network import limit_threads
 from seaglint.training.recipe import load_recipe
 
 

@@ -23,14 +23,14 @@ from plain_tuning import halves, ours, pictures, plain, plain_network, precision
 from torchvision.transforms.v2 import functional
 
 import seaglint
-from seaglint.chips.read import read_chip
+from seaglint.readers.chip import read_chip
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.cores import usable_cores
-from seaglint.runtime.modules import find_weights
-from seaglint.runtime.on_torch import half_precision, torch_device
+from seaglint.runtime.torch.modules import find_weights
+from seaglint.runtime.torch.network import half_precision, torch_device
 from seaglint.simulate.chips import CLASSES, write_chips
-from seaglint.training import finetune
-from seaglint.training.passes import release
+from seaglint.training.finetune import loop as finetune
+from seaglint.training.finetune.microbatch import release
 from seaglint.training.recipe import load_recipe
 
 CAP_BYTES = 24e9

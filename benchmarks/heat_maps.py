@@ -10,7 +10,7 @@ from common import record, share_features
 
 import seaglint
 from seaglint.model.explain import explain
-from seaglint.openset.metrics import share
+from seaglint.openset.metrics import wilson_interval
 from seaglint.simulate.chips import modulation, simulate_chip, write_chips
 
 TRIALS, MIXED_TRIALS, PER_CLASS, SEED = 100, 30, 15, 3
@@ -27,7 +27,7 @@ def slick(number, beside=None):
 
 def on_slick(explanations, slicks):
     hits = sum(mask.flat[why.heat.argmax()] for why, mask in zip(explanations, slicks, strict=True))
-    return share(hits, len(slicks))
+    return wilson_interval(hits, len(slicks))
 
 
 def main():
@@ -42,10 +42,10 @@ def main():
         "heat_maps",
         {
             "trials": TRIALS,
-            "answered_oil": share(sum(why.label == "oil" for why in explanations), TRIALS),
+            "answered_oil": wilson_interval(sum(why.label == "oil" for why in explanations), TRIALS),
             "peak_on_slick": on_slick(explanations, slicks),
             "random_point_on_slick": np.mean(slicks),
-            "centre_on_slick": share(sum(mask[112, 112] for mask in slicks), TRIALS),
+            "centre_on_slick": wilson_interval(sum(mask[112, 112] for mask in slicks), TRIALS),
             "slick_and_wind_farm": {
                 "trials": MIXED_TRIALS,
                 **{

@@ -11,20 +11,20 @@ from open_set import table
 from peers import peer_scores
 
 import seaglint
-from seaglint.chips.chip import Reading
-from seaglint.training.corpus import Vocabulary, read_corpus
-from seaglint.training.course import Course
-from seaglint.training.features import Extraction, Take
+from seaglint.chips.chip import ReadOptions
+from seaglint.training.dataset import LabelSpace, read_dataset
+from seaglint.training.embeddings import Extraction, Sample
 from seaglint.training.recipe import load_recipe
+from seaglint.training.run import TrainingRun
 from seaglint.training.train import train
 
 CHOICES = 3
 
 
-def trained(corpus):
+def trained(dataset):
     # Shadows always fall one way.
     recipe = load_recipe("finetune", rotation=False, flips=False)
-    return train(Course(corpus, Vocabulary.of(corpus.labels, (), {}), recipe))
+    return train(TrainingRun(dataset, LabelSpace.of(dataset.labels, (), {}), recipe))
 
 
 def withheld(classes, choice):
@@ -34,10 +34,12 @@ def withheld(classes, choice):
 def scores(model, test):
     """Seaglint's score, and the peers' on the same network's features of the whole chip."""
     member = model.members[0]
-    takes = [Take(chip) for chip in range(len(test.examples))]
-    features = Extraction.on(test, member.backbone, False, "auto")(takes, 1, "Testing")
-    whole = np.flatnonzero(model.ledger.row_views == 0)
-    labels = np.unique(np.array(model.ledger.labels)[model.ledger.row_chips[whole]], return_inverse=True)[1]
+    samples = [Sample(chip) for chip in range(len(test.examples))]
+    features = Extraction.on(test, member.backbone, False, "auto")(samples, 1, "Testing")
+    whole = np.flatnonzero(model.training_index.row_views == 0)
+    labels = np.unique(
+        np.array(model.training_index.labels)[model.training_index.row_chips[whole]], return_inverse=True
+    )[1]
     return {
         "Seaglint": np.array([p.score for p in model.predict([e.path for e in test.examples])]),
         "Seaglint, one view": model.opinion([features]).verdict(1)[1],
@@ -47,10 +49,12 @@ def scores(model, test):
 
 def main():
     os.environ["SEAGLINT_CACHE"] = str(WORK / "cache")
-    corpus, test = (read_corpus([MSTAR / side], Reading()) for side in ("train", "test"))
-    closed = headline(seaglint.evaluate(trained(corpus), MSTAR / "test"))
-    choices = [withheld(corpus.labels, choice) for choice in range(CHOICES)]
-    found = [scores(trained(corpus.take(np.flatnonzero(~np.isin(corpus.labels, c)))), test) for c in choices]
+    dataset, test = (read_dataset([MSTAR / side], ReadOptions()) for side in ("train", "test"))
+    closed = headline(seaglint.evaluate(trained(dataset), MSTAR / "test"))
+    choices = [withheld(dataset.labels, choice) for choice in range(CHOICES)]
+    found = [
+        scores(trained(dataset.take(np.flatnonzero(~np.isin(dataset.labels, c)))), test) for c in choices
+    ]
     tasks = [(~np.isin(test.labels, c), np.isin(test.labels, c)) for c in choices]
     each = {
         " ".join(choice): table([{"Seaglint": one["Seaglint"]}], [task])["Seaglint"]["auroc"]

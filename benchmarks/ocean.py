@@ -10,12 +10,12 @@ import numpy as np
 from common import CSIRO, WORK, headline, record, share_features
 
 import seaglint
-from seaglint.chips.chip import Reading
-from seaglint.chips.copies import find_copies, signature
-from seaglint.chips.labelled import read_labelled
-from seaglint.chips.read import read_chip
-from seaglint.model.answering import Answering
-from seaglint.studies.evaluate import assess
+from seaglint.chips.chip import ReadOptions
+from seaglint.chips.duplicates import find_duplicates, signature
+from seaglint.labels.labelled import read_labelled
+from seaglint.model.options import PredictOptions
+from seaglint.readers.chip import read_chip
+from seaglint.studies.evaluate.study import assess
 
 
 def main():
@@ -30,7 +30,7 @@ def main():
     model = seaglint.load(WORK / "ocean")
     evaluation = seaglint.evaluate(model, CSIRO / "ocean-test.csv", WORK / "ocean-report", overwrite=True)
     train, test = (read_labelled(CSIRO / f"ocean-{side}.csv") for side in ("train", "test"))
-    joined = find_copies([signature(read_chip(example.path)) for example in train + test])
+    joined = find_duplicates([signature(read_chip(example.path)) for example in train + test])
     apart = [test[i] for i in np.flatnonzero(~np.isin(joined[len(train) :], joined[: len(train)]))]
     record(
         "ocean",
@@ -38,7 +38,7 @@ def main():
             "train_seconds": seconds,
             "test": headline(evaluation),
             "test_chips_that_overlap_no_training_chip": headline(
-                assess(model, apart, Reading(), Answering())
+                assess(model, apart, ReadOptions(), PredictOptions())
             ),
         },
     )

@@ -12,11 +12,11 @@ from peers import peer_scores
 from PIL import Image
 from pool import Pool, verdict
 
-from seaglint.chips.chip import Reading
-from seaglint.chips.copies import find_copies, signature
-from seaglint.chips.labelled import read_labelled
-from seaglint.chips.read import read_chip
+from seaglint.chips.chip import ReadOptions
+from seaglint.chips.duplicates import find_duplicates, signature
+from seaglint.labels.labelled import read_labelled
 from seaglint.openset import metrics
+from seaglint.readers.chip import read_chip
 
 PHOTOGRAPHS = (
     "astronaut.png brick.png camera.png cell.png chelsea.png clock_motion.png coffee.png coins.png "
@@ -76,22 +76,22 @@ def table(scores, tasks):
 
 def all_scores(pool, kept, features):
     model = pool.model(kept)
-    rows = kept[pool.ledger.row_chips]
-    labels = np.unique(pool.labels[pool.ledger.row_chips[rows]], return_inverse=True)[1]
+    rows = kept[pool.training_index.row_chips]
+    labels = np.unique(pool.labels[pool.training_index.row_chips[rows]], return_inverse=True)[1]
     peers = peer_scores(pool.rows[rows], labels, features)
     return model, {"Seaglint": verdict(model, features)[1], **peers}
 
 
 def main():
     pool, test = Pool([CSIRO / "ocean-train.csv"], int8=False), read_labelled(CSIRO / "ocean-test.csv")
-    eye, others = pool.course.extraction(pool.backbone).eye, not_sea()
+    encoder, others = pool.training_run.extraction(pool.backbone).encoder, not_sea()
     labels = np.array([e.label for e in test] + [kind for kind, images in others.items() for _ in images])
     chips = [
-        read_chip(s, Reading()) for s in [e.path for e in test] + [i for v in others.values() for i in v]
+        read_chip(s, ReadOptions()) for s in [e.path for e in test] + [i for v in others.values() for i in v]
     ]
-    features = eye([eye.take(chip) for chip in chips], range(1))[:, 0]
-    trained = [signature(read_chip(example.path)) for example in pool.course.corpus.examples]
-    joined = find_copies(trained + [signature(chip) for chip in chips])
+    features = encoder([encoder.take(chip) for chip in chips], range(1))[:, 0]
+    trained = [signature(read_chip(example.path)) for example in pool.training_run.dataset.examples]
+    joined = find_duplicates(trained + [signature(chip) for chip in chips])
     apart = ~np.isin(joined[len(trained) :], joined[: len(trained)])
 
     classes, known, foreign = (
@@ -125,7 +125,10 @@ def main():
             "b_rare": table([whole], [(known, labels == "unknown")]),
             "d_not_sea": table([whole], [(known, foreign)]),
             "d_rejected_at_own_1%_threshold": {
-                kind: {"images": rows.sum(), "share": metrics.share(rejected[rows].sum(), rows.sum())}
+                kind: {
+                    "images": rows.sum(),
+                    "share": metrics.wilson_interval(rejected[rows].sum(), rows.sum()),
+                }
                 for kind, rows in {"all": foreign, **{kind: labels == kind for kind in others}}.items()
             },
         },

@@ -13,9 +13,9 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 from torchvision.transforms import InterpolationMode, v2
 
 from seaglint.chips.prepare import prepare
-from seaglint.runtime.on_torch import half_precision
-from seaglint.training.finetune import WEIGHT_DECAY, Pictures, fine_tune
-from seaglint.training.schedule import cosine
+from seaglint.runtime.torch.network import half_precision
+from seaglint.training.finetune.loop import WEIGHT_DECAY, Pictures, fine_tune
+from seaglint.training.finetune.schedule import cosine
 
 WARM_UP_STEPS = 2
 

@@ -14,7 +14,7 @@ from common import CSIRO, SHARED, WORK, record, share_features
 from starter import of
 
 import seaglint
-from seaglint.chips.labelled import read_labelled
+from seaglint.labels.labelled import read_labelled
 
 
 def scene(name, examples, *options):

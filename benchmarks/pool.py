@@ -3,14 +3,14 @@
 import numpy as np
 from common import share_features
 
-from seaglint.chips.chip import Reading
+from seaglint.chips.chip import ReadOptions
 from seaglint.model.parts import Calibration, Int8
-from seaglint.openset.early import Stage, on_the_way, settle
-from seaglint.training.corpus import Vocabulary, read_corpus
-from seaglint.training.course import Course
-from seaglint.training.fitting import cross_fit, folds
-from seaglint.training.quicken import int8_features, make_int8
+from seaglint.openset.early_exit import Stage, on_the_way, settle
+from seaglint.training.dataset import LabelSpace, read_dataset
+from seaglint.training.fit import cross_fit, folds
+from seaglint.training.quantise import int8_features, make_int8
 from seaglint.training.recipe import load_recipe
+from seaglint.training.run import TrainingRun
 from seaglint.training.train import assemble
 
 
@@ -22,26 +22,31 @@ class Pool:
 
     def __init__(self, tables, **settings):
         share_features()
-        corpus = read_corpus(tables, Reading())
-        self.course = Course(corpus, Vocabulary.of(corpus.labels, (), {}), load_recipe(**settings))
-        (self.backbone,) = self.course.backbones()
-        chips = range(len(corpus.examples))
-        self.ledger = self.course.ledger(chips)
-        self.rows = self.course.rows(self.course.extraction(self.backbone), chips, 1)
+        dataset = read_dataset(tables, ReadOptions())
+        self.training_run = TrainingRun(
+            dataset, LabelSpace.of(dataset.labels, (), {}), load_recipe(**settings)
+        )
+        (self.backbone,) = self.training_run.backbones()
+        chips = range(len(dataset.examples))
+        self.training_index = self.training_run.training_index(chips)
+        self.rows = self.training_run.rows(self.training_run.extraction(self.backbone), chips, 1)
         self.features = self.rows[: len(chips)]
-        self.graph = make_int8(self.course, self.backbone, chips)
-        self.int8 = int8_features(self.course, self.backbone, self.graph, chips)
-        self.labels, self.groups = np.array(corpus.labels), corpus.groups
+        self.graph = make_int8(self.training_run, self.backbone, chips)
+        self.int8 = int8_features(self.training_run, self.backbone, self.graph, chips)
+        self.labels, self.groups = np.array(dataset.labels), dataset.groups
 
     def model(self, kept, seed=0):
-        ledger = self.ledger.where(kept)
-        vocabulary = Vocabulary.of(ledger.labels, (), {})
-        allowed, rows = vocabulary.allowed(ledger.labels), self.rows[kept[self.ledger.row_chips]]
+        training_index = self.training_index.where(kept)
+        label_space = LabelSpace.of(training_index.labels, (), {})
+        allowed, rows = (
+            label_space.allowed(training_index.labels),
+            self.rows[kept[self.training_index.row_chips]],
+        )
         rough, int8 = (None, None) if self.int8 is None else (self.int8[kept], Int8(self.graph, None))
-        fold = folds(ledger, allowed, seed)
-        fitted = cross_fit(self.course.recipe.method, rows, ledger, allowed, fold, int8=rough)
-        spec = self.course.spec().model_copy(update={"classes": vocabulary.classes})
-        return assemble(spec, [self.backbone], [fitted], ledger, int8)
+        fold = folds(training_index, allowed, seed)
+        fitted = cross_fit(self.training_run.recipe.method, rows, training_index, allowed, fold, int8=rough)
+        spec = self.training_run.spec().model_copy(update={"classes": label_space.classes})
+        return assemble(spec, [self.backbone], [fitted], training_index, int8)
 
 
 def verdict(model, features, int8=None):

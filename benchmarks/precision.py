@@ -10,11 +10,11 @@ import numpy as np
 from common import CSIRO, WORK, record, share_features
 
 import seaglint
-from seaglint.chips.labelled import read_labelled
-from seaglint.model.answering import Answering
-from seaglint.model.eyes import HostEye
-from seaglint.runtime import int8
-from seaglint.runtime.on_openvino import OpenVinoNetwork
+from seaglint.labels.labelled import read_labelled
+from seaglint.model.options import PredictOptions
+from seaglint.runtime.encoder import HostEncoder
+from seaglint.runtime.openvino import int8
+from seaglint.runtime.openvino.network import OpenVinoNetwork
 
 RATES = (0.01, 0.05, 0.2)
 
@@ -29,22 +29,22 @@ def in_simulated_bf16():
         layer.register_forward_hook(
             lambda _, __, out: out.bfloat16().float() if torch.is_tensor(out) else out
         )
-    return model, Answering(device="torch-cpu")
+    return model, PredictOptions(device="torch-cpu")
 
 
 def in_int8(convolutions):
     model = seaglint.load(WORK / "ocean")
     network = OpenVinoNetwork.of(int8._read(model.int8.graph.file(), convolutions))
-    model._int8_eyes["cpu"] = HostEye(network, model.size_px, True)
-    return model, Answering(device="cpu")
+    model._int8_encoders["cpu"] = HostEncoder(network, model.size_px, True)
+    return model, PredictOptions(device="cpu")
 
 
-def answered(model, answering, paths):
-    answers = model.predict(paths, device=answering.device, all_views=answering.all_views)
+def answered(model, predict_options, paths):
+    answers = model.predict(paths, device=predict_options.device, all_views=predict_options.all_views)
     scores = np.array([answer.score for answer in answers], np.float32)
     rejected = {
         rate: model.threshold(
-            Answering(rate, device=answering.device, all_views=answering.all_views)
+            PredictOptions(rate, device=predict_options.device, all_views=predict_options.all_views)
         ).rejects(scores)
         for rate in RATES
     }
@@ -55,7 +55,7 @@ def main():
     share_features()
     test = read_labelled(CSIRO / "ocean-test.csv")
     paths, known = [e.path for e in test], np.array([e.label != "unknown" for e in test])
-    found = {"floating point": answered(seaglint.load(WORK / "ocean"), Answering(all_views=True), paths)}
+    found = {"floating point": answered(seaglint.load(WORK / "ocean"), PredictOptions(all_views=True), paths)}
     found["int8 as convolutions"] = answered(*in_int8(True), paths)
     found["int8 as matrix products"] = answered(*in_int8(False), paths)
     found["simulated bf16"] = answered(*in_simulated_bf16(), paths)

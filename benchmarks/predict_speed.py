@@ -16,8 +16,8 @@ import numpy as np
 from common import CSIRO, WORK, record
 
 import seaglint
-from seaglint.chips.labelled import read_labelled
-from seaglint.chips.table import write_table
+from seaglint.labels.labelled import read_labelled
+from seaglint.readers.table import write_table
 from seaglint.runtime.devices import open_int8
 
 ROUNDS, TIMED_CHIPS = 5, 64
@@ -53,7 +53,7 @@ def operations_a_pass(backbone):
     from torch.nn.attention import SDPBackend, sdpa_kernel
     from torch.utils.flop_counter import FlopCounterMode
 
-    from seaglint.runtime.modules import build
+    from seaglint.runtime.torch.modules import build
 
     network = build(backbone)
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:

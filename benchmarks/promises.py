@@ -4,23 +4,23 @@ import numpy as np
 from common import CSIRO, record
 from pool import Pool, verdict
 
-from seaglint.model.answering import Answering
-from seaglint.openset.metrics import Figure
+from seaglint.model.options import PredictOptions
+from seaglint.openset.metrics import Estimate
 
 SPLITS, TEST_SHARE = 30, 0.25
 
 
 def mean(values):
     margin = 1.96 * np.std(values, ddof=1) / np.sqrt(len(values))
-    return Figure(np.mean(values), np.mean(values) - margin, np.mean(values) + margin)
+    return Estimate(np.mean(values), np.mean(values) - margin, np.mean(values) + margin)
 
 
 def figures(model, probabilities, scores, oil, all_views):
     found = {}
     for rate in (0.01, 0.05):
-        threshold = model.threshold(Answering(rate, all_views=all_views))
+        threshold = model.threshold(PredictOptions(rate, all_views=all_views))
         found[f"false_unknown_at_{rate:.0%}"] = threshold.rejects(scores).mean()
-    watch, place = model.watch(Answering(watch="oil", all_views=all_views)), model.classes.index("oil")
+    watch, place = model.watch(PredictOptions(watch="oil", all_views=all_views)), model.classes.index("oil")
     alerts = np.array([watch.alerts(p[place], model.classes[p.argmax()]) for p in probabilities])
     return found | {"oil_missed_at_5%": 1 - alerts[oil].mean(), "false_alerts": alerts[~oil].mean()}
 

@@ -99,7 +99,7 @@ def time_scan(scene, model):
 
 def warm_network(folder):
     """The compiled network. Compiling fills the cache, so the timed scan is a user's second one."""
-    from seaglint.model.store import load
+    from seaglint.model.store.folder import load
 
     model = load(folder)
     network = model.networks("auto")[0]

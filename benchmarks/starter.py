@@ -7,17 +7,17 @@ from common import CSIRO, SHARED, record, share_features
 from scipy.ndimage import gaussian_filter
 
 import seaglint
-from seaglint.chips.labelled import read_labelled
-from seaglint.chips.read import read_chip
-from seaglint.model.store import STARTER, save
-from seaglint.openset.metrics import share
+from seaglint.labels.labelled import read_labelled
+from seaglint.model.store.folder import STARTER, save
+from seaglint.openset.metrics import wilson_interval
+from seaglint.readers.chip import read_chip
 
 HEADING = "## Measured"
 
 
 def of(hits):
     hits = list(hits)
-    return {"n": len(hits), **vars(share(sum(hits), len(hits)))}
+    return {"n": len(hits), **vars(wilson_interval(sum(hits), len(hits)))}
 
 
 def masked(chip, part, side):

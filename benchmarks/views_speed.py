@@ -21,8 +21,8 @@ from plain import plain_loop
 from predict_speed import to_rows
 
 import seaglint
-from seaglint.chips.labelled import read_labelled
-from seaglint.openset.metrics import share
+from seaglint.labels.labelled import read_labelled
+from seaglint.openset.metrics import wilson_interval
 
 VIEWS, PARTS, PLAIN_CHIPS = 32, 4, 3
 
@@ -46,9 +46,9 @@ def answers(predictions, labels):
     rejected = np.array([p.label == "unknown" for p in predictions])
     right = np.array([p.best_class for p in predictions]) == labels
     return {
-        "closed_set_accuracy": share(right[known].sum(), known.sum()),
-        "false_unknown_rate": share(rejected[known].sum(), known.sum()),
-        "unknown_recall": share(rejected[~known].sum(), (~known).sum()),
+        "closed_set_accuracy": wilson_interval(right[known].sum(), known.sum()),
+        "false_unknown_rate": wilson_interval(rejected[known].sum(), known.sum()),
+        "unknown_recall": wilson_interval(rejected[~known].sum(), (~known).sum()),
     }
 
 
@@ -76,13 +76,13 @@ def main():
     record(
         "views_speed",
         {
-            "training_chips": len(model.ledger.names),
+            "training_chips": len(model.training_index.names),
             "int8": bool(model.int8),
             "chips_per_second": {"plain": 1 / np.mean(theirs), "seaglint": len(paths) / ours},
             "ratio": np.mean(theirs) * len(paths) / ours,
             "plain_seconds_a_chip_in_each_round": theirs,
             "chips_by_passes": dict(sorted(Counter(p.passes for p in early).items())),
-            "same_label": share(
+            "same_label": wilson_interval(
                 sum(a.label == b.label for a, b in zip(early, whole, strict=True)), len(paths)
             ),
             "early_exit": answers(early, labels),

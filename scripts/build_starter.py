@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 import seaglint
-from seaglint.chips.copies import find_copies, signature
-from seaglint.chips.labelled import read_labelled
-from seaglint.chips.read import read_chip
+from seaglint.chips.duplicates import find_duplicates, signature
 from seaglint.chips.splits import join_groups
-from seaglint.model.store import STARTER, save
+from seaglint.labels.labelled import read_labelled
+from seaglint.model.store.folder import STARTER, save
+from seaglint.readers.chip import read_chip
 
 CSIRO = Path(os.environ.get("SEAGLINT_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data/csiro"
 COPIES = 1800
@@ -41,7 +41,7 @@ def training_tables():
     """The two training tables, without any chip that shares a group or pixels with a test chip."""
     names = ("oil-train", "ocean-train", "oil-test", "ocean-test")
     listed = [(name, example) for name in names for example in read_labelled(CSIRO / f"{name}.csv")]
-    overlaps = find_copies([signature(read_chip(example.path)) for _, example in listed])
+    overlaps = find_duplicates([signature(read_chip(example.path)) for _, example in listed])
     groups = join_groups(overlaps.tolist(), [example.group for _, example in listed])
     tested = np.isin(
         groups, [g for g, (name, _) in zip(groups, listed, strict=True) if name.endswith("test")]
@@ -75,8 +75,8 @@ def train(tables):
 def main():
     model = train(training_tables())
     # The numbers that stood for groups here would join unrelated chips of whoever extends the model.
-    ledger = replace(model.ledger, given_groups=(None,) * len(model.ledger.names))
-    model = replace(model, spec=model.spec.model_copy(update={"notes": NOTES}), ledger=ledger)
+    training_index = replace(model.training_index, given_groups=(None,) * len(model.training_index.names))
+    model = replace(model, spec=model.spec.model_copy(update={"notes": NOTES}), training_index=training_index)
     save(model, STARTER, overwrite=True, hold_weights=False)
     print(seaglint.info(), f"\n{sum(path.stat().st_size for path in STARTER.iterdir()) / 1e6:.2f} MB")
 

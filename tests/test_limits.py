@@ -18,11 +18,11 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory thr
 UNDER_A_CAP = """
 import json, resource, sys
 from pathlib import Path
-from seaglint.chips import tiff
-from seaglint.chips.read import read_chip
-from seaglint.chips.sources import sources
-from seaglint.scenes import raster
-from seaglint.scenes.marks import read_marks
+from seaglint.readers import tiff
+from seaglint.readers.chip import read_chip
+from seaglint.readers.inputs import sources
+from seaglint.readers import raster
+from seaglint.labels.vectors import read_marks
 from seaglint.scenes.options import SceneOptions
 from seaglint.scenes.read import read_scene
 

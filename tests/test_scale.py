@@ -5,10 +5,10 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from seaglint.chips.copies import GRID, Signature, find_copies
-from seaglint.chips.sources import sources
-from seaglint.studies.audit_labels import held_out_probabilities
-from seaglint.studies.discover_clusters import arrange, cluster
+from seaglint.chips.duplicates import GRID, Signature, find_duplicates
+from seaglint.readers.inputs import sources
+from seaglint.studies.audit.label_errors import held_out_probabilities
+from seaglint.studies.discover.clustering import arrange, cluster
 
 
 def peak_bytes(work):
@@ -32,7 +32,7 @@ def copies(count):
     textures[-1] = textures[0].T
     marks = rng.integers(0, 2**24, (count, 4, 3), np.int32)
     signatures = [Signature(str(n), textures[n], marks[n]) for n in range(count)]
-    return lambda: find_copies(signatures).tolist() == [*range(count - 1), 0]
+    return lambda: find_duplicates(signatures).tolist() == [*range(count - 1), 0]
 
 
 def labels(count):
@@ -55,9 +55,9 @@ def clusters(count):
 @pytest.mark.parametrize("job", [copies, labels, clusters])
 def test_five_times_the_chips_take_at_most_five_times_the_memory(job, monkeypatch):
     # The fixed blocks are shrunk, so that a few thousand chips are well past them.
-    monkeypatch.setattr("seaglint.chips.copies.BLOCK_ROWS", 64)
+    monkeypatch.setattr("seaglint.chips.duplicates.BLOCK_ROWS", 64)
     monkeypatch.setattr("seaglint.openset.bank.MAX_ANCHORS", 100)
-    monkeypatch.setattr("seaglint.studies.discover_clusters.SAMPLE", 100)
+    monkeypatch.setattr("seaglint.studies.discover.clustering.SAMPLE", 100)
     job(30)()
     (_, few), (right, many) = peak_bytes(job(600)), peak_bytes(job(3000))
     assert right

@@ -46,10 +46,10 @@ if __name__ == "__main__":
         import_module(library)
     gc.freeze()
     for line in sys.stdin:
-        reading, writing = os.pipe()
+        read_options, writing = os.pipe()
         if not (child := os.fork()):
             run(json.loads(line), writing)
         os.close(writing)
-        with os.fdopen(reading) as messages:
+        with os.fdopen(read_options) as messages:
             said = messages.read()
         print(json.dumps([os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), said]), flush=True)

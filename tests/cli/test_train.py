@@ -35,16 +35,16 @@ def test_unusable_files_are_named_and_the_model_is_still_saved(train, simulated,
     Image.new("L", (96, 96), 7).save(data / "oil" / "flat.png")
     code, _, err = train(data=data)
     assert (code, "broken.png" in err, "flat.png" in err) == (1, True, True)
-    assert len(seaglint.load(tmp_path / "m").ledger.labels) == 30
+    assert len(seaglint.load(tmp_path / "m").training_index.labels) == 30
 
 
 def test_a_taken_folder_is_refused_before_any_work(train, tiny_folder, tmp_path):
     shutil.copytree(tiny_folder, tmp_path / "m")
     code, _, err = train()
     assert (code, len(err.splitlines()), "--overwrite" in err) == (1, 1, True)
-    assert len(seaglint.load(tmp_path / "m").ledger.labels) == 120
+    assert len(seaglint.load(tmp_path / "m").training_index.labels) == 120
     assert train("--overwrite")[0] == 0
-    assert len(seaglint.load(tmp_path / "m").ledger.labels) == 30
+    assert len(seaglint.load(tmp_path / "m").training_index.labels) == 30
 
 
 def test_one_class_is_refused(train, simulated, tmp_path):

@@ -11,7 +11,7 @@ from hypothesis.extra import numpy as arrays
 import seaglint
 from seaglint.errors import SeaglintError
 from seaglint.model.card import card
-from seaglint.model.packing import pack, unpack
+from seaglint.model.store.serialise import pack, unpack
 
 ARRAYS = arrays.arrays(
     st.sampled_from([np.int8, np.int64, np.float32, np.bool_]), arrays.array_shapes(max_side=3, min_side=0)

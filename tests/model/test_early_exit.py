@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import seaglint
-from seaglint.model.answering import Answering
-from seaglint.runtime import int8
-from seaglint.runtime.on_openvino import OpenVinoNetwork
+from seaglint.model.options import PredictOptions
+from seaglint.runtime.openvino import int8
+from seaglint.runtime.openvino.network import OpenVinoNetwork
 from seaglint.simulate.chips import write_chips
-from seaglint.training import quicken
+from seaglint.training import quantise as quicken
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,8 @@ def test_the_exits_are_stored_and_the_flag_skips_them(ensemble, simulated, tmp_p
         found = [float(row["score"]) for row in csv.DictReader(io.StringIO(out))]
         assert found == pytest.approx(expected, rel=1e-3, abs=1e-3)
     assert (
-        ensemble.threshold().scores.tolist() != ensemble.threshold(Answering(all_views=True)).scores.tolist()
+        ensemble.threshold().scores.tolist()
+        != ensemble.threshold(PredictOptions(all_views=True)).scores.tolist()
     )
 
 
@@ -94,8 +95,8 @@ def test_int8_answers_plain_chips_and_floating_point_the_unknown(int8_folder, si
     assert rough == [p.int8 for p in fast]
     assert any(rough) and any(unknown) and not np.logical_and(rough, unknown).any()
     assert (
-        model.threshold(Answering(0.5, device="cpu")).score
-        != model.threshold(Answering(0.5, device="torch-cpu")).score
+        model.threshold(PredictOptions(0.5, device="cpu")).score
+        != model.threshold(PredictOptions(0.5, device="torch-cpu")).score
     )
 
 
@@ -115,7 +116,10 @@ def test_a_machine_that_int8_does_not_suit_answers_in_floating_point(
     exact = scores(int8_folder, simulated, device="cpu", all_views=True)
     assert scores(int8_folder, simulated, device="cpu") == pytest.approx(exact, abs=1e-4)
     model = seaglint.load(int8_folder)
-    assert model.threshold(Answering(0.5)).score == model.threshold(Answering(0.5, all_views=True)).score
+    assert (
+        model.threshold(PredictOptions(0.5)).score
+        == model.threshold(PredictOptions(0.5, all_views=True)).score
+    )
 
 
 def test_int8_layers_give_the_same_features_as_convolutions(int8_folder):

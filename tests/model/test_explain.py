@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import seaglint
-from seaglint.chips.read import read_chip
 from seaglint.model.explain import explain
+from seaglint.readers.chip import read_chip
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.devices import open_network
 from seaglint.simulate.chips import simulate_chip
@@ -51,7 +51,7 @@ def peak_quarter(why):
     ids=["transformer", "convolutional-ensemble", "last-layer-linear", "no-map"],
 )
 def test_the_peak_lies_on_what_the_answer_is_about(simulated, tiny, monkeypatch, sides, settings):
-    monkeypatch.setattr("seaglint.model.eyes.open_network", lambda *_: Glass(sides))
+    monkeypatch.setattr("seaglint.runtime.encoder.open_network", lambda *_: Glass(sides))
     model = seaglint.train(simulated / "train", **tiny | {"copies": 0} | settings)
     chips = [planted(oil=here, farm=there) for here, there in zip(QUARTERS, QUARTERS[::-1], strict=True)]
     oil, farms = (explain(model, chips, labels=[label] * 4) for label in ("oil", "wind_farms"))
@@ -64,7 +64,7 @@ def test_the_peak_lies_on_what_the_answer_is_about(simulated, tiny, monkeypatch,
 
 @pytest.mark.parametrize("name", ["test_resnet", "test_vit", "test_efficientnet"])
 def test_real_networks_give_the_maps_that_their_features_are_pooled_from(name):
-    from seaglint.runtime.modules import find_weights
+    from seaglint.runtime.torch.modules import find_weights
 
     images = np.random.default_rng(0).normal(size=(2, 1, 64, 64)).astype(np.float32)
     backbone = Backbone(name, 64, "layers", find_weights(name, 64, "random", 0))

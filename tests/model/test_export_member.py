@@ -4,12 +4,12 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from seaglint.model.export_graph import Graph
-from seaglint.model.export_member import opinion
+from seaglint.model.onnx.graph import Graph
+from seaglint.model.onnx.member import opinion
 from seaglint.model.parts import Member
 from seaglint.openset.bank import Bank
 from seaglint.openset.fusion import Fusion
-from seaglint.openset.judge import Judge, Lessons, Method, ScoreName
+from seaglint.openset.head import Method, OpenSetHead, ScoreName, TrainingRows
 from seaglint.openset.linear import LinearHead
 
 WIDTH = 24
@@ -28,8 +28,8 @@ def fitted(head, score, classes, rows=90, layer=None):
     (features, allowed), (held_out, held_allowed) = draw(rows), draw(60)
     if rows > 10:
         allowed[:5] = ~allowed[:5]  # Rows that only say what a chip is not.
-    lessons = Lessons(np.arange(rows), allowed, np.ones(rows, bool))
-    judge = Judge.fit(Method(head, {score: 0.7}), Bank.of(features), lessons, layer)
+    training_rows = TrainingRows(np.arange(rows), allowed, np.ones(rows, bool))
+    judge = OpenSetHead.fit(Method(head, {score: 0.7}), Bank.of(features), training_rows, layer)
     member = Member(None, judge, Fusion.fit({score: 0.7}, judge(held_out), held_allowed))
     return member, draw(20)[0] * np.r_[np.ones(14), 0, 2, 3, -5, 30, 1000].astype(np.float32)[:, None]
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import seaglint
-from seaglint.model.answering import Answering
+from seaglint.model.options import PredictOptions
 from seaglint.model.spec import FORMAT_VERSION
-from seaglint.openset.early import Stage
+from seaglint.openset.early_exit import Stage
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
@@ -26,9 +26,9 @@ def test_a_stored_model_gives_the_answers_that_it_gave(version, monkeypatch):
 
 def test_a_stored_int8_network_still_answers_plain_chips(monkeypatch):
     monkeypatch.delenv("SEAGLINT_PRECISION", raising=False)
-    monkeypatch.setattr("seaglint.runtime.int8.LEAST_SPEED_UP", 0)
+    monkeypatch.setattr("seaglint.runtime.openvino.int8.LEAST_SPEED_UP", 0)
     folder = Path(__file__).parent / "stored/format-2"
     model, then = seaglint.load(folder / "model"), json.loads((folder / "answers.json").read_text())
-    assert model.replay(Answering(device="cpu"))[2].count(Stage(1, 1, int8=True))
+    assert model.replay(PredictOptions(device="cpu"))[2].count(Stage(1, 1, int8=True))
     answers = model.predict(folder / "simulated", device="cpu")
     assert {Path(p.path).name: p.label for p in answers} == {name: one["label"] for name, one in then.items()}

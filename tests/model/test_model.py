@@ -7,8 +7,8 @@ import sklearn
 from PIL import Image
 
 import seaglint
-from seaglint.chips.sources import Source
 from seaglint.errors import UsageError
+from seaglint.readers.inputs import Source
 
 
 def grey(path):
@@ -104,7 +104,7 @@ def test_an_image_that_is_not_sea_radar_is_unknown_alone_or_in_a_batch(real, sha
     model, oil, sea = real
     photographs = sorted((Path(sklearn.__file__).parent / "datasets" / "images").glob("*.jpg"))
     strangers = [*photographs, shared / "scenes/rasters/cog_dateline.tif"]
-    alone = [model.predict(stranger)[0] for stranger in strangers]
+    alone = [model.predict(unknown_chip)[0] for unknown_chip in strangers]
     assert [answer.label for answer in alone] == ["unknown"] * 3
     together = model.predict([oil, sea, *strangers])
     assert [answer.label for answer in together] == ["oil", "plain_sea", *["unknown"] * 3]

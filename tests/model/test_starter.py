@@ -3,9 +3,9 @@ import csv
 import pytest
 
 import seaglint
-from seaglint.chips.copies import digest
-from seaglint.chips.read import read_chip
-from seaglint.model.store import STARTER
+from seaglint.chips.duplicates import digest
+from seaglint.model.store.folder import STARTER
+from seaglint.readers.chip import read_chip
 
 
 def test_the_starter_is_small_and_holds_no_backbone():

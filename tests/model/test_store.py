@@ -48,14 +48,17 @@ def test_a_saved_model_answers_exactly_as_before_once_moved_with_no_cache(
     monkeypatch.setenv("SEAGLINT_CACHE", str(tmp_path / "empty"))
     loaded = seaglint.load(tmp_path / "моя модель")
     assert loaded.predict(simulated / "test", **ON_TORCH) == other.predict(simulated / "test", **ON_TORCH)
-    assert (loaded.fingerprint, loaded.ledger.labels) == (other.fingerprint, other.ledger.labels)
+    assert (loaded.fingerprint, loaded.training_index.labels) == (
+        other.fingerprint,
+        other.training_index.labels,
+    )
 
 
 def test_a_folder_holds_json_safetensors_and_a_card_and_no_path_of_this_machine(tiny_folder, tiny_model):
     assert {path.suffix for path in tiny_folder.iterdir()} == {".json", ".safetensors", ".md"}
     text = (tiny_folder / "model.json").read_text() + (tiny_folder / "MODEL_CARD.md").read_text()
     assert "at most 1 in 100" in text
-    assert tiny_folder.parents[1].name not in text + " ".join(tiny_model.ledger.names)
+    assert tiny_folder.parents[1].name not in text + " ".join(tiny_model.training_index.names)
 
 
 def test_overwriting_must_be_asked_for_and_spares_the_users_files(other, folder):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from seaglint.openset.bank import Bank
-from seaglint.openset.judge import Lessons
+from seaglint.openset.head import TrainingRows
 
 
 @pytest.fixture
@@ -24,6 +24,6 @@ def taught():
 
     def make(features, labels):
         allowed = labels[:, None] == np.arange(labels.max() + 1)
-        return Bank.of(features), Lessons(np.arange(len(labels)), allowed, np.ones(len(labels), bool))
+        return Bank.of(features), TrainingRows(np.arange(len(labels)), allowed, np.ones(len(labels), bool))
 
     return make

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from seaglint.model.parts import Calibration, Opinion
+from seaglint.model.parts import Calibration, ViewOutputs
 from seaglint.openset.arrays import softmax
-from seaglint.openset.early import Stage, fit_exits, on_the_way, settle
-from seaglint.openset.threshold import Threshold
+from seaglint.openset.conformal import ConformalThreshold
+from seaglint.openset.early_exit import Stage, fit_exits, on_the_way, settle
 
 WHOLE = Stage(32, 3)
 
@@ -14,9 +14,9 @@ def chips(count, rng, level=0.0):
     shape = (count, WHOLE.views, WHOLE.members)
     scores = rng.laplace(level, 1, (count, 1, 1)) + rng.normal(0, 0.3, shape)
     lead = rng.normal(8, 3, (count, 1, 1)) + rng.normal(0, 0.5, shape)
-    opinion = Opinion(softmax(np.stack([lead, 0 * lead], -1)).astype("f"), scores.astype("f"))
+    opinion = ViewOutputs(softmax(np.stack([lead, 0 * lead], -1)).astype("f"), scores.astype("f"))
     # int8 is biased, so a threshold that ignored it would not hold.
-    rough = Opinion(opinion.probabilities[:, :1, :1], opinion.scores[:, :1, :1] - np.float32(0.5))
+    rough = ViewOutputs(opinion.probabilities[:, :1, :1], opinion.scores[:, :1, :1] - np.float32(0.5))
     return Calibration(np.arange(count), np.zeros(count, int), opinion, rough)
 
 
@@ -29,7 +29,7 @@ def test_most_chips_stop_at_once_and_keep_the_label_of_all_views(int8):
     rng = np.random.default_rng(0)
     held_out, known, strange = chips(1000, rng), chips(2000, rng), chips(200, rng, level=-8)
     exits = fit_exits(held_out.verdicts, WHOLE, 0.01, int8=True, calibrating=True)
-    early, late = (Threshold.fit(through(way, held_out, int8)[1], 0.01) for way in (exits, ()))
+    early, late = (ConformalThreshold.fit(through(way, held_out, int8)[1], 0.01) for way in (exits, ()))
     for new in (known, strange):
         probabilities, scores, stages = through(exits, new, int8)
         whole = new.verdicts(WHOLE)
@@ -46,7 +46,7 @@ def test_the_promise_holds_through_the_exits_at_any_rate(int8, rate):
     rng, rates = np.random.default_rng(1), []
     for _ in range(25):
         exits = fit_exits(chips(100, rng).verdicts, WHOLE, 0.01, int8=True, calibrating=False)
-        threshold = Threshold.fit(through(exits, chips(499, rng), int8)[1], rate)
+        threshold = ConformalThreshold.fit(through(exits, chips(499, rng), int8)[1], rate)
         rates.append(threshold.rejects(through(exits, chips(500, rng), int8)[1]).mean())
     assert np.mean(rates) == pytest.approx(rate, abs=0.003 + rate / 20)
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 
 from seaglint.openset.fusion import Fusion
-from seaglint.openset.judge import Evidence, Judge, Method, ScoreName
+from seaglint.openset.head import Method, OpenSetHead, RawScores, ScoreName
 
 
 def test_probabilities_recover_a_planted_temperature_and_bias():
@@ -13,8 +13,8 @@ def test_probabilities_recover_a_planted_temperature_and_bias():
     logits = rng.normal(0, 0.3, (6000, 3)).astype(np.float32)
     truth = softmax(6 * logits + [1, 0, -1], 1)
     allowed = rng.multinomial(1, truth).astype(bool)
-    fusion = Fusion.fit({"energy": 1}, Evidence(logits, {}), allowed)
-    assert np.abs(fusion.probabilities(Evidence(logits, {})) - truth).max() < 0.04
+    fusion = Fusion.fit({"energy": 1}, RawScores(logits, {}), allowed)
+    assert np.abs(fusion.probabilities(RawScores(logits, {})) - truth).max() < 0.04
 
 
 def test_absent_labels_do_not_bias_the_probabilities():
@@ -23,13 +23,13 @@ def test_absent_labels_do_not_bias_the_probabilities():
     truth = softmax(6 * logits.astype(float), 1)
     allowed = rng.multinomial(1, truth).astype(bool)
     allowed[~allowed[:, 0] & (np.arange(6000) % 2 == 0)] = [False, True, True]
-    fusion = Fusion.fit({"energy": 1}, Evidence(logits, {}), allowed)
-    assert np.abs(fusion.probabilities(Evidence(logits, {})) - truth).max() < 0.04
+    fusion = Fusion.fit({"energy": 1}, RawScores(logits, {}), allowed)
+    assert np.abs(fusion.probabilities(RawScores(logits, {})) - truth).max() < 0.04
 
 
 def test_a_small_faultless_sample_does_not_give_certainty():
     allowed = np.tile(np.eye(2, dtype=bool), (10, 1))
-    evidence = Evidence(allowed.astype(np.float32), {})
+    evidence = RawScores(allowed.astype(np.float32), {})
     confidence = Fusion.fit({"energy": 1}, evidence, allowed).probabilities(evidence).max(1)
     assert confidence == pytest.approx(1 - 0.5 / 21, abs=0.005)
 
@@ -38,7 +38,7 @@ def test_scores_are_weighted_on_one_scale_whatever_their_units():
     rng = np.random.default_rng(0)
     a, b = rng.normal(size=(2, 400)).astype(np.float32)
     allowed = np.tile(np.eye(2, dtype=bool), (200, 1))
-    evidence = Evidence(allowed.astype(np.float32), {"mahalanobis": 1000 * a - 5000, "distance": b})
+    evidence = RawScores(allowed.astype(np.float32), {"mahalanobis": 1000 * a - 5000, "distance": b})
     fusion = Fusion.fit({"mahalanobis": 1, "distance": 0.3}, evidence, allowed)
     a, b = ((x - np.median(x)) / np.ptp(np.percentile(x, (25, 75))) for x in (a, b))
     assert fusion.score(evidence) == pytest.approx(a + 0.3 * b, abs=1e-4)
@@ -46,10 +46,12 @@ def test_scores_are_weighted_on_one_scale_whatever_their_units():
 
 def test_the_texture_guard_is_silent_on_usual_chips_and_only_ever_lowers_a_score():
     allowed = np.tile(np.eye(2, dtype=bool), (50, 1))
-    usual = Evidence(allowed.astype(np.float32), {"texture_guard": np.linspace(-1, 1, 100, dtype=np.float32)})
+    usual = RawScores(
+        allowed.astype(np.float32), {"texture_guard": np.linspace(-1, 1, 100, dtype=np.float32)}
+    )
     fusion = Fusion.fit({"texture_guard": 10}, usual, allowed)
     assert not fusion.score(usual).any()
-    odd = Evidence(usual.logits[:2], {"texture_guard": np.float32([-4.5, 9])})
+    odd = RawScores(usual.logits[:2], {"texture_guard": np.float32([-4.5, 9])})
     assert fusion.score(odd) == pytest.approx([-25, 0], abs=1e-3)
 
 
@@ -61,9 +63,9 @@ def test_swapping_two_class_names_changes_no_score(clusters, taught, head, name)
     new = np.random.default_rng(2).normal(1, 3, (100, 16)).astype(np.float32)
     answers = []
     for named in (labels, 1 - labels):
-        bank, lessons = taught(features, named)
-        judge = Judge.fit(Method(head, {name: 1}), bank, lessons)
-        fusion = Fusion.fit({name: 1}, judge(held_out), lessons.allowed)
+        bank, training_rows = taught(features, named)
+        judge = OpenSetHead.fit(Method(head, {name: 1}), bank, training_rows)
+        fusion = Fusion.fit({name: 1}, judge(held_out), training_rows.allowed)
         answers.append((fusion.score(judge(new)), fusion.probabilities(judge(new))))
     (score, probabilities), (swapped_score, swapped_probabilities) = answers
     assert score.std() > 0

@@ -5,7 +5,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler, normalize
 
 from seaglint.openset.bank import Anchors
-from seaglint.openset.judge import Judge, Method
+from seaglint.openset.head import Method, OpenSetHead
 from seaglint.openset.kernel import RIDGE, KernelHead
 
 GAMMA = 0.25  # Between unit vectors, (1 - cos) / 2 is a quarter of the squared distance.
@@ -27,29 +27,31 @@ def firmness(sizes):
 
 @pytest.mark.parametrize("sizes", [[40, 40, 40], [100, 30, 5]])
 def test_the_kernel_head_is_kernel_ridge_regression_with_small_classes_held_firmer(clusters, taught, sizes):
-    bank, lessons = taught(*clusters(sizes))
+    bank, training_rows = taught(*clusters(sizes))
     new, _ = clusters(sizes, seed=1)
     seen, asked = directions(bank.features(), bank.features(), new)
-    peer = KernelRidge(RIDGE, kernel="rbf", gamma=GAMMA).fit(seen, lessons.allowed * 1.0, firmness(sizes))
-    assert head_of(bank, lessons.allowed)(new) == pytest.approx(peer.predict(asked), abs=1e-3)
+    peer = KernelRidge(RIDGE, kernel="rbf", gamma=GAMMA).fit(
+        seen, training_rows.allowed * 1.0, firmness(sizes)
+    )
+    assert head_of(bank, training_rows.allowed)(new) == pytest.approx(peer.predict(asked), abs=1e-3)
 
 
 def test_past_the_anchor_limit_the_head_is_the_nystrom_fit_of_all_rows(clusters, taught, monkeypatch):
     sizes = [300, 200, 6]
-    bank, lessons = taught(*clusters(sizes))
+    bank, training_rows = taught(*clusters(sizes))
     new, _ = clusters([30, 30, 30], seed=1)
     monkeypatch.setattr("seaglint.openset.bank.MAX_ANCHORS", 60)
     monkeypatch.setattr("seaglint.openset.kernel.BLOCK_ROWS", 128)
-    head = head_of(bank, lessons.allowed)
+    head = head_of(bank, training_rows.allowed)
     assert len(head.anchors.rows) == 60
-    assert lessons.allowed[head.anchors.rows, 2].sum() == 6
+    assert training_rows.allowed[head.anchors.rows, 2].sum() == 6
 
     seen, asked = directions(bank.features(), bank.features(), new)
     basis = seen[head.anchors.rows]
     design = rbf_kernel(seen, basis, GAMMA)
     weighted = design.T * firmness(sizes)
     system = weighted @ design + RIDGE * rbf_kernel(basis, basis, GAMMA)
-    expected = rbf_kernel(asked, basis, GAMMA) @ np.linalg.solve(system, weighted @ lessons.allowed)
+    expected = rbf_kernel(asked, basis, GAMMA) @ np.linalg.solve(system, weighted @ training_rows.allowed)
     assert head(new) == pytest.approx(expected, abs=0.02)
 
 
@@ -67,10 +69,12 @@ def test_an_absent_label_teaches_only_the_class_that_it_rules_out(clusters, taug
 
 
 def test_chips_with_an_absent_label_do_not_make_their_like_familiar(clusters, taught):
-    bank, lessons = taught(*clusters([30, 30, 30, 30]))
-    allowed = lessons.allowed[:, :3].copy()
+    bank, training_rows = taught(*clusters([30, 30, 30, 30]))
+    allowed = training_rows.allowed[:, :3].copy()
     allowed[90:] = [False, True, True]
     method = Method("kernel", {"distance": 1, "nearest_neighbour": 1, "mahalanobis": 1})
-    judge = Judge.fit(method, bank, type(lessons)(lessons.rows, allowed, lessons.plain))
+    judge = OpenSetHead.fit(
+        method, bank, type(training_rows)(training_rows.rows, allowed, training_rows.plain)
+    )
     for name, scores in judge(clusters([20] * 4, seed=1)[0]).scores.items():
         assert np.median(scores[60:]) < scores[:60].min(), name

@@ -40,7 +40,7 @@ def test_missing_scores_are_refused(unknown):
 @pytest.mark.parametrize(("hits", "n"), [(0, 1), (0, 20), (7, 20), (20, 20), (990, 1000)])
 def test_a_share_has_wilsons_interval(hits, n):
     wilson = stats.binomtest(hits, n).proportion_ci(method="wilson")
-    figure = metrics.share(hits, n)
+    figure = metrics.wilson_interval(hits, n)
     assert (figure.value, figure.low, figure.high) == pytest.approx((hits / n, wilson.low, wilson.high))
 
 

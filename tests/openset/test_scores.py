@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from seaglint.openset.arrays import softmax
 from seaglint.openset.bank import Bank
 from seaglint.openset.fusion import Fusion
-from seaglint.openset.judge import Evidence, Judge, Method
+from seaglint.openset.head import Method, OpenSetHead, RawScores
 from seaglint.openset.linear import INVERSE_PENALTY, LinearHead
 from seaglint.openset.scores import Mahalanobis, ReactEnergy
 
@@ -41,9 +41,11 @@ def test_the_react_clip_comes_from_the_penultimate_features_of_unaugmented_chips
     plain = np.arange(120) % 2 == 0
     features[~plain] += 5
     features[:, 8:] += 50
-    bank, lessons = taught(features, labels)
+    bank, training_rows = taught(features, labels)
     layer = LinearHead(np.ones((2, 8), np.float32), np.zeros(2, np.float32))
-    judge = Judge.fit(Method("linear", {"react_energy": 1}), bank, replace(lessons, plain=plain), layer)
+    judge = OpenSetHead.fit(
+        Method("linear", {"react_energy": 1}), bank, replace(training_rows, plain=plain), layer
+    )
     assert judge.scorers["react_energy"].clip == pytest.approx(
         np.percentile(features[plain, :8], 90), abs=0.3
     )
@@ -72,8 +74,8 @@ def test_mahalanobis_is_finite_with_fewer_chips_than_dimensions(clusters):
 
 def test_nearest_neighbour_is_the_cosine_distance_that_pytorch_ood_finds(clusters, taught):
     features, labels = clusters([40, 40])
-    bank, lessons = taught(features, labels)
-    ours = Judge.fit(Method("kernel", {"nearest_neighbour": 1}), bank, lessons)(NEW).scores
+    bank, training_rows = taught(features, labels)
+    ours = OpenSetHead.fit(Method("kernel", {"nearest_neighbour": 1}), bank, training_rows)(NEW).scores
     fifth = np.sort(cdist(NEW, bank.features(), "cosine"), 1)[:, 4]
     assert ours["nearest_neighbour"] == pytest.approx(-fifth, abs=1e-5)
     peer = detector.KNN(None, k=5).fit_features(tensor(bank.features()), tensor(labels))
@@ -83,10 +85,10 @@ def test_nearest_neighbour_is_the_cosine_distance_that_pytorch_ood_finds(cluster
 
 @pytest.mark.parametrize(("name", "first"), [("distance", 0), ("texture_guard", 12)])
 def test_distances_are_minus_the_log_mean_distance_to_three_neighbours(clusters, taught, name, first):
-    bank, lessons = taught(*clusters([40, 40]))
+    bank, training_rows = taught(*clusters([40, 40]))
     scale = StandardScaler().fit(bank.features()).transform
     distances = cdist(scale(NEW)[:, first:], scale(bank.features())[:, first:])
-    ours = Judge.fit(Method("kernel", {name: 1}), bank, lessons)(NEW).scores[name]
+    ours = OpenSetHead.fit(Method("kernel", {name: 1}), bank, training_rows)(NEW).scores[name]
     assert ours == pytest.approx(-np.log(np.sort(distances, 1)[:, :3].mean(1)), abs=1e-3)
 
 
@@ -94,7 +96,7 @@ def test_distances_are_minus_the_log_mean_distance_to_three_neighbours(clusters,
     ("name", "peer"), [("energy", detector.EnergyBased), ("max_softmax", detector.MaxSoftmax)]
 )
 def test_logit_baselines_rank_as_pytorch_ood_does(name, peer):
-    evidence = Evidence(NEW[:, :4], {})
+    evidence = RawScores(NEW[:, :4], {})
     fusion = Fusion.fit({name: 1}, evidence, np.eye(4, dtype=bool)[NEW[:, :4].argmax(1)])
     assert spearmanr(fusion.score(evidence), -peer.score(tensor(NEW[:, :4])).numpy()).statistic > 0.99999
 

@@ -5,12 +5,14 @@ import pytest
 import torch
 
 from seaglint.errors import UsageError
-from seaglint.runtime import graphs, on_openvino, on_torch
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.devices import open_network
-from seaglint.runtime.modules import find_weights
+from seaglint.runtime.embedding_cache import CachedNetwork
+from seaglint.runtime.openvino import graphs
+from seaglint.runtime.openvino import network as on_openvino
 from seaglint.runtime.pipeline import ahead
-from seaglint.runtime.remember import RememberingNetwork
+from seaglint.runtime.torch import network as on_torch
+from seaglint.runtime.torch.modules import find_weights
 
 IMAGES = np.random.default_rng(0).normal(size=(40, 1, 32, 32)).astype(np.float32)
 
@@ -62,8 +64,8 @@ def test_an_absent_device_is_an_error_not_a_silent_cpu(backbone, device):
 
 def test_remembered_features_are_not_computed_again(tmp_path):
     network = Mock(side_effect=lambda images: images[:, 0, 0])
-    RememberingNetwork(network, tmp_path / "kept")(IMAGES[::2])
-    assert np.array_equal(RememberingNetwork(network, tmp_path / "kept")(IMAGES), IMAGES[:, 0, 0])
+    CachedNetwork(network, tmp_path / "kept")(IMAGES[::2])
+    assert np.array_equal(CachedNetwork(network, tmp_path / "kept")(IMAGES), IMAGES[:, 0, 0])
     assert np.array_equal(network.call_args.args[0], IMAGES[1::2])
 
 

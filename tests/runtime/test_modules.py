@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.devices import open_network
-from seaglint.runtime.modules import build, find_weights
+from seaglint.runtime.torch.modules import build, find_weights
 
 SWIN = "swinv2_tiny_window8_256"
 IMAGES = np.random.default_rng(0).normal(size=(3, 1, 64, 64)).astype(np.float32)

@@ -9,7 +9,7 @@ import pytest
 import rasterio
 from rasterio.transform import from_origin
 
-from seaglint.model import store
+from seaglint.model.store import folder as store
 from seaglint.results import Prediction
 from seaglint.simulate.product import Swath
 from seaglint.simulate.scene import write_scene
@@ -27,19 +27,19 @@ class Rule:
     fingerprint: str = "one"
     bright_share: float = 0.01
 
-    def threshold(self, answering=None):
-        return SimpleNamespace(rate=answering.false_unknown_rate or 0.01, promise=lambda: "By rule.")
+    def threshold(self, predict_options=None):
+        return SimpleNamespace(rate=predict_options.false_unknown_rate or 0.01, promise=lambda: "By rule.")
 
-    def watch(self, answering):
-        misses = SimpleNamespace(rate=answering.miss_rate)
-        return answering.watch and SimpleNamespace(
-            name=answering.watch, misses=misses, promise=lambda: "Few."
+    def watch(self, predict_options):
+        misses = SimpleNamespace(rate=predict_options.miss_rate)
+        return predict_options.watch and SimpleNamespace(
+            name=predict_options.watch, misses=misses, promise=lambda: "Few."
         )
 
     def explain(self, chips, labels, device):
         return [SimpleNamespace(heat=np.zeros((32, 32), np.float32), nearest=()) for _ in chips]
 
-    def stream(self, inputs, reading=None, answering=None):
+    def stream(self, inputs, read_options=None, predict_options=None):
         for source in inputs:
             seen = source.data.amplitude[source.data.valid]
             level = seen / np.median(seen[::7])
@@ -50,7 +50,9 @@ class Rule:
             faint = float((level < 0.65).mean())
             answer = Prediction(source.name, label, best, 0.5 + dark / 2, 0.0, 0.5)
             chances = dict(zip(self.classes, (faint, 1 - faint), strict=False))
-            yield replace(answer, probabilities=chances, alert=faint > 0.002 if answering.watch else None)
+            yield replace(
+                answer, probabilities=chances, alert=faint > 0.002 if predict_options.watch else None
+            )
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -1,6 +1,6 @@
 import json
 
-from seaglint.jobs.scan import scan
+from seaglint.api.scan import scan
 
 
 def test_alerts_come_first_whatever_class_wins_and_across_scenes(rule, raster, sea, tmp_path):

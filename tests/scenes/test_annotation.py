@@ -9,8 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seaglint.errors import SeaglintError
-from seaglint.scenes.annotation import parse_annotation, parse_calibration, parse_manifest, parse_noise
-from seaglint.scenes.product import open_product
+from seaglint.readers.sentinel1.annotation import (
+    parse_annotation,
+    parse_calibration,
+    parse_manifest,
+    parse_noise,
+)
+from seaglint.readers.sentinel1.safe import open_product
 from seaglint.simulate.product import Swath, product_xml
 
 PARSERS = (parse_manifest, parse_annotation, parse_calibration, parse_noise)

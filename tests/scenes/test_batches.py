@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from seaglint.api.scan import scan
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.jobs.scan import scan
 
 KILLED_WHILE_WRITING = """
 import os, runpy, signal, sys
-from seaglint.jobs import scan, scan_scene
-from seaglint.model import store
+from seaglint.api import scan
+from seaglint.scanning import scanner as scan_scene
+from seaglint.model.store import folder as store
 
 store.as_model = lambda rule: rule
 

@@ -8,10 +8,10 @@ import shapely
 from pyogrio.raw import write
 from pyproj import Transformer
 
-from seaglint.chips.read import read_chip
+from seaglint.api.chips import cut_chips
+from seaglint.api.scan import scan
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.jobs.chips import cut_chips
-from seaglint.jobs.scan import scan
+from seaglint.readers.chip import read_chip
 
 UTM = "EPSG:32626"
 MORNING, EVENING, LATER = "a_20240601T081500", "b_20240601T191500", "c_20240613T081500"

@@ -5,7 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from seaglint.errors import SeaglintError
-from seaglint.scenes.dates import day_comes_first, read_when
+from seaglint.labels.dates import day_comes_first, read_when
 
 PASS = datetime(2024, 6, 1, 18, 15, 7, tzinfo=UTC)
 DAYS = (

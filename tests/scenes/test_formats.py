@@ -11,8 +11,8 @@ import pytest
 import rasterio
 
 import seaglint
-from seaglint.chips.read import read_chip
-from seaglint.jobs.scan_folder import FORMAT_VERSION
+from seaglint.readers.chip import read_chip
+from seaglint.scanning.folder import FORMAT_VERSION
 
 MODEL = Path(__file__).parents[1] / "model/stored/format-1/model"
 

@@ -10,8 +10,8 @@ import shapely
 from pyproj import Geod, Transformer
 from rasterio.transform import from_origin
 
+from seaglint.api.scan import scan
 from seaglint.errors import UsageError
-from seaglint.jobs.scan import scan
 from seaglint.scenes.options import SceneOptions
 from seaglint.scenes.read import read_scene
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from seaglint.jobs.chips import cut_chips
-from seaglint.jobs.scan import scan
+from seaglint.api.chips import cut_chips
+from seaglint.api.scan import scan
 
 MARKUP = '</script><img src=x onerror="alert(1)">&'
 GREYS = """() => {

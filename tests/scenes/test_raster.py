@@ -8,7 +8,7 @@ from pyproj import Geod, Transformer
 from rasterio.control import GroundControlPoint
 from rasterio.transform import from_origin
 
-from seaglint.chips.chip import Reading
+from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
 from seaglint.scenes.options import SceneOptions
 from seaglint.scenes.read import NoSea, read_scene
@@ -16,21 +16,21 @@ from seaglint.scenes.read import NoSea, read_scene
 GEOD = Geod(ellps="WGS84")
 
 
-def read(path, size_px=60, land="none", **reading):
-    return read_scene(path, 12, size_px, SceneOptions(Reading(**reading), land=land))
+def read(path, size_px=60, land="none", **read_options):
+    return read_scene(path, 12, size_px, SceneOptions(ReadOptions(**read_options), land=land))
 
 
 def test_amplitude_power_and_db_exports_give_one_image_averaged_in_power(raster, sea):
     power = sea(200, 300)
     expected = np.sqrt(power.reshape(100, 2, 150, 2).mean((1, 3)))
-    for values, units, reading, gain in [
+    for values, units, read_options, gain in [
         (power, "power", {}, 1),
         (10 * np.log10(power), "db", {}, 1),
         (np.sqrt(power), "amplitude", {"units": "amplitude"}, 1),
         (np.rint(np.sqrt(power) * 5000).astype(np.uint16), "amplitude", {}, 5000),
         (np.rint(power * 65535).astype(np.uint16), "power", {"units": "power"}, 256),
     ]:
-        scene = read(raster(values), **reading)
+        scene = read(raster(values), **read_options)
         assert scene.band.units == units
         assert np.allclose(scene.amplitude / gain, expected, rtol=2e-3)
         sigma0_db = scene.conditions(scene.tiles[0]).sigma0_db
@@ -38,7 +38,7 @@ def test_amplitude_power_and_db_exports_give_one_image_averaged_in_power(raster,
 
 
 @pytest.mark.parametrize(
-    ("fill", "profile", "reading"),
+    ("fill", "profile", "read_options"),
     [
         (0, {}, {}),
         (np.nan, {}, {}),
@@ -48,10 +48,10 @@ def test_amplitude_power_and_db_exports_give_one_image_averaged_in_power(raster,
         (-50, {}, {"nodata": -50}),
     ],
 )
-def test_no_data_in_db_is_masked_however_it_is_marked(raster, sea, fill, profile, reading):
+def test_no_data_in_db_is_masked_however_it_is_marked(raster, sea, fill, profile, read_options):
     values = 10 * np.log10(sea(200, 300))
     values[:, :61] = fill
-    scene = read(raster(values, **profile), **reading)
+    scene = read(raster(values, **profile), **read_options)
     assert not scene.valid[:, :31].any()
     assert scene.valid[:, 32:].all()
     assert np.isfinite(scene.amplitude).all()

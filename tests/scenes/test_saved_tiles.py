@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from seaglint.chips.read import read_chip
+from seaglint.api.scan import scan
 from seaglint.errors import SeaglintError
-from seaglint.jobs.scan import scan
-from seaglint.jobs.tiles import save_tiles
+from seaglint.readers.chip import read_chip
+from seaglint.scanning.cutting.tiles import save_tiles
 
 
 def test_saved_tiles_read_back_as_what_the_model_was_shown(rule, shown, raster, sea, tmp_path):

@@ -8,13 +8,13 @@ import pytest
 import rasterio.shutil
 from pyproj import Geod
 
-from seaglint.chips.chip import Reading
+from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
-from seaglint.scenes.annotation import parse_manifest
+from seaglint.readers.sentinel1.annotation import parse_manifest
+from seaglint.readers.sentinel1.grd import open_sentinel1, read_annotations, read_tables
+from seaglint.readers.sentinel1.safe import open_product
 from seaglint.scenes.options import SceneOptions
-from seaglint.scenes.product import open_product
 from seaglint.scenes.read import read_scene
-from seaglint.scenes.sentinel1 import open_sentinel1, read_annotations, read_tables
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -218,7 +218,7 @@ def test_damaged_products_are_refused_with_the_reason(small_product, tmp_path):
         read(small_product("cross", polarisation="VH"))
     whole = small_product("whole.zip")
     with pytest.raises(SeaglintError, match='no band "HH", only VV'):
-        open_sentinel1(whole, Reading(band="HH"))
+        open_sentinel1(whole, ReadOptions(band="HH"))
     (tmp_path / "cut.zip").write_bytes(whole.read_bytes()[:100_000])
     with pytest.raises(SeaglintError, match="zip is cut short"):
         read(tmp_path / "cut.zip")

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter
 
-from seaglint.scenes.band import Spacing
+from seaglint.readers.band import Spacing
 from seaglint.scenes.tiling import lay_tiles
 
 KILOMETRE = Spacing.even(1000, 1000)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from seaglint.openset.arrays import unit
-from seaglint.studies.discover_clusters import cluster
+from seaglint.studies.discover.clustering import cluster
 
 
 def kinds(sizes):

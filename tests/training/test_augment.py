@@ -4,7 +4,7 @@ import torch
 
 from seaglint.chips.chip import Chip
 from seaglint.chips.prepare import prepare
-from seaglint.training.augment import augment
+from seaglint.training.finetune.augment import augment
 from seaglint.training.recipe import load_recipe
 
 OFF = {"rotation": False, "flips": False, "crop": 1, "jitter": 0, "cutout": 0}

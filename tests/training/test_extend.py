@@ -40,7 +40,7 @@ def test_a_later_label_replaces_an_earlier_one_with_all_its_rows(tiny_model, sim
     chips = sorted((simulated / "train/wind_farms").iterdir())
     model = seaglint.train(table(tmp_path / "t.csv", [(c, "turbines") for c in chips]), from_model=tiny_model)
     assert model.classes == ("oil", "plain_sea", "turbines")
-    assert len(model.ledger.labels) == 120
+    assert len(model.training_index.labels) == 120
     assert {p.best_class for p in model.predict(simulated / "test/wind_farms")} == {"turbines"}
 
 

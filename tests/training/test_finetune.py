@@ -9,9 +9,9 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from seaglint.errors import SeaglintError
 from seaglint.runtime.backbone import Backbone
-from seaglint.runtime.modules import build, find_weights
-from seaglint.training import finetune
-from seaglint.training.finetune import Pictures, average, fine_tune, loss_of
+from seaglint.runtime.torch.modules import build, find_weights
+from seaglint.training.finetune import loop as finetune
+from seaglint.training.finetune.loop import Pictures, average, fine_tune, loss_of
 from seaglint.training.recipe import load_recipe
 
 

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seaglint.training.schedule import cosine, plateau
+from seaglint.training.finetune.schedule import cosine, plateau
 
 
 @given(st.lists(st.integers(0, 12), max_size=50))

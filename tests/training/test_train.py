@@ -9,7 +9,7 @@ from seaglint.chips.chip import Chip
 from seaglint.chips.prepare import prepare
 from seaglint.model.card import held_out
 from seaglint.model.parts import COPY
-from seaglint.training import finetune
+from seaglint.training.finetune import loop as finetune
 
 ON_TORCH = {"device": "torch-cpu"}  # Compiling each new set of weights would take most of the time.
 
@@ -81,17 +81,20 @@ def test_exact_copies_count_once_and_altered_copies_share_a_group(train, table, 
     with Image.open(rows[0][0]) as image:
         image.save(tmp_path / "same.tif")
         image.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "turned.jpg", quality=95)
-    ledger = train(table([*rows, ("same.tif", "oil"), ("turned.jpg", "oil")])).ledger
-    assert len(ledger.names) == 25
-    assert ledger.groups[0] == ledger.groups[-1]
-    assert len(set(ledger.groups)) == 24
+    training_index = train(table([*rows, ("same.tif", "oil"), ("turned.jpg", "oil")])).training_index
+    assert len(training_index.names) == 25
+    assert training_index.groups[0] == training_index.groups[-1]
+    assert len(set(training_index.groups)) == 24
 
 
 def test_a_chip_with_conflicting_labels_is_left_out_by_name(train, table, chips, tmp_path, caplog):
     rows = [(path, name) for name in ("oil", "plain_sea") for path in chips(name)[:12]]
     shutil.copy(rows[0][0], tmp_path / "twin.png")
     model = train(table([*rows, ("twin.png", "plain_sea")]))
-    assert (model.ledger.labels.count("oil"), model.ledger.labels.count("plain_sea")) == (11, 12)
+    assert (model.training_index.labels.count("oil"), model.training_index.labels.count("plain_sea")) == (
+        11,
+        12,
+    )
     assert "twin.png (plain_sea)" in caplog.text
 
 
@@ -101,11 +104,11 @@ def test_unknown_and_absent_labels_never_become_classes_or_calibrate(train, tabl
         table(rows + [(path, "No Oil") for path in chips("plain_sea")[:9]]), absent={"no oil": "oil"}
     )
     assert model.classes == ("oil", "plain_sea", "wind_farms")
-    assert (model.threshold().n, len(model.ledger.labels)) == (30, 39)
+    assert (model.threshold().n, len(model.training_index.labels)) == (30, 39)
 
 
 def test_hardened_copies_are_fitted_and_never_calibrate(tiny_model):
-    assert (tiny_model.ledger.row_views == COPY).sum() == 40
+    assert (tiny_model.training_index.row_views == COPY).sum() == 40
     assert sorted(tiny_model.calibration.chips) == list(range(120))
     assert tiny_model.calibration.opinion.probabilities.shape == (120, 2, 1, 3)
 
@@ -122,8 +125,8 @@ def test_the_whole_paper_recipe_calibrates_through_the_path_that_answers(train, 
     calibration = model.calibration
     assert calibration.opinion.scores.shape[1:] == (32, 3)
     assert len({member.backbone.key for member in model.members}) == 3
-    assert not set(calibration.chips) & set(model.ledger.row_chips)
-    files = [simulated / "train" / model.ledger.names[chip] for chip in calibration.chips[:4]]
+    assert not set(calibration.chips) & set(model.training_index.row_chips)
+    files = [simulated / "train" / model.training_index.names[chip] for chip in calibration.chips[:4]]
     for views in (32, 5):
         scores = [p.score for p in model.predict(files, views=views, all_views=True, **ON_TORCH)]
         assert scores == pytest.approx(calibration.opinion.scores[:4, :views].mean((1, 2)), abs=0.02)

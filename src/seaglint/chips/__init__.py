@@ -1,1 +1,1 @@
-"""Chips: reading them, labelled sets, splits, preparation and views."""
+"""The Chip, its preparation and views, duplicates and splits."""

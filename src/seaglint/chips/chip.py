@@ -22,7 +22,7 @@ class Chip:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """How to take a file's values, where the file itself does not say."""
 
     units: Units = "auto"

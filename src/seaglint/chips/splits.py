@@ -23,7 +23,7 @@ def join_groups(*groupings: Sequence[Hashable | None]) -> Indices:
     return np.asarray(connected_components(graph, directed=False)[1], np.intp)
 
 
-def deal(labels: Indices, groups: Indices, shares: Sequence[float], seed: int) -> Indices:
+def stratified_group_split(labels: Indices, groups: Indices, shares: Sequence[float], seed: int) -> Indices:
     """The part of each chip. Whole groups are dealt so that each part gets its share of each class.
 
     A class's first group goes to the largest part, and its first two never to the same one where shares

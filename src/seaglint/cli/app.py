@@ -4,44 +4,24 @@ import logging
 import os
 import signal
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from seaglint import __version__
-from seaglint.cli import (
-    ablate,
-    audit,
-    chips,
-    demo,
-    discover,
-    evaluate,
-    export,
-    info,
-    predict,
-    scan,
-    simulate,
-    train,
-)
 from seaglint.errors import SeaglintError, UsageError
+from seaglint.options import flatten_groups
 from seaglint.progress import log
 
+COMMANDS = (
+    *("demo", "scan", "train", "predict", "evaluate"),
+    *("chips", "audit", "discover", "ablate", "export", "simulate", "info"),
+)
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (
-    demo.demo,
-    train.train,
-    predict.predict,
-    evaluate.evaluate,
-    scan.scan,
-    chips.chips,
-    ablate.ablate,
-    audit.audit,
-    discover.discover,
-    export.export,
-    simulate.simulate,
-    info.info,
-):
-    app.command()(command)
+for name in COMMANDS:
+    app.command()(flatten_groups()(getattr(import_module(f"seaglint.cli.{name}"), name)))
 
 
 @app.callback(invoke_without_command=True)

@@ -5,26 +5,21 @@ from typing import Annotated
 
 import typer
 
-from seaglint.cli.options import BackboneOption, Device, Overwrite, Seed, Size, WeightsOption
+import seaglint
+from seaglint.cli import options as o
 
 
 def demo(
     out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("seaglint-demo"),
-    device: Device = "auto",
-    seed: Seed = 0,
-    overwrite: Overwrite = False,
-    backbone: BackboneOption = None,
-    weights: WeightsOption = None,
-    size: Size = None,
+    *,
+    run: o.Run,
+    network: o.Backbone,
 ) -> None:
     """Train, evaluate and scan on simulated data, in about a minute."""
-    from seaglint.jobs.demo import demo as job
     from seaglint.model.card import held_out
     from seaglint.reports.evaluation import summary
 
-    done = job(
-        out, device=device, seed=seed, overwrite=overwrite, backbone=backbone, weights=weights, size=size
-    )
+    done = seaglint.demo(out, **o.keywords(run, network))
     typer.echo(f"Trained on simulated chips.\n{held_out(done.model)}\n")
     typer.echo(
         f"Tested on other simulated chips.\n{summary(done.evaluation.metrics)}\n{done.evaluation_page}\n"

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import seaglint
 from seaglint.cli.options import Overwrite, Rate, Views
 from seaglint.progress import log
 
@@ -17,7 +18,7 @@ def export(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a model as an ONNX graph that gives the verdict, for programs without Seaglint."""
-    from seaglint.jobs.export import export as job
-
-    files = job(model, out, false_unknown_rate=false_unknown_rate, views=views, overwrite=overwrite)
+    files = seaglint.export(
+        model, out, false_unknown_rate=false_unknown_rate, views=views, overwrite=overwrite
+    )
     log.info("Wrote %s.", " and ".join(map(str, files)))

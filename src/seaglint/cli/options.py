@@ -1,81 +1,119 @@
-"""Options that several commands share."""
+"""Options that several commands share. A command passes a group on to its call as keywords."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from seaglint.chips.chip import Units
+from seaglint.errors import UsageError
+from seaglint.model.options import MISS_RATE
 
-ModelOption = Annotated[
-    Path | None, typer.Option("--model", help="A model folder. Default: the starter model.")
+LabelledData = Annotated[
+    list[Path], Argument(help="Folders of class folders, or tables with path and label.")
 ]
+Scenes = Annotated[
+    list[Path], Argument(help="Sentinel-1 GRD zips or folders, georeferenced rasters, or a folder.")
+]
+Model = Annotated[Path | None, Option("--model", help="A model folder. Default: the starter model.")]
 Rate = Annotated[
     float | None,
-    typer.Option(
-        help="The share of known chips that may be called unknown; 0 never answers unknown. "
-        "Default: the model's, usually 0.01."
-    ),
+    Option(help="The share of known chips that may be called unknown. Default: the model's, usually 0.01."),
 ]
 Views = Annotated[
-    int | None, typer.Option(help="Views to average, up to the number the model was trained with.")
+    int | None, Option(help="Views of each chip, up to 64 or those that the model trained with.")
 ]
-AllViews = Annotated[
-    bool, typer.Option("--all-views", help="Run every view and member on every chip: no early exit.")
-]
-UnitsOption = Annotated[
-    Units, typer.Option("--units", case_sensitive=False, help="What the pixel values are.")
-]
-Nodata = Annotated[float | None, typer.Option(help="A pixel value that means no data.")]
-Band = Annotated[str | None, typer.Option(help="A band's number (from 1) or name. Default: VV or HH.")]
-Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or torch-cpu.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or torch-cpu.")]
 Cluster = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Share the work over your Ray cluster: HOST:PORT, or auto."),
+    str | None, Option(metavar="ADDRESS", help="Share the work over your Ray cluster: HOST:PORT, or auto.")
 ]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output.")]
-TileKm = Annotated[float | None, typer.Option(help="The side of a chip on the ground, in kilometres.")]
-Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]
-WatchOption = Annotated[
-    str | None,
-    typer.Option("--watch", metavar="CLASS", help="Add an alert column that seldom misses this class."),
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output.")]
+TileKm = Annotated[float | None, Option(help="The side of a chip on the ground, in kilometres.")]
+Seed = Annotated[int, Option(min=0, help="Fixes every random choice.")]
+Recipe = Annotated[str | None, Option("--recipe", help="quick, finetune, paper or a TOML file.")]
+Background = Annotated[
+    list[str] | None, Option(help="A class that is just sea, and never a finding. May be repeated.")
 ]
-MissRate = Annotated[float, typer.Option(help="The share of the watched class that the alert may miss.")]
 
-RECIPE = "Recipe values"
-RecipeOption = Annotated[str, typer.Option("--recipe", help="quick, finetune, paper or a TOML file.")]
-BackboneOption = Annotated[
-    list[str] | None,
-    typer.Option("--backbone", help="A timm model name. Repeat it for an ensemble.", rich_help_panel=RECIPE),
-]
-WeightsOption = Annotated[
-    str | None,
-    typer.Option("--weights", help="pretrained, random or a safetensors file.", rich_help_panel=RECIPE),
-]
-Size = Annotated[
-    int | None, typer.Option(help="The network's input side, in pixels.", rich_help_panel=RECIPE)
-]
-Members = Annotated[int | None, typer.Option(help="Networks in the ensemble.", rich_help_panel=RECIPE)]
-Epochs = Annotated[int | None, typer.Option(help="0 freezes the backbone.", rich_help_panel=RECIPE)]
-BatchSize = Annotated[int | None, typer.Option(help="Chips in each step.", rich_help_panel=RECIPE)]
-LearningRate = Annotated[
-    float | None, typer.Option(help="The highest learning rate.", rich_help_panel=RECIPE)
-]
-Rotation = Annotated[
-    bool | None,
-    typer.Option(
-        "--rotation/--no-rotation",
-        help="Turn chips, in training and in views.",
-        show_default=False,
-        rich_help_panel=RECIPE,
-    ),
-]
-Flips = Annotated[
-    bool | None,
-    typer.Option(
-        "--flips/--no-flips",
-        help="Mirror chips, in training and in views.",
-        show_default=False,
-        rich_help_panel=RECIPE,
-    ),
-]
+
+def recipe_value(text: str, *flags: str) -> Any:
+    return Option(*flags, help=text, show_default=False, rich_help_panel="Recipe values")
+
+
+@dataclass
+class Read:
+    units: Annotated[Units, Option("--units", case_sensitive=False, help="What the pixel values are.")] = (
+        "auto"
+    )
+    nodata: Annotated[float | None, Option(help="A pixel value that means no data.")] = None
+    band: Annotated[str | None, Option(help="A band's number (from 1) or name. Default: VV or HH.")] = None
+
+
+@dataclass
+class Predict:
+    false_unknown_rate: Rate = None
+    views: Views = None
+    all_views: Annotated[bool, Option("--all-views", help="Run every view and member: no early exit.")] = (
+        False
+    )
+    device: Device = "auto"
+
+
+@dataclass
+class Alert:
+    watch: Annotated[
+        str | None, Option(metavar="CLASS", help="Add an alert that seldom misses this class.")
+    ] = None
+    miss_rate: Annotated[float, Option(help="The share of the watched class that the alert may miss.")] = (
+        MISS_RATE
+    )
+
+
+@dataclass
+class Sea:
+    bbox: Annotated[Any, Option(metavar="W,S,E,N", parser=str, help="Use only this box, in degrees.")] = None
+    land: Annotated[str | None, Option(help="osm (default), none (for lakes), or a file of polygons.")] = None
+    land_buffer_km: Annotated[float | None, Option(help="Sea this near to land is masked. Default: 1.")] = (
+        None
+    )
+
+    def __post_init__(self) -> None:
+        if (text := self.bbox) is not None:
+            try:
+                self.bbox = [*map(float, text.strip("[]() ").replace(",", " ").replace(";", " ").split())]
+            except ValueError as error:
+                raise UsageError(f"--bbox {text}: give west,south,east,north in degrees.") from error
+
+
+@dataclass
+class Run:
+    device: Device = "auto"
+    seed: Seed = 0
+    overwrite: Overwrite = False
+
+
+@dataclass
+class Backbone:
+    backbone: Annotated[list[str] | None, recipe_value("A timm model name. Repeat it for an ensemble.")] = (
+        None
+    )
+    weights: Annotated[str | None, recipe_value("pretrained, random or a safetensors file.")] = None
+    size: Annotated[int | None, recipe_value("The network's input side, in pixels.")] = None
+
+
+@dataclass
+class Learning:
+    members: Annotated[int | None, recipe_value("Networks in the ensemble.")] = None
+    copies: Annotated[int | None, recipe_value("Augmented samples in all.")] = None
+    rotation: Annotated[bool | None, recipe_value("Turn chips, in training and in views.")] = None
+    flips: Annotated[bool | None, recipe_value("Mirror chips, in training and in views.")] = None
+    epochs: Annotated[int | None, recipe_value("0 freezes the backbone.")] = None
+    batch_size: Annotated[int | None, recipe_value("Chips in each step.")] = None
+    learning_rate: Annotated[float | None, recipe_value("The highest learning rate.")] = None
+
+
+def keywords(*groups: object, **more: object) -> dict[str, Any]:
+    """The options that were given or have a default here. The call has the defaults of the rest."""
+    given = {name: value for group in groups for name, value in vars(group).items()} | more
+    return {name: value for name, value in given.items() if value is not None}

@@ -5,22 +5,7 @@ from typing import Annotated
 
 import typer
 
-from seaglint.chips.chip import Reading
-from seaglint.cli.options import (
-    AllViews,
-    Band,
-    Cluster,
-    Device,
-    MissRate,
-    ModelOption,
-    Nodata,
-    Overwrite,
-    Rate,
-    UnitsOption,
-    Views,
-    WatchOption,
-)
-from seaglint.model.answering import MISS_RATE, Answering
+from seaglint.cli import options as o
 from seaglint.progress import log
 
 
@@ -28,30 +13,24 @@ def predict(
     inputs: Annotated[
         list[str], typer.Argument(help="Chips, folders of chips, or tables with a path column.")
     ],
-    model: ModelOption = None,
+    model: o.Model = None,
     out: Annotated[Path | None, typer.Option(help="The CSV file to write. Default: standard output.")] = None,
-    false_unknown_rate: Rate = None,
-    views: Views = None,
-    all_views: AllViews = False,
-    units: UnitsOption = "auto",
-    nodata: Nodata = None,
-    band: Band = None,
-    device: Device = "auto",
-    watch: WatchOption = None,
-    miss_rate: MissRate = MISS_RATE,
     explain: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Write a heat map and the nearest training chips for each answer."),
     ] = None,
-    cluster: Cluster = None,
-    overwrite: Overwrite = False,
+    cluster: o.Cluster = None,
+    overwrite: o.Overwrite = False,
+    *,
+    predict: o.Predict,
+    alert: o.Alert,
+    read: o.Read,
 ) -> None:
     """Name what each chip shows, or answer unknown."""
-    from seaglint.jobs.predict import predict_table
+    from seaglint.api.predict import predict_table
 
-    answering = Answering(false_unknown_rate, views, device, watch, miss_rate, all_views)
-    reading = Reading(units, nodata, band)
-    counts = predict_table(model, inputs, out, reading, answering, overwrite, explain, cluster)
+    options = o.keywords(predict, alert, read, explain=explain, cluster=cluster, overwrite=overwrite)
+    counts = predict_table(model, inputs, out, **options)
     if explain:
         log.info("Explanations: %s", explain / "report.html")
     if out:

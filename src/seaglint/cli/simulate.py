@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import seaglint
 from seaglint.cli.options import Overwrite, Seed
 
 
@@ -14,6 +15,4 @@ def simulate(
     overwrite: Overwrite = False,
 ) -> None:
     """Write small simulated scenes and labels to practise on."""
-    from seaglint.jobs.simulate import simulate_scenes as job
-
-    typer.echo("\n".join(map(str, job(out, seed=seed, overwrite=overwrite))))
+    typer.echo("\n".join(map(str, seaglint.simulate_scenes(out, seed=seed, overwrite=overwrite))))

@@ -3,22 +3,22 @@
 import re
 from collections import Counter
 
-from seaglint.model.answering import Answering
 from seaglint.model.model import Model
-from seaglint.openset.metrics import Figure, share
-from seaglint.openset.threshold import Threshold
+from seaglint.model.options import PredictOptions
+from seaglint.openset.conformal import ConformalThreshold
+from seaglint.openset.metrics import Estimate, wilson_interval
 
 
 def held_out(model: Model) -> str:
     """The held-out accuracy, each class's recall and unknown rate, and the promise."""
     # As in floating point, so that the card is the same on every machine.
-    probabilities, scores, _ = model.replay(Answering(), int8=False)
-    calibration, threshold = model.calibration, Threshold.fit(scores, model.spec.false_unknown_rate)
+    probabilities, scores, _ = model.replay(PredictOptions(), int8=False)
+    calibration, threshold = model.calibration, ConformalThreshold.fit(scores, model.spec.false_unknown_rate)
     right, unknown = probabilities.argmax(1) == calibration.labels, threshold.rejects(scores)
-    chips = Counter(model.ledger.labels)
+    chips = Counter(model.training_index.labels)
     width = max(map(len, (*model.classes, "class")))
     lines = [
-        f"Held-out accuracy: {_figure(share(right.sum(), len(right)))}, on {len(right)} chips.",
+        f"Held-out accuracy: {_figure(wilson_interval(right.sum(), len(right)))}, on {len(right)} chips.",
         "",
         f"{'class':{width}}  chips  held out  {'recall (95% interval)':24}  called unknown",
     ]
@@ -26,7 +26,7 @@ def held_out(model: Model) -> str:
         own = calibration.labels == place
         figures = "unchecked: no chip could be held out"
         if own.any():
-            figures = f"{_figure(share(right[own].sum(), own.sum())):24}  {unknown[own].mean():.1%}"
+            figures = f"{_figure(wilson_interval(right[own].sum(), own.sum())):24}  {unknown[own].mean():.1%}"
         lines.append(f"{name:{width}}  {chips[name]:5}  {own.sum():8}  {figures}")
     return "\n".join([*lines, "", threshold.promise()])
 
@@ -35,7 +35,8 @@ def facts(model: Model) -> str:
     spec = model.spec
     backbones = Counter(f"{m.backbone.name} at {m.backbone.size_px} px" for m in model.members)
     absent = [
-        f'{model.ledger.labels.count(label)} "{label}" (not {name})' for label, name in spec.absent.items()
+        f'{model.training_index.labels.count(label)} "{label}" (not {name})'
+        for label, name in spec.absent.items()
     ]
     rows = {
         "Classes": ", ".join(model.classes),
@@ -45,7 +46,7 @@ def facts(model: Model) -> str:
         "Views": spec.views,
         "Early exit": _exits(model),
         "Tile size": f"{spec.tile_km:g} km" if spec.tile_km else "not set (scan needs --tile-km)",
-        "Training chips": ", with ".join([str(len(model.ledger.labels)), *absent]),
+        "Training chips": ", with ".join([str(len(model.training_index.labels)), *absent]),
         "Fingerprint": model.fingerprint,
         "Made with": ", ".join(f"{name} {version}" for name, version in spec.versions.items()),
     }
@@ -67,11 +68,11 @@ def card(model: Model) -> str:
 def _exits(model: Model) -> str:
     if not model.exits:
         return "none"
-    _, _, stages = model.replay(Answering(), int8=bool(model.int8))
+    _, _, stages = model.replay(PredictOptions(), int8=bool(model.int8))
     first = sum(stage == model.exits[0].stage for stage in stages) / len(stages)
     precision = ", in int8 where that runs" if model.int8 else ""
     return f"{first:.0%} of held-out chips stop after one pass{precision}"
 
 
-def _figure(figure: Figure) -> str:
+def _figure(figure: Estimate) -> str:
     return f"{figure.value:.1%} ({figure.low:.1%} to {figure.high:.1%})"

@@ -69,9 +69,9 @@ class Explainer:
         return [one for part in parts for one in self._batch(chips[part], labels[part])]
 
     def _batch(self, chips: Sequence[Chip], labels: Sequence[str]) -> list[Explanation]:
-        model, ledger = self._model, self._model.ledger
+        model, training_index = self._model, self._model.training_index
         heats = np.zeros((len(chips), model.size_px, model.size_px), np.float32)
-        likeness = np.zeros((len(chips), len(ledger.names)), np.float32)
+        likeness = np.zeros((len(chips), len(training_index.names)), np.float32)
         for member, network, directions in zip(model.members, self._networks, self._directions, strict=True):
             anchors = member.judge.anchors
             images = np.stack([prepare(chip, member.backbone.size_px) for chip in chips])
@@ -79,8 +79,8 @@ class Explainer:
             points = anchors.standardise(features)
             for index, cosines in enumerate(unit(points) @ anchors.directions.T):
                 # A training chip is as near as the nearest of its views and hardened copies.
-                best = np.full(len(ledger.names), -np.inf, np.float32)
-                np.maximum.at(best, ledger.row_chips[anchors.rows], cosines)
+                best = np.full(len(training_index.names), -np.inf, np.float32)
+                np.maximum.at(best, training_index.row_chips[anchors.rows], cosines)
                 likeness[index] += best / len(model.members)
                 if labels[index] == UNKNOWN:
                     closest = np.argsort(-cosines[anchors.known])[:NEIGHBOURS]
@@ -99,15 +99,23 @@ class Explainer:
         ]
 
     def _class_directions(self, member: Member) -> dict[str, Features]:
-        ledger, anchors, classes = self._model.ledger, member.judge.anchors, self._model.classes
-        labels = np.array(ledger.labels, object)[ledger.row_chips[anchors.rows[anchors.known]]]
+        training_index, anchors, classes = (
+            self._model.training_index,
+            member.judge.anchors,
+            self._model.classes,
+        )
+        labels = np.array(training_index.labels, object)[
+            training_index.row_chips[anchors.rows[anchors.known]]
+        ]
         centres = np.stack([anchors.known_points[labels == name].mean(0) for name in classes])
         return dict(zip(classes, centres - centres.mean(0), strict=True))
 
     def _nearest(self, likeness: NDArray[np.float32]) -> tuple[Neighbour, ...]:
-        ledger = self._model.ledger
+        training_index = self._model.training_index
         return tuple(
-            Neighbour(ledger.names[chip], ledger.labels[chip], min(1.0, float(likeness[chip])))
+            Neighbour(
+                training_index.names[chip], training_index.labels[chip], min(1.0, float(likeness[chip]))
+            )
             for chip in np.argsort(-likeness, kind="stable")[:NEIGHBOURS]
             if np.isfinite(likeness[chip])
         )

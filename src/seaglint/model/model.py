@@ -11,24 +11,25 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from seaglint.chips.chip import Chip, Reading, Units
-from seaglint.chips.labelled import match_label
-from seaglint.chips.read import cause, read_chip
-from seaglint.chips.sources import Input, Source, sources
+from seaglint.chips.chip import Chip, ReadOptions
+from seaglint.chips.class_names import match_label
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.files import PathLike
-from seaglint.model.answering import MISS_RATE, Answering
-from seaglint.model.eyes import Eye, HostEye, open_eye
-from seaglint.model.looking import Looking
-from seaglint.model.parts import Calibration, Int8, Ledger, Member, Opinion
+from seaglint.model.cascade import Cascade
+from seaglint.model.options import PredictOptions
+from seaglint.model.parts import Calibration, Int8, Member, TrainingIndex, ViewOutputs
 from seaglint.model.spec import Spec
 from seaglint.openset.arrays import Logits, Scores
-from seaglint.openset.early import Exit, Stage, on_the_way, settle
-from seaglint.openset.threshold import Threshold
+from seaglint.openset.conformal import ConformalThreshold
+from seaglint.openset.early_exit import Exit, Stage, on_the_way, settle
 from seaglint.openset.watch import Watch
+from seaglint.options import flatten_groups
+from seaglint.outputs import PathLike
+from seaglint.readers.chip import cause, read_chip
+from seaglint.readers.inputs import Input, Source, sources
 from seaglint.results import UNKNOWN, Prediction
 from seaglint.runtime.backbone import Network
 from seaglint.runtime.devices import open_int8
+from seaglint.runtime.encoder import Encoder, HostEncoder, open_encoder
 from seaglint.runtime.pipeline import batches
 
 if TYPE_CHECKING:
@@ -41,13 +42,13 @@ class Model:
 
     spec: Spec
     members: tuple[Member, ...]
-    ledger: Ledger
+    training_index: TrainingIndex
     calibration: Calibration
     exits: tuple[Exit, ...] = ()
     int8: Int8 | None = None
     name: str = "unsaved model"
-    _eyes: dict[str, list[Eye]] = field(default_factory=dict, init=False)
-    _int8_eyes: dict[str, Eye | None] = field(default_factory=dict, init=False)
+    _encoders: dict[str, list[Encoder]] = field(default_factory=dict, init=False)
+    _int8_encoders: dict[str, Encoder | None] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, classes={list(self.classes)})"
@@ -77,40 +78,36 @@ class Model:
         checksum.update("".join(map(repr, self.exits)).encode())
         return checksum.hexdigest()[:16]
 
+    @flatten_groups()
     def predict(
         self,
         inputs: Input | Iterable[Input],
         *,
-        false_unknown_rate: float | None = None,
-        views: int | None = None,
-        all_views: bool = False,
-        units: Units = "auto",
-        nodata: float | None = None,
-        band: int | str | None = None,
-        device: str = "auto",
-        watch: str | None = None,
-        miss_rate: float = MISS_RATE,
+        read_options: ReadOptions,
+        predict_options: PredictOptions,
     ) -> list[Prediction]:
         """One Prediction for each chip of `inputs`: files, arrays, folders and tables, in order."""
-        answering = Answering(false_unknown_rate, views, device, watch, miss_rate, all_views)
-        return list(self.stream(sources(inputs), Reading(units, nodata, band), answering))
+        return list(self.stream(sources(inputs), read_options, predict_options))
 
     def stream(
-        self, inputs: Iterable[Source], reading: Reading = Reading(), answering: Answering = Answering()
+        self,
+        inputs: Iterable[Source],
+        read_options: ReadOptions = ReadOptions(),
+        predict_options: PredictOptions = PredictOptions(),
     ) -> Iterator[Prediction]:
         """`predict`, lazily. A chip that cannot be answered gets a Prediction with its `problem`."""
-        threshold, watch = self.threshold(answering), self.watch(answering)
-        eyes, int8 = self.eyes(answering.device), self._int8_eye(answering)
-        exits, whole = self._way(answering, bool(int8))
-        size = max(1, eyes[0].network.batch_size // (1 if exits else whole.views))
+        threshold, watch = self.threshold(predict_options), self.watch(predict_options)
+        encoders, int8 = self.encoders(predict_options.device), self._int8_encoder(predict_options)
+        exits, whole = self._way(predict_options, bool(int8))
+        size = max(1, encoders[0].network.batch_size // (1 if exits else whole.views))
         blas = ThreadpoolController()
-        for batch in batches(partial(_take, eyes, reading), inputs, size):
+        for batch in batches(partial(_take, encoders, read_options), inputs, size):
             answers: Iterator[tuple[NDArray[np.float32], NDArray[np.float32], Stage]] = iter(())
             if taken := [held for _, held in batch if held]:
                 # The heads are tiny. Idle BLAS threads would spin on the cores that the network needs.
                 with blas.limit(limits=1, user_api="blas"):
-                    looking = Looking(self.members, eyes, int8, taken)
-                    answers = zip(*settle(looking, len(taken), exits, whole), strict=True)
+                    cascade = Cascade(self.members, encoders, int8, taken)
+                    answers = zip(*settle(cascade, len(taken), exits, whole), strict=True)
             for row, held in batch:
                 yield self._answer(row, *next(answers), threshold, watch) if held else row
 
@@ -122,12 +119,12 @@ class Model:
 
         return explain(self, chips, device, labels)
 
-    def opinion(self, features: Sequence[NDArray[np.float32]]) -> Opinion:
+    def opinion(self, features: Sequence[NDArray[np.float32]]) -> ViewOutputs:
         """From each member's features (chips, views, dimensions)."""
-        return Opinion.together([member(own) for member, own in zip(self.members, features, strict=True)])
+        return ViewOutputs.together([member(own) for member, own in zip(self.members, features, strict=True)])
 
-    def views(self, answering: Answering) -> int:
-        views = answering.views or self.spec.views
+    def views(self, predict_options: PredictOptions) -> int:
+        views = predict_options.views or self.spec.views
         if views > self.spec.views:
             raise UsageError(
                 f"--views is {views}, but the threshold of {self.name} is calibrated for at most "
@@ -135,39 +132,45 @@ class Model:
             )
         return views
 
-    def replay(self, answering: Answering, int8: bool | None = None) -> tuple[Logits, Scores, list[Stage]]:
+    def replay(
+        self, predict_options: PredictOptions, int8: bool | None = None
+    ) -> tuple[Logits, Scores, list[Stage]]:
         """The calibration chips' verdicts, by the way that `answering` takes on this machine."""
-        way = self._way(answering, bool(self._int8_eye(answering)) if int8 is None else int8)
+        way = self._way(predict_options, bool(self._int8_encoder(predict_options)) if int8 is None else int8)
         return settle(self.calibration.verdicts, len(self.calibration.labels), *way)
 
-    def threshold(self, answering: Answering = Answering()) -> Threshold:
-        rate = answering.false_unknown_rate
-        _, scores, _ = self.replay(answering)
-        return Threshold.fit(scores, self.spec.false_unknown_rate if rate is None else rate)
+    def threshold(self, predict_options: PredictOptions = PredictOptions()) -> ConformalThreshold:
+        rate = predict_options.false_unknown_rate
+        _, scores, _ = self.replay(predict_options)
+        return ConformalThreshold.fit(scores, self.spec.false_unknown_rate if rate is None else rate)
 
-    def watch(self, answering: Answering) -> Watch | None:
-        if answering.watch is None:
+    def watch(self, predict_options: PredictOptions) -> Watch | None:
+        if predict_options.watch is None:
             return None
-        if (name := match_label(answering.watch, self.classes)) is None:
-            raise UsageError(f'--watch: no class "{answering.watch}". Use one of: {", ".join(self.classes)}.')
+        if (name := match_label(predict_options.watch, self.classes)) is None:
+            raise UsageError(
+                f'--watch: no class "{predict_options.watch}". Use one of: {", ".join(self.classes)}.'
+            )
         place = self.classes.index(name)
-        probabilities, _, _ = self.replay(answering)
+        probabilities, _, _ = self.replay(predict_options)
         own = probabilities[self.calibration.labels == place, place]
         if not len(own):
             raise UsageError(
                 f'--watch: no "{name}" chip was held out, so no miss rate can be promised. '
                 "Train with chips of it from two or more groups, besides corrections."
             )
-        return Watch.fit(name, own, answering.miss_rate)
+        return Watch.fit(name, own, predict_options.miss_rate)
 
-    def eyes(self, device: str = "auto") -> list[Eye]:
+    def encoders(self, device: str = "auto") -> list[Encoder]:
         """Each member's, opened once."""
-        if device not in self._eyes:
-            self._eyes[device] = [open_eye(m.backbone, self.spec.turn_views, device) for m in self.members]
-        return self._eyes[device]
+        if device not in self._encoders:
+            self._encoders[device] = [
+                open_encoder(m.backbone, self.spec.turn_views, device) for m in self.members
+            ]
+        return self._encoders[device]
 
     def networks(self, device: str = "auto") -> list[Network]:
-        return [eye.network for eye in self.eyes(device)]
+        return [encoder.network for encoder in self.encoders(device)]
 
     def seen(self, digest: str) -> bool:
         """Whether a chip with this digest was among the training chips."""
@@ -175,27 +178,27 @@ class Model:
 
     def save(self, folder: PathLike, overwrite: bool = False) -> None:
         """Write the model as a folder. If this is interrupted, an earlier model there stays whole."""
-        from seaglint.model.store import save
+        from seaglint.model.store.folder import save
 
         save(self, Path(folder), overwrite)
 
     @cached_property
     def _digests(self) -> frozenset[str]:
-        return frozenset(self.ledger.digests)
+        return frozenset(self.training_index.digests)
 
-    def _way(self, answering: Answering, int8: bool) -> tuple[tuple[Exit, ...], Stage]:
-        whole = Stage(self.views(answering), len(self.members))
-        return () if answering.all_views else on_the_way(self.exits, whole, int8), whole
+    def _way(self, predict_options: PredictOptions, int8: bool) -> tuple[tuple[Exit, ...], Stage]:
+        whole = Stage(self.views(predict_options), len(self.members))
+        return () if predict_options.all_views else on_the_way(self.exits, whole, int8), whole
 
-    def _int8_eye(self, answering: Answering) -> Eye | None:
-        device, backbone = answering.device, self.members[0].backbone
-        if not self.int8 or answering.all_views:
+    def _int8_encoder(self, predict_options: PredictOptions) -> Encoder | None:
+        device, backbone = predict_options.device, self.members[0].backbone
+        if not self.int8 or predict_options.all_views:
             return None
-        if device not in self._int8_eyes:
+        if device not in self._int8_encoders:
             network = open_int8(backbone, self.int8.graph, device)
             turn = self.spec.turn_views
-            self._int8_eyes[device] = HostEye(network, backbone.size_px, turn) if network else None
-        return self._int8_eyes[device]
+            self._int8_encoders[device] = HostEncoder(network, backbone.size_px, turn) if network else None
+        return self._int8_encoders[device]
 
     def _answer(
         self,
@@ -203,7 +206,7 @@ class Model:
         probabilities: NDArray[np.float32],
         score: NDArray[np.float32],
         stage: Stage,
-        threshold: Threshold,
+        threshold: ConformalThreshold,
         watch: Watch | None,
     ) -> Prediction:
         if not np.isfinite(score):
@@ -223,15 +226,17 @@ class Model:
         )
 
 
-def _take(eyes: Sequence[Eye], reading: Reading, source: Source) -> tuple[Prediction, list[Any]]:
+def _take(
+    encoders: Sequence[Encoder], read_options: ReadOptions, source: Source
+) -> tuple[Prediction, list[Any]]:
     """A chip's row so far, and what each eye takes of it: nothing, if it cannot be answered."""
     row = Prediction(source.name, extra=source.extra)
     try:
-        chip = read_chip(source.data, reading)
+        chip = read_chip(source.data, read_options)
         row = replace(row, units=chip.units, lon=chip.lon, lat=chip.lat)
         # Members of one size share one preparation.
-        by_size = {eye.size_px: eye for eye in eyes}
-        taken = {size_px: eye.take(chip) for size_px, eye in by_size.items()}
-        return row, [taken[eye.size_px] for eye in eyes]
+        by_size = {encoder.size_px: encoder for encoder in encoders}
+        taken = {size_px: encoder.take(chip) for size_px, encoder in by_size.items()}
+        return row, [taken[encoder.size_px] for encoder in encoders]
     except SeaglintError as error:
         return replace(row, problem=cause(error, source.data)), []

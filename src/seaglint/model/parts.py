@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from seaglint.openset.arrays import Indices
 from seaglint.openset.bank import Bank
-from seaglint.openset.early import Stage, Verdicts
+from seaglint.openset.early_exit import Stage, Verdicts
 from seaglint.openset.fusion import Fusion
-from seaglint.openset.judge import Evidence, Judge
+from seaglint.openset.head import OpenSetHead, RawScores
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.weights import Weights
 
 
 @dataclass(frozen=True)
-class Opinion:
+class ViewOutputs:
     """What each view and member says of each chip."""
 
     probabilities: NDArray[np.float32]
@@ -25,7 +25,7 @@ class Opinion:
     """(chips, views, members)"""
 
     @classmethod
-    def of(cls, fusion: Fusion, evidence: Evidence, views: int) -> "Opinion":
+    def of(cls, fusion: Fusion, evidence: RawScores, views: int) -> "ViewOutputs":
         """One member's opinion, from evidence whose rows run through each chip's views."""
         probabilities = fusion.probabilities(evidence)
         shape = (-1, views, 1)
@@ -34,14 +34,14 @@ class Opinion:
         )
 
     @classmethod
-    def together(cls, members: list["Opinion"]) -> "Opinion":
+    def together(cls, members: list["ViewOutputs"]) -> "ViewOutputs":
         return cls(
             np.concatenate([member.probabilities for member in members], 2),
             np.concatenate([member.scores for member in members], 2),
         )
 
-    def where(self, chips: NDArray[np.bool_]) -> "Opinion":
-        return Opinion(self.probabilities[chips], self.scores[chips])
+    def where(self, chips: NDArray[np.bool_]) -> "ViewOutputs":
+        return ViewOutputs(self.probabilities[chips], self.scores[chips])
 
     def verdict(self, views: int) -> Verdicts:
         """Each chip's probabilities and score: the mean over the members and the first `views` views."""
@@ -53,16 +53,18 @@ class Member:
     """One network of the ensemble, with all that was fitted on its features."""
 
     backbone: Backbone
-    judge: Judge
+    judge: OpenSetHead
     fusion: Fusion
 
-    def __call__(self, features: NDArray[np.float32]) -> Opinion:
+    def __call__(self, features: NDArray[np.float32]) -> ViewOutputs:
         """`features` is (chips, views, dimensions)."""
-        return Opinion.of(self.fusion, self.judge(features.reshape(-1, features.shape[2])), features.shape[1])
+        return ViewOutputs.of(
+            self.fusion, self.judge(features.reshape(-1, features.shape[2])), features.shape[1]
+        )
 
 
 @dataclass(frozen=True)
-class Ledger:
+class TrainingIndex:
     """The training chips, and where the rows of each member's bank come from."""
 
     names: tuple[str, ...]
@@ -77,10 +79,10 @@ class Ledger:
     row_views: Indices
     """For each row of a bank: its chip, and its view, or COPY."""
 
-    def where(self, kept: NDArray[np.bool_]) -> "Ledger":
+    def where(self, kept: NDArray[np.bool_]) -> "TrainingIndex":
         """The ledger of some of the chips. Its rows are those for which `kept[self.row_chips]` holds."""
         chips, rows = np.flatnonzero(kept), kept[self.row_chips]
-        return Ledger(
+        return TrainingIndex(
             tuple(compress(self.names, kept)),
             tuple(compress(self.digests, kept)),
             tuple(compress(self.labels, kept)),
@@ -102,8 +104,8 @@ class Calibration:
     chips: Indices
     """Places in the ledger."""
     labels: Indices
-    opinion: Opinion
-    int8: Opinion | None = None
+    opinion: ViewOutputs
+    int8: ViewOutputs | None = None
     """Of the first view, from the first member's int8 network."""
 
     def verdicts(self, stage: Stage, chips: Indices | slice = slice(None)) -> Verdicts:

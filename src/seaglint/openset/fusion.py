@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.openset.arrays import Allowed, Logits, Scores, labelled, logsumexp, softmax
-from seaglint.openset.judge import Evidence, ScoreName
+from seaglint.openset.head import RawScores, ScoreName
 
 GUARD_FENCE = 2.0
 """Quartile ranges below the median at which the guard starts to count: about 1 known chip in 100."""
@@ -28,7 +28,7 @@ class Fusion:
     bias: NDArray[np.float32]
 
     @classmethod
-    def fit(cls, weights: Mapping[ScoreName, float], held_out: Evidence, allowed: Allowed) -> Self:
+    def fit(cls, weights: Mapping[ScoreName, float], held_out: RawScores, allowed: Allowed) -> Self:
         named = labelled(allowed)
         own = [held_out.logits[named & column, place] for place, column in enumerate(allowed.T)]
         seen = [float(np.median(outputs)) for outputs in own if len(outputs)]
@@ -48,10 +48,10 @@ class Fusion:
             bias,
         )
 
-    def probabilities(self, evidence: Evidence) -> Logits:
+    def probabilities(self, evidence: RawScores) -> Logits:
         return softmax(evidence.logits * np.float32(self.sharpness) + self.bias)
 
-    def score(self, evidence: Evidence) -> Scores:
+    def score(self, evidence: RawScores) -> Scores:
         total = np.zeros(len(evidence.logits), np.float32)
         for name, weight, centre, spread in zip(
             self.names, self.weights, self.centres, self.spreads, strict=True
@@ -62,7 +62,7 @@ class Fusion:
         return total
 
 
-def _raw(name: str, evidence: Evidence, levels: NDArray[np.float32]) -> Scores:
+def _raw(name: str, evidence: RawScores, levels: NDArray[np.float32]) -> Scores:
     logits = evidence.logits
     if name == "one_vs_rest":
         return np.asarray((logits / np.sqrt(levels)).max(1))

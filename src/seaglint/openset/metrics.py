@@ -16,7 +16,7 @@ Scores = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Figure:
+class Estimate:
     """A measured value and its 95% interval."""
 
     value: float
@@ -32,17 +32,17 @@ class ReliabilityBin:
     high: float
     chips: int
     confidence: float
-    accuracy: Figure
+    accuracy: Estimate
 
 
-def share(hits: float, n: float) -> Figure:
+def wilson_interval(hits: float, n: float) -> Estimate:
     """hits / n, with Wilson's score interval."""
     if n <= 0:
         raise ValueError("A share needs at least one chip.")
     value, pull = float(hits / n), float(Z_95**2 / n)
     centre = (value + pull / 2) / (1 + pull)
     half = math.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
-    return Figure(value, centre - half if hits > 0 else 0.0, centre + half if hits < n else 1.0)
+    return Estimate(value, centre - half if hits > 0 else 0.0, centre + half if hits < n else 1.0)
 
 
 def auroc(known_scores: ArrayLike, unknown_scores: ArrayLike) -> float:
@@ -75,7 +75,7 @@ def balanced_accuracy(truth: ArrayLike, answers: ArrayLike) -> float:
 # Each interval below therefore also spans a score interval, which never has zero width.
 
 
-def auroc_interval(known_scores: ArrayLike, unknown_scores: ArrayLike, seed: int = 0) -> Figure:
+def auroc_interval(known_scores: ArrayLike, unknown_scores: ArrayLike, seed: int = 0) -> Estimate:
     """AUROC, with a bootstrap interval no narrower than Newcombe's (2006, method 5)."""
     known, unknown = _sorted(known_scores), _sorted(unknown_scores)
     value, size = auroc(known, unknown), (len(known) + len(unknown)) / 2
@@ -83,24 +83,26 @@ def auroc_interval(known_scores: ArrayLike, unknown_scores: ArrayLike, seed: int
     spread = 1 + (size - 1) * ((1 - true) / (2 - true) + true / (1 + true))
     variance = true * (1 - true) * spread / (len(known) * len(unknown))
     plausible = true[(true - value) ** 2 <= Z_95**2 * variance]
-    floor = Figure(value, float(plausible.min()), float(plausible.max()))
+    floor = Estimate(value, float(plausible.min()), float(plausible.max()))
     return _spanning(floor, _resampled(auroc, known, unknown, seed))
 
 
-def recall_interval(known_scores: ArrayLike, unknown_scores: ArrayLike, rate: float, seed: int = 0) -> Figure:
+def recall_interval(
+    known_scores: ArrayLike, unknown_scores: ArrayLike, rate: float, seed: int = 0
+) -> Estimate:
     """`recall_at`, with a bootstrap interval no narrower than Wilson's."""
     known, unknown = _sorted(known_scores), _sorted(unknown_scores)
     floor = _as_share(recall_at(known, unknown, rate), len(unknown))
     return _spanning(floor, _resampled(lambda k, u: recall_at(k, u, rate), known, unknown, seed))
 
 
-def fpr95_interval(known_scores: ArrayLike, unknown_scores: ArrayLike, seed: int = 0) -> Figure:
+def fpr95_interval(known_scores: ArrayLike, unknown_scores: ArrayLike, seed: int = 0) -> Estimate:
     """FPR95, with a bootstrap interval no narrower than Wilson's."""
     recall = recall_interval(known_scores, unknown_scores, 0.05, seed)
-    return Figure(1 - recall.value, 1 - recall.high, 1 - recall.low)
+    return Estimate(1 - recall.value, 1 - recall.high, 1 - recall.low)
 
 
-def balanced_accuracy_interval(truth: ArrayLike, answers: ArrayLike, seed: int = 0) -> Figure:
+def balanced_accuracy_interval(truth: ArrayLike, answers: ArrayLike, seed: int = 0) -> Estimate:
     """Balanced accuracy, with a bootstrap within each class, no narrower than Wilson's interval."""
     hits, sizes = _class_hits(truth, answers)
     recalls = hits / sizes
@@ -118,7 +120,7 @@ def reliability(confidence: ArrayLike, correct: ArrayLike, bins: int = 10) -> li
     for index in np.unique(place).tolist():
         inside = place == index
         chips, mean = int(inside.sum()), float(stated[inside].mean())
-        accuracy = share(int(right[inside].sum()), chips)
+        accuracy = wilson_interval(int(right[inside].sum()), chips)
         found.append(ReliabilityBin(index / bins, (index + 1) / bins, chips, mean, accuracy))
     return found
 
@@ -151,11 +153,11 @@ def _resampled(
     ]
 
 
-def _as_share(value: float, n: float) -> Figure:
-    wilson = share(value * n, n)
-    return Figure(value, wilson.low, wilson.high)
+def _as_share(value: float, n: float) -> Estimate:
+    wilson = wilson_interval(value * n, n)
+    return Estimate(value, wilson.low, wilson.high)
 
 
-def _spanning(floor: Figure, draws: ArrayLike) -> Figure:
+def _spanning(floor: Estimate, draws: ArrayLike) -> Estimate:
     low, high = np.quantile(np.asarray(draws, np.float64), [0.025, 0.975])
-    return Figure(floor.value, min(floor.low, float(low)), max(floor.high, float(high)))
+    return Estimate(floor.value, min(floor.low, float(low)), max(floor.high, float(high)))

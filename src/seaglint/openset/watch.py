@@ -6,19 +6,19 @@ from typing import Self
 import numpy as np
 
 from seaglint.openset.arrays import Scores
-from seaglint.openset.threshold import Threshold
+from seaglint.openset.conformal import ConformalThreshold
 
 
 @dataclass(frozen=True)
 class Watch:
     name: str
-    misses: Threshold
+    misses: ConformalThreshold
     """On the probability of the class. What it rejects is missed."""
 
     @classmethod
     def fit(cls, name: str, probabilities: Scores, miss_rate: float) -> Self:
         """`probabilities` are those of the class, for its own held-out chips."""
-        return cls(name, Threshold.fit(probabilities, miss_rate))
+        return cls(name, ConformalThreshold.fit(probabilities, miss_rate))
 
     def alerts(self, probability: float, best_class: str) -> bool:
         """Also wherever the class wins: watching it must not hide what the label would have shown."""

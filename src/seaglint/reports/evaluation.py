@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from seaglint.reports.explanation import Why
+from seaglint.reports.explanation import ExplanationView
 from seaglint.reports.page import fixed, percent, render
 from seaglint.results import UNKNOWN, Prediction
 
 PICTURES_OF_A_KIND = 12
 SCORE_BINS = 40
-Look = Callable[[Sequence[int]], list[Why]]
+Look = Callable[[Sequence[int]], list[ExplanationView]]
 FIGURES = {
     "open_set_accuracy": ("Open-set accuracy", "Right answers, with unknown as one more class"),
     "closed_set_accuracy": ("Closed-set accuracy", "Known chips whose best class is right"),
@@ -44,7 +44,7 @@ class Mistakes:
     title: str
     order: str
     total: int
-    worst: list[tuple[Prediction, Why]]
+    worst: list[tuple[Prediction, ExplanationView]]
 
 
 @dataclass(frozen=True)

@@ -24,14 +24,16 @@ class Near(Protocol):
 
 
 @dataclass(frozen=True)
-class Why:
+class ExplanationView:
     """What the macros of `why.html` show of one chip."""
 
     picture: str
     nearest: Sequence[Near]
 
     @classmethod
-    def of(cls, grey: NDArray[np.uint8], heat: NDArray[np.float32], nearest: Sequence[Near]) -> "Why":
+    def of(
+        cls, grey: NDArray[np.uint8], heat: NDArray[np.float32], nearest: Sequence[Near]
+    ) -> "ExplanationView":
         return cls(picture(side_by_side(grey, heat)), nearest)
 
 
@@ -43,7 +45,9 @@ def side_by_side(grey: NDArray[np.uint8], heat: NDArray[np.float32]) -> NDArray[
     return np.hstack([plain, gap, overlay]).astype(np.uint8)
 
 
-def explanation_page(model: str, counts: Mapping[str, int], shown: Sequence[tuple[Prediction, Why]]) -> str:
+def explanation_page(
+    model: str, counts: Mapping[str, int], shown: Sequence[tuple[Prediction, ExplanationView]]
+) -> str:
     """`counts` is how many chips got each label, where "" is no answer."""
     by_label = {label: [pair for pair in shown if pair[0].label == label] for label in counts if label}
     return render("explanation.html", model=model, counts=counts, by_label=by_label)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seaglint.reports.explanation import Why
+from seaglint.reports.explanation import ExplanationView
 from seaglint.reports.page import picture, render
 from seaglint.results import Cell
 
@@ -50,7 +50,7 @@ def scan_page(
     summary: Mapping[str, Any],
     drawn: ScanMap,
     findings: Sequence[Mapping[str, Cell]],
-    reasons: Mapping[str, Why],
+    reasons: Mapping[str, ExplanationView],
     opening: str,
     record: Mapping[str, Any],
 ) -> str:

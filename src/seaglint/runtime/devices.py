@@ -28,13 +28,13 @@ def full_precision() -> bool:
 
 def open_network(backbone: Backbone, device: str = "auto") -> Network:
     if runs_on(device) == "openvino":
-        from seaglint.runtime.graphs import float_graph
-        from seaglint.runtime.on_openvino import OpenVinoNetwork
+        from seaglint.runtime.openvino.graphs import float_graph
+        from seaglint.runtime.openvino.network import OpenVinoNetwork
 
-        return _remembering(OpenVinoNetwork.of(float_graph(backbone), full_precision()), backbone.key)
-    from seaglint.runtime.on_torch import TorchNetwork, torch_device
+        return _cached(OpenVinoNetwork.of(float_graph(backbone), full_precision()), backbone.key)
+    from seaglint.runtime.torch.network import TorchNetwork, torch_device
 
-    return _remembering(TorchNetwork(backbone, torch_device(device), full_precision()), backbone.key)
+    return _cached(TorchNetwork(backbone, torch_device(device), full_precision()), backbone.key)
 
 
 def may_run_int8(device: str) -> bool:
@@ -45,17 +45,17 @@ def open_int8(backbone: Backbone, graph: Weights, device: str = "auto") -> Netwo
     """The int8 form of `backbone`, or None where it would not be both sound and faster."""
     if not may_run_int8(device):
         return None
-    from seaglint.runtime.int8 import network_if_better
+    from seaglint.runtime.openvino.int8 import network_if_better
 
     network = network_if_better(backbone, graph)
-    return network and _remembering(network, f"{graph.sha256[:24]}-int8")
+    return network and _cached(network, f"{graph.sha256[:24]}-int8")
 
 
-def _remembering(network: Network, key: str) -> Network:
+def _cached(network: Network, key: str) -> Network:
     if folder := os.environ.get("SEAGLINT_FEATURE_CACHE"):
-        from seaglint.runtime.remember import RememberingNetwork
+        from seaglint.runtime.embedding_cache import CachedNetwork
 
-        return RememberingNetwork(network, Path(folder) / f"{key}-{network.precision}.sqlite")
+        return CachedNetwork(network, Path(folder) / f"{key}-{network.precision}.sqlite")
     return network
 
 
@@ -67,7 +67,7 @@ def describe_machine() -> str:
         return f"{torch.cuda.get_device_name()} with torch"
     if not find_spec("openvino"):
         return "the CPU with torch"
-    from seaglint.runtime.on_openvino import has_bf16
+    from seaglint.runtime.openvino.network import has_bf16
 
     return f"the CPU with OpenVINO, in {'bf16' if has_bf16() else 'f32'}"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from seaglint.errors import SeaglintError
-from seaglint.files import atomic_file
+from seaglint.outputs import atomic_file
 from seaglint.progress import log
 
 HUB_FILE = "model.safetensors"

@@ -1,1 +1,1 @@
-"""Sentinel-1 and raster readers, position, land, tiling and map files."""
+"""From a band to tiles of sea: multilooking, radiometry, land and tiling."""

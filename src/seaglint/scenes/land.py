@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from seaglint.errors import SeaglintError, UsageError
+from seaglint.readers.geolocation import Floats, Grid
 from seaglint.scenes import coastline
-from seaglint.scenes.average import Mask
+from seaglint.scenes.multilook import Mask
 from seaglint.scenes.options import NO_LAND, OSM
-from seaglint.scenes.position import Floats, Grid
 
 _CELLS_AT_ONCE = 1_000_000
 _POLYGON_FILES = (".geojson", ".json", ".gpkg", ".shp", ".zip", ".fgb", ".kml")

@@ -1,9 +1,10 @@
 """How a scene is read and tiled, apart from the model's own scale."""
 
+import os
 from dataclasses import dataclass, field
 from typing import get_args
 
-from seaglint.chips.chip import Reading, Units
+from seaglint.chips.chip import ReadOptions, Units
 from seaglint.errors import UsageError
 
 Box = tuple[float, float, float, float]
@@ -17,7 +18,7 @@ def land_named(text: str) -> str:
 
 @dataclass(frozen=True)
 class SceneOptions:
-    reading: Reading = field(default_factory=Reading)
+    read_options: ReadOptions = field(default_factory=ReadOptions)
     land: str = OSM
     """`osm`, `none`, or the path of a file of polygons."""
     land_buffer_km: float = 1.0
@@ -26,8 +27,10 @@ class SceneOptions:
     overlap: float = 0.5
 
     def __post_init__(self) -> None:
-        if self.reading.units not in get_args(Units):
-            raise UsageError(f'--units "{self.reading.units}": use one of {", ".join(get_args(Units))}.')
+        object.__setattr__(self, "land", land_named(os.fspath(self.land or NO_LAND)))
+        object.__setattr__(self, "bbox", None if self.bbox is None else tuple(map(float, self.bbox)))
+        if self.read_options.units not in get_args(Units):
+            raise UsageError(f'--units "{self.read_options.units}": use one of {", ".join(get_args(Units))}.')
         if not 0 <= self.overlap <= 0.9:
             raise UsageError(f"--overlap {self.overlap:g}: give a share from 0 to 0.9, such as 0.5.")
         if not 0 <= self.land_buffer_km <= 100:

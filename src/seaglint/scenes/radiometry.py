@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from seaglint.scenes.average import Mask, block_sums
-from seaglint.scenes.band import Band
-from seaglint.scenes.lookup import Plane, Table
-from seaglint.scenes.position import Floats
+from seaglint.readers.band import Band
+from seaglint.readers.geolocation import Floats
+from seaglint.readers.lut import Plane, Table
+from seaglint.scenes.multilook import Mask, block_sums
 
 NOMINAL_NOISE = 10 ** (-30 / 10)
 """Stands in for the noise table, where a calibrated image has none."""

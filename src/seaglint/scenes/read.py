@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from seaglint.errors import SeaglintError
-from seaglint.files import PathLike
+from seaglint.outputs import PathLike
+from seaglint.readers.band import Band
+from seaglint.readers.geolocation import Floats, Grid
+from seaglint.readers.limits import MAX_AVERAGED_PIXELS
+from seaglint.readers.lut import Plane
+from seaglint.readers.sentinel1.grd import open_sentinel1
+from seaglint.readers.sentinel1.safe import is_product
 from seaglint.scenes import coastline, radiometry
-from seaglint.scenes.average import Mask, covered, read_power, shrunk
-from seaglint.scenes.band import Band
 from seaglint.scenes.land import land_cells
-from seaglint.scenes.limits import MAX_AVERAGED_PIXELS
-from seaglint.scenes.lookup import Plane
+from seaglint.scenes.multilook import Mask, covered, read_power, shrunk
 from seaglint.scenes.options import OSM, Box, SceneOptions
-from seaglint.scenes.position import Floats, Grid
-from seaglint.scenes.product import is_product
 from seaglint.scenes.scene import Scene
-from seaglint.scenes.sentinel1 import open_sentinel1
 from seaglint.scenes.tiling import MIN_SEA_SHARE, lay_tiles
 
 CELLS_A_TILE = 48
@@ -47,12 +47,12 @@ def read_scene(path: PathLike, tile_km: float, size_px: int, options: SceneOptio
 
 def open_band(path: Path, options: SceneOptions) -> Band:
     if is_product(path):
-        return open_sentinel1(path, options.reading)
+        return open_sentinel1(path, options.read_options)
     if path.is_dir():
         raise SeaglintError("the folder holds no scene. Give Sentinel-1 zips or folders, or GeoTIFFs.")
-    from seaglint.scenes.raster import open_raster
+    from seaglint.readers.raster import open_raster
 
-    return open_raster(path, options.reading)
+    return open_raster(path, options.read_options)
 
 
 def read_image(

@@ -9,10 +9,10 @@ import numpy as np
 
 from seaglint.chips.chip import Chip
 from seaglint.chips.prepare import resize
-from seaglint.scenes.average import Mask
-from seaglint.scenes.band import Band, Spacing
-from seaglint.scenes.lookup import Plane
-from seaglint.scenes.position import Grid
+from seaglint.readers.band import Band, Spacing
+from seaglint.readers.geolocation import Grid
+from seaglint.readers.lut import Plane
+from seaglint.scenes.multilook import Mask
 from seaglint.scenes.radiometry import Levels
 from seaglint.scenes.tiling import Tile, tile_cells
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.errors import SeaglintError
-from seaglint.scenes.average import Mask
-from seaglint.scenes.band import Spacing
-from seaglint.scenes.limits import MAX_TILES
+from seaglint.readers.band import Spacing
+from seaglint.readers.limits import MAX_TILES
+from seaglint.scenes.multilook import Mask
 
 MIN_SEA_SHARE = 0.35
 """A tile with less valid sea than this is too masked to judge."""

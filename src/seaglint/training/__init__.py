@@ -1,1 +1,1 @@
-"""Recipes, augmentation, fitting and calibration: the only gradients."""
+"""Recipes, datasets, fitting and calibration."""

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from seaglint.chips.labelled import Example
 from seaglint.errors import SeaglintError
+from seaglint.labels.labelled import Example
 
 _YES = {"true", "yes", "y", "1", "1.0", "1,0", "x", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
 _NO = {"", "false", "no", "n", "0", "0.0", "0,0", "falsch", "faux", "falso", "onwaar"}

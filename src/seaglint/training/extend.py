@@ -7,64 +7,64 @@ import numpy as np
 
 from seaglint.chips.splits import join_groups
 from seaglint.model.model import Model
-from seaglint.model.parts import Int8, Ledger
+from seaglint.model.parts import Int8, TrainingIndex
 from seaglint.openset.arrays import Indices
-from seaglint.training.course import Course
-from seaglint.training.fitting import Fitted, cross_fit, folds
-from seaglint.training.quicken import int8_features
+from seaglint.training.fit import Fitted, cross_fit, folds
+from seaglint.training.quantise import int8_features
+from seaglint.training.run import TrainingRun
 from seaglint.training.train import assemble
 
 COPIES_PER_CHIP = 2
 
 
-def extend(base: Model, course: Course) -> Model:
+def extend(base: Model, run: TrainingRun) -> Model:
     """A model of the chips of `base` and of `course`. Where both have a chip, the label in `course` wins."""
-    chips, views = range(len(course.corpus.examples)), base.spec.views
-    spec = course.spec()
-    copies = min(course.recipe.copies, COPIES_PER_CHIP * len(chips))
-    course = replace(course, recipe=course.recipe.model_copy(update={"copies": copies}))
-    ledger, kept_rows = _merge(base.ledger, course.ledger(chips, views))
-    allowed = course.vocabulary.allowed(ledger.labels)
-    fold, fitted = folds(ledger, allowed, course.seed), list[Fitted]()
-    int8 = _extended_int8(base, course)
+    chips, views = range(len(run.dataset.examples)), base.spec.views
+    spec = run.spec()
+    copies = min(run.recipe.copies, COPIES_PER_CHIP * len(chips))
+    run = replace(run, recipe=run.recipe.model_copy(update={"copies": copies}))
+    training_index, kept_rows = _merge(base.training_index, run.training_index(chips, views))
+    allowed = run.label_space.allowed(training_index.labels)
+    fold, fitted = folds(training_index, allowed, run.seed), list[Fitted]()
+    int8 = _extended_int8(base, run)
     for member in base.members:
         rough = int8.bank.features() if int8 and int8.bank and not fitted else None
         old = member.judge.anchors.bank
-        new = course.rows(course.extraction(member.backbone), chips, views)
+        new = run.rows(run.extraction(member.backbone), chips, views)
         features = np.concatenate([old.features(kept_rows), new])
         # On the old grid, so that old features are not rounded again with each extension.
         bank = old.holding(features)
-        fitted.append(cross_fit(course.recipe.method, features, ledger, allowed, fold, bank, rough))
+        fitted.append(cross_fit(run.recipe.method, features, training_index, allowed, fold, bank, rough))
     both = f"{base.spec.data_fingerprint} {spec.data_fingerprint}".encode()
     notes = (
         base.spec.notes
         and f"Extended from {base.name}, of which alone the rest is said.\n\n{base.spec.notes}"
     )
     spec = spec.model_copy(update={"data_fingerprint": hashlib.sha256(both).hexdigest()[:16], "notes": notes})
-    return assemble(spec, [member.backbone for member in base.members], fitted, ledger, int8)
+    return assemble(spec, [member.backbone for member in base.members], fitted, training_index, int8)
 
 
-def _extended_int8(base: Model, course: Course) -> Int8 | None:
+def _extended_int8(base: Model, run: TrainingRun) -> Int8 | None:
     """None also where this machine does not run it, since the new chips could then not calibrate it."""
-    if not (course.recipe.int8 and course.recipe.early_exit and base.int8) or not (old := base.int8.bank):
+    if not (run.recipe.int8 and run.recipe.early_exit and base.int8) or not (old := base.int8.bank):
         return None
-    chips = range(len(course.corpus.examples))
-    if (new := int8_features(course, base.members[0].backbone, base.int8.graph, chips)) is None:
+    chips = range(len(run.dataset.examples))
+    if (new := int8_features(run, base.members[0].backbone, base.int8.graph, chips)) is None:
         return None
-    kept = np.flatnonzero(~np.isin(base.ledger.digests, course.corpus.digests))
+    kept = np.flatnonzero(~np.isin(base.training_index.digests, run.dataset.digests))
     return Int8(base.int8.graph, old.holding(np.concatenate([old.features(kept), new])))
 
 
-def surviving_labels(old: Ledger, digests: tuple[str, ...]) -> list[str]:
+def surviving_labels(old: TrainingIndex, digests: tuple[str, ...]) -> list[str]:
     """The labels of the old chips that `digests` do not replace."""
     replaced = set(digests)
     return [label for label, digest in zip(old.labels, old.digests, strict=True) if digest not in replaced]
 
 
-def _merge(old: Ledger, new: Ledger) -> tuple[Ledger, Indices]:
+def _merge(old: TrainingIndex, new: TrainingIndex) -> tuple[TrainingIndex, Indices]:
     """The ledger of both, and the rows of the old bank that it keeps."""
     found = [*old.groups.tolist(), *(new.groups + old.groups.max() + 1).tolist()]
-    both = Ledger(
+    both = TrainingIndex(
         old.names + new.names,
         old.digests + new.digests,
         old.labels + new.labels,

@@ -19,8 +19,8 @@ from pydantic import (
 
 from seaglint.chips.views import MAX_VIEWS
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.files import PathLike
-from seaglint.openset.judge import HeadName, Method, ScoreName
+from seaglint.openset.head import HeadName, Method, ScoreName
+from seaglint.outputs import PathLike
 from seaglint.runtime.backbone import Pooling
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}

@@ -8,10 +8,10 @@ from typing import get_args
 
 import seaglint
 from seaglint.model.spec import FORMAT_VERSION
-from seaglint.openset.judge import ScoreName
-from seaglint.runtime import int8
+from seaglint.openset.head import ScoreName
+from seaglint.runtime.openvino import int8
 from seaglint.simulate.chips import write_chips
-from seaglint.training import quicken
+from seaglint.training import quantise as quicken
 
 if __name__ == "__main__":
     folder, classes = Path(__file__).parent / f"format-{FORMAT_VERSION}", ("oil", "wind_farms")

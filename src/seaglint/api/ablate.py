@@ -1,0 +1,78 @@
+"""`ablate`: measure each part of the reference method on the user's chips, and write the tables."""
+
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from seaglint.chips.chip import ReadOptions
+from seaglint.chips.views import MAX_VIEWS
+from seaglint.errors import UsageError
+from seaglint.labels.labelled import read_labelled
+from seaglint.model.options import PredictOptions
+from seaglint.options import flatten_groups
+from seaglint.outputs import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.reports.ablation import ablation_page
+from seaglint.studies.ablate.plan import MEMBERS
+from seaglint.studies.ablate.runs import AblationRun
+from seaglint.studies.ablate.study import Ablation, read_test, study
+from seaglint.training.dataset import LabelSpace, read_dataset
+from seaglint.training.finetune.launch import go_on_alone
+from seaglint.training.recipe import load_recipe
+
+SET_BY_ROWS = ("ema", "head", "pooling", "react_percentile", "scores", "views")
+
+
+@flatten_groups()
+def ablate(
+    train: PathLike | Sequence[PathLike],
+    test: PathLike | Sequence[PathLike],
+    out: PathLike | None = None,
+    *,
+    recipe: PathLike = "finetune",
+    max_views: int = MAX_VIEWS,
+    background: str | Sequence[str] = (),
+    false_unknown_rate: float = 0.01,
+    read_options: ReadOptions,
+    device: str = "auto",
+    seed: int = 0,
+    overwrite: bool = False,
+    **settings: Any,
+) -> Ablation:
+    """Train on `train`, and measure each row of the ablation on `test`.
+
+    With `out`, writes ablation.json and report.html there. The recipe, with `settings` over it, gives the
+    backbone and how it learns; the rows choose the head, score, EMA and views. An interrupted call resumes.
+    """
+    go_on_alone("ablate, which times each row,")
+    if fixed := [name for name in SET_BY_ROWS if settings.get(name) is not None]:
+        raise UsageError(f"{fixed[0]} is set by each row of the ablation. Leave it out.")
+    chosen = load_recipe(recipe, **settings)
+    if not chosen.frozen and settings.get("members") is None:
+        chosen = chosen.model_copy(update={"members": MEMBERS})
+    PredictOptions(false_unknown_rate)
+    if not 1 <= max_views <= MAX_VIEWS:
+        raise UsageError(f"--max-views is {max_views}. Give 1 to {MAX_VIEWS}.")
+    if seed < 0:
+        raise UsageError(f"--seed is {seed}. Give 0 or more.")
+    if out is not None:
+        refuse_unwritable(Path(out))
+        refuse_overwrite(Path(out), overwrite)
+
+    examples = read_labelled(test)
+    dataset = read_dataset([train] if isinstance(train, str | os.PathLike) else train, read_options)
+    label_space = LabelSpace.of(
+        dataset.labels, [background] if isinstance(background, str) else background, {}
+    )
+    run = AblationRun(dataset, label_space, chosen, seed, device, None, false_unknown_rate)
+    ablation = study(run, read_test(examples, read_options), max_views)
+    if out is not None:
+        with atomic_files(Path(out), last="ablation.json") as scratch:
+            # A file's name need not be valid UTF-8.
+            (scratch / "report.html").write_text(ablation_page(ablation.results), "utf-8", "backslashreplace")
+            (scratch / "ablation.json").write_text(json.dumps(ablation.results, indent=2) + "\n", "utf-8")
+    for variant in (run, run.unaugmented()):
+        shutil.rmtree(variant.checkpoints, ignore_errors=True)
+    return ablation

@@ -1,0 +1,66 @@
+"""`demo`: train, evaluate and scan, all on simulated data."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seaglint.api.evaluate import evaluate
+from seaglint.api.scan import SceneResult, scan
+from seaglint.api.train import train
+from seaglint.errors import SeaglintError
+from seaglint.model.model import Model
+from seaglint.outputs import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.progress import log
+from seaglint.simulate.chips import BACKGROUND, write_chips
+from seaglint.simulate.scene import write_scene
+from seaglint.studies.evaluate.study import Evaluation
+
+MARKER = "SIMULATED.txt"
+PLANTED = ("oil", "internal_waves", "wind_farms", "sea_ice")
+"""The model is not taught sea ice."""
+TRAIN_PER_CLASS, TEST_PER_CLASS, TEST_UNKNOWN, COPIES = 24, 8, 20, 200
+
+
+@dataclass(frozen=True)
+class Demo:
+    model: Model
+    evaluation: Evaluation
+    scan: SceneResult
+    evaluation_page: Path
+    scan_page: Path
+
+
+def demo(
+    out: PathLike = "seaglint-demo",
+    *,
+    device: str = "auto",
+    seed: int = 0,
+    overwrite: bool = False,
+    **settings: Any,
+) -> Demo:
+    """Simulate chips and a scene under `out`, and run on them. `settings` are as for `train`."""
+    folder = Path(out)
+    refuse_unwritable(folder)
+    refuse_overwrite(folder, overwrite)
+    log.info("Simulating chips and a scene in %s.", folder)
+    chips, test, scene = folder / "simulated-train", folder / "simulated-test", folder / "simulated-scene.zip"
+    with atomic_files(folder, last=MARKER) as scratch:
+        write_chips(scratch / chips.name, TRAIN_PER_CLASS, seed=2 * seed)
+        write_chips(scratch / test.name, TEST_PER_CLASS, unknown=TEST_UNKNOWN, seed=2 * seed + 1)
+        write_scene(scratch / scene.name, PLANTED, seed=seed)
+        (scratch / MARKER).write_text(
+            "Every chip and scene here is simulated. The figures say nothing of real seas.\n"
+        )
+    values: dict[str, Any] = {
+        "copies": COPIES,
+        "int8": False,  # So few chips would not repay making it.
+        "background": BACKGROUND,
+        "tile_km": 12,
+        "seed": seed,
+    } | settings
+    model = train(chips, folder / "model", device=device, overwrite=True, **values)
+    evaluation = evaluate(model, test, folder / "evaluation", device=device, overwrite=True)
+    (result,) = scan(model, scene, folder / "maps", device=device, overwrite=True)
+    if result.folder is None:
+        raise SeaglintError(result.problem)
+    return Demo(model, evaluation, result, folder / "evaluation/report.html", result.folder / "report.html")

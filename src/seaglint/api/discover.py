@@ -1,0 +1,133 @@
+"""`discover`: cluster what the model calls unknown, and write a page and a table to name the clusters in."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from seaglint.chips.chip import ReadOptions
+from seaglint.chips.prepare import picture
+from seaglint.errors import SeaglintError, UsageError
+from seaglint.model.model import Model
+from seaglint.model.options import PredictOptions
+from seaglint.model.store.folder import as_model
+from seaglint.options import flatten_groups
+from seaglint.outputs import PathLike, atomic_file, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.progress import log
+from seaglint.readers.chip import read_chip
+from seaglint.readers.inputs import sources
+from seaglint.readers.table import read_table, row_text, write_table
+from seaglint.reports.clusters import PICTURE_PX, Entry, clusters_page
+from seaglint.results import Cell
+from seaglint.studies.discover.inputs import from_files, from_scan, split_inputs
+from seaglint.studies.discover.study import FACTS, Clustered, Discovery, sort_into_kinds
+
+TABLE, CHIPS = "clusters.csv", "chips"
+_BEFORE_LABEL = ("path", "cluster")
+
+
+@flatten_groups("watch", "miss_rate")
+def discover(
+    model: Model | PathLike | None,
+    inputs: PathLike | Iterable[PathLike],
+    out: PathLike | None = None,
+    *,
+    read_options: ReadOptions,
+    predict_options: PredictOptions,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> Discovery:
+    """Cluster the chips, or the tiles of finished scans, that `model` (None: the starter) calls unknown.
+
+    With `out`, writes clusters.csv and report.html there. A scan needs `out`, to save its tiles as chips.
+    """
+    scans, others = split_inputs(inputs)
+    if seed < 0:
+        raise UsageError(f"--seed is {seed}. Give 0 or more.")
+    if out is None and scans:
+        raise UsageError("A scan's unknown tiles are saved as chips. Give out, the folder for them.")
+    if out is not None:
+        if (Path(out) / "scan.json").exists():
+            raise UsageError(f"{out} holds a scan, whose report would be replaced. Choose another --out.")
+        refuse_unwritable(Path(out))
+        refuse_overwrite(Path(out), overwrite)
+    listed, model = list(sources(others)), as_model(model)
+
+    def study(scratch: Path) -> Discovery:
+        harvests = [from_files(model, listed, read_options, predict_options)] if listed else []
+        harvests += [
+            from_scan(model, scan, predict_options.false_unknown_rate, scratch / CHIPS) for scan in scans
+        ]
+        problems = tuple(problem for harvest in harvests for problem in harvest.problems)
+        for problem in problems:
+            log.warning("%s", problem)
+        unknown = {chip.path: chip for harvest in harvests for chip in harvest.unknown}
+        clustered = sort_into_kinds(model, list(unknown.values()), predict_options.device, seed)
+        return Discovery(clustered, sum(harvest.answered for harvest in harvests), problems)
+
+    if out is None:
+        return study(Path())
+    folder = Path(out).resolve()
+    with atomic_files(folder, last=TABLE) as scratch:
+        unsaved = study(scratch)
+        discovery = replace(unsaved, unknown=tuple(_moved(one, scratch, folder) for one in unsaved.unknown))
+        _write(scratch, folder, model, discovery, unsaved.unknown)
+        _keep_names(folder / TABLE)
+    return discovery
+
+
+def _moved(one: Clustered, scratch: Path, folder: Path) -> Clustered:
+    path = one.chip.path
+    if not path.is_relative_to(scratch):
+        return one
+    return replace(one, chip=replace(one.chip, path=folder / path.relative_to(scratch)))
+
+
+def _write(scratch: Path, folder: Path, model: Model, found: Discovery, files: Sequence[Clustered]) -> None:
+    # These chips were picked for being unlike the rest, so they must never set a threshold.
+    rows: list[dict[str, Cell]] = [
+        {
+            "path": str(one.chip.path),
+            "cluster": one.cluster,
+            "group": one.group,
+            "correction": "yes",
+            **one.chip.facts,
+        }
+        for one in found.unknown
+    ]
+    after = ["group", "correction", *(name for name in FACTS if any(name in row for row in rows))]
+    columns = [*_BEFORE_LABEL, "label", *after]
+    with (scratch / TABLE).open("w", encoding="utf-8", newline="") as file:
+        paths = (one.chip.path for one in found.unknown)
+        near = (p.relative_to(folder).as_posix() if p.is_relative_to(folder) else str(p) for p in paths)
+        write_table(file, columns, (row | {"path": path} for row, path in zip(rows, near, strict=True)))
+    # A browser saves wherever it likes, so the page's table has whole paths.
+    entries = [
+        Entry(one.chip.path.name, one.cluster, row_text(_BEFORE_LABEL, row), row_text(after, row))
+        for one, row in zip(found.unknown, rows, strict=True)
+    ]
+    page = clusters_page(
+        entries,
+        lambda place: picture(read_chip(files[place].chip.path, files[place].chip.read_options), PICTURE_PX),
+        header=",".join(columns),
+        model=model.name,
+        classes=model.classes,
+        answered=found.answered,
+        problems=found.problems,
+    )
+    (scratch / "report.html").write_text(page, "utf-8", "backslashreplace")
+
+
+def _keep_names(table: Path) -> None:
+    if not table.is_file():
+        return
+    try:
+        named = any(row["label"] for _, row in read_table(table, ("path", "label")).rows())
+    except SeaglintError:  # Someone has edited it.
+        named = True
+    if named:
+        kept = next(path for n in count(1) if not (path := table.with_stem(f"clusters.named-{n}")).exists())
+        with atomic_file(kept) as scratch:
+            shutil.copyfile(table, scratch)
+        log.warning("%s held names, and is kept as %s.", table, kept.name)

@@ -1,0 +1,63 @@
+"""`export`: a model as an ONNX file, put in place only once it has given the model's answers."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from seaglint.chips.chip import Chip
+from seaglint.errors import SeaglintError, UsageError
+from seaglint.model.model import Model
+from seaglint.model.options import PredictOptions
+from seaglint.model.store.folder import as_model
+from seaglint.outputs import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.progress import log
+from seaglint.simulate.chips import simulate_chip
+
+CHECKED_KINDS = ("plain_sea", "oil", "sea_ice")
+
+
+def export(
+    model: Model | PathLike | None,
+    out: PathLike,
+    *,
+    false_unknown_rate: float | None = None,
+    views: int | None = None,
+    overwrite: bool = False,
+) -> list[Path]:
+    """Write `model` (None: the starter) as an ONNX graph that gives the verdict.
+
+    Gives the files written: `out`, its description, and its weights if they pass 2 GB.
+    """
+    out, predict_options = Path(out), PredictOptions(false_unknown_rate, views, all_views=True)
+    if out.is_dir() or out.suffix.lower() != ".onnx":
+        raise UsageError(f"--out {out} must name a file that ends in .onnx, such as model.onnx.")
+    if not (find_spec("onnx") and find_spec("onnxruntime")):
+        raise SeaglintError('Exporting needs onnx and onnxruntime. Run: pip install "seaglint[export]"')
+    from seaglint.model.onnx.check import check_onnx
+    from seaglint.model.onnx.graph import data_file
+    from seaglint.model.onnx.write import description_file, write_onnx
+
+    files = [out, description_file(out), data_file(out)]
+    refuse_unwritable(out.parent)
+    for file in files:
+        refuse_overwrite(file, overwrite)
+    model = as_model(model)
+    views, threshold = model.views(predict_options), model.threshold(predict_options)
+    if threshold.rate > threshold.asked:
+        log.warning("%s", threshold.promise())
+    with atomic_files(out.parent, last=out.name) as scratch:
+        write_onnx(model, views, threshold, scratch / out.name)
+        log.info("Checking the graph against the model, in ONNX Runtime.")
+        check_onnx(scratch / out.name, model, views, threshold, _simulated_chips())
+        written = [file for file in files if (scratch / file.name).exists()]
+    if data_file(out) not in written:
+        # The weights of the larger export that this one replaced.
+        data_file(out).unlink(missing_ok=True)
+    return written
+
+
+def _simulated_chips() -> list[Chip]:
+    rng = np.random.default_rng(0)
+    images = [simulate_chip(kind, rng) for kind in CHECKED_KINDS]
+    return [Chip(image, np.ones(image.shape, bool)) for image in images]

@@ -1,0 +1,139 @@
+"""`predict`: from files to the rows of a table, as they come."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import TextIO
+
+from seaglint.chips.chip import ReadOptions
+from seaglint.cluster.connection import without_network
+from seaglint.errors import UsageError
+from seaglint.model.model import Model
+from seaglint.model.options import PredictOptions
+from seaglint.model.store.folder import as_model
+from seaglint.openset.conformal import ConformalThreshold
+from seaglint.openset.metrics import wilson_interval
+from seaglint.options import flatten_groups
+from seaglint.outputs import PathLike, atomic_file, refuse_overwrite, refuse_unwritable
+from seaglint.progress import log, track
+from seaglint.readers.inputs import Input, extra_columns, sources
+from seaglint.readers.table import write_table
+from seaglint.results import UNKNOWN, Cell, Prediction
+
+
+@flatten_groups()
+def predict(
+    model: Model | PathLike | None,
+    inputs: Input | Iterable[Input],
+    *,
+    read_options: ReadOptions,
+    predict_options: PredictOptions,
+    cluster: str | None = None,
+) -> list[Prediction]:
+    """`Model.predict` with `model` (None: the starter), on the Ray cluster at `cluster` if one is given."""
+    model = as_model(model)
+    if cluster is None:
+        return list(model.stream(sources(inputs), read_options, predict_options))
+    from seaglint.cluster.predict import Predicting, answers_on
+
+    listed = list(sources(inputs))
+    with answers_on(
+        cluster, model, Predicting(read_options, predict_options), listed, len(listed)
+    ) as answers:
+        return [one.prediction for one in answers]
+
+
+@flatten_groups()
+def predict_table(
+    model: Model | PathLike | None,
+    inputs: Sequence[Input],
+    out: Path | None,
+    *,
+    read_options: ReadOptions,
+    predict_options: PredictOptions,
+    overwrite: bool = False,
+    explain: Path | None = None,
+    cluster: str | None = None,
+) -> Counter[str]:
+    """Write one row for each chip to `out`, or to standard output. Counts each label; "" is no answer.
+
+    With `explain`, that folder gets a heat map and the nearest training chips for each.
+    """
+    if out:
+        if out.is_dir():
+            raise UsageError(f"--out {out} is a folder. Name a file, such as {out / 'predictions.csv'}.")
+        refuse_unwritable(out.parent)
+        refuse_overwrite(out, overwrite)
+    if explain:
+        from seaglint.api.explain import check_folder, explain_each, written
+
+        check_folder(explain, overwrite, out)
+    model = as_model(model)
+    here = predict_options if cluster is None else without_network(predict_options)
+    threshold, counts = model.threshold(here), Counter[str]()
+    if threshold.rate > threshold.asked:
+        log.warning("%s", threshold.promise())
+    if watch := model.watch(here):
+        log.info("%s", watch.promise())
+    _recall_reading(model, read_options)
+    extra = dict.fromkeys(extra_columns(inputs), "")
+    # Listing is cheap, gives the time left, and refuses a bad table before any work is done.
+    total = sum(1 for _ in sources(inputs))
+    columns = list(Prediction("", extra=extra).row(model.classes, bool(watch)))
+
+    def rows(predictions: Iterable[Prediction]) -> Iterator[dict[str, Cell]]:
+        for prediction in track(predictions, "Predicting", total):
+            counts[prediction.label] += 1
+            if prediction.problem:
+                log.warning("%s: %s", prediction.path, prediction.problem)
+            yield replace(prediction, extra=extra | dict(prediction.extra)).row(model.classes, bool(watch))
+
+    # Taken now: while a cluster is joined, sys.stdout leads to standard error.
+    file: TextIO = sys.stdout
+    with ExitStack() as stack:
+        if cluster is None:
+            model.networks(predict_options.device)
+            predictions = model.stream(sources(inputs), read_options, predict_options)
+            if explain:
+                explained = explain_each(
+                    model, sources(inputs), predictions, read_options, predict_options.device
+                )
+        else:
+            from seaglint.cluster.predict import Predicting, answers_on
+
+            duty = Predicting(read_options, predict_options, bool(explain))
+            explained = stack.enter_context(answers_on(cluster, model, duty, sources(inputs), total))
+            predictions = (one.prediction for one in explained)
+        if explain:
+            predictions = (one.prediction for one in written(explained, explain, model.name))
+        if out:
+            scratch = stack.enter_context(atomic_file(out))
+            file = stack.enter_context(scratch.open("w", encoding="utf-8", newline=""))
+        write_table(file, columns, rows(predictions))
+    _notice_drift(counts[UNKNOWN], total - counts[""], threshold)
+    return counts
+
+
+def _recall_reading(model: Model, read_options: ReadOptions) -> None:
+    trained = model.spec.preparation
+    for flag, unset in (("units", "auto"), ("band", None), ("nodata", None)):
+        if getattr(trained, flag) != unset and getattr(read_options, flag) == unset:
+            log.warning(
+                "The model was trained with --%s %s. Give it here too, if these files are alike.",
+                flag,
+                getattr(trained, flag),
+            )
+
+
+def _notice_drift(unknown: int, answered: int, threshold: ConformalThreshold) -> None:
+    # One model's own rate varies about the promised one, by as much as its calibration chips allow.
+    usual = wilson_interval(threshold.rate * threshold.n, threshold.n).high
+    if unknown >= 5 and wilson_interval(unknown, answered).low > usual:
+        log.warning(
+            "%d of %d chips are unknown, far more than the %.3g%% expected of known classes. They hold "
+            "something new, or come from another sea or processing, for which the promise does not hold.",
+            *(unknown, answered, threshold.rate * 100),
+        )

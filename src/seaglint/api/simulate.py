@@ -1,0 +1,37 @@
+"""`simulate`: scenes and drawn labels to practise the analyst's loop on."""
+
+import json
+from pathlib import Path
+
+from seaglint.outputs import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.simulate.scene import write_scene
+
+DRAWN = "simulated-drawn.geojson"
+FAMILIAR: tuple[str, ...] = ("oil", "wind_farms") * 3
+WITH_SOMETHING_NEW = ("oil", "sea_ice", "wind_farms", "sea_ice")
+LABELLED_SCENES = 3
+
+
+def simulate_scenes(out: PathLike, *, seed: int = 0, overwrite: bool = False) -> list[Path]:
+    """Write simulated scenes, a point on each phenomenon of all but the last, and give the files' paths.
+
+    The last scene also holds sea ice, which the others lack.
+    """
+    folder = Path(out)
+    refuse_unwritable(folder)
+    refuse_overwrite(folder, overwrite)
+    scenes = {f"simulated-{number + 1}.zip": FAMILIAR for number in range(LABELLED_SCENES)}
+    scenes["simulated-new.zip"] = WITH_SOMETHING_NEW
+    with atomic_files(folder, last=DRAWN) as scratch:
+        points = [
+            {
+                "type": "Feature",
+                "geometry": {"type": "Point", "coordinates": [planted.lon, planted.lat]},
+                "properties": {"label": planted.kind, "scene": name},
+            }
+            for number, (name, kinds) in enumerate(scenes.items())
+            for planted in write_scene(scratch / name, kinds, seed=seed * len(scenes) + number)
+            if kinds == FAMILIAR
+        ]
+        (scratch / DRAWN).write_text(json.dumps({"type": "FeatureCollection", "features": points}, indent=1))
+    return [folder / name for name in (*scenes, DRAWN)]

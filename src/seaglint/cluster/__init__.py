@@ -1,0 +1,1 @@
+"""Scanning and predicting on the user's Ray cluster."""

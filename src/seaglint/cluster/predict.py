@@ -1,0 +1,105 @@
+"""`predict --cluster`: batches of chips go out a few at a time, and their answers come back in order."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from seaglint.api.explain import Explained, explain_each
+from seaglint.chips.chip import ReadOptions
+from seaglint.cluster.connection import connected
+from seaglint.cluster.shared_files import SharedFile
+from seaglint.model.model import Model
+from seaglint.model.options import PredictOptions
+from seaglint.readers.inputs import Source
+from seaglint.results import Prediction
+
+if TYPE_CHECKING:
+    from seaglint.cluster.pool import Pool, Ticket
+
+Batch = list[tuple[Source, SharedFile | None]]
+SMALLEST_BATCH, LARGEST_BATCH = 16, 256
+ENOUGH_BATCHES = 256
+"""Batches grow only once there are so many, so that a short job still spreads over a cluster."""
+AHEAD_A_WORKER = 4
+
+
+@dataclass(frozen=True)
+class Predicting:
+    """A worker's duty: from a batch of chips to their answers."""
+
+    read_options: ReadOptions
+    predict_options: PredictOptions
+    explain: bool = False
+    memory_bytes: int = 700_000_000
+
+    def prepare(self) -> None:
+        """Chips need nothing but the model."""
+
+    def __call__(self, model: Model, batch: Batch, scratch: Path) -> list[Explained]:
+        checked = [(source, file.problem() if file else "") for source, file in batch]
+        seen = [source for source, problem in checked if not problem]
+        predictions = model.stream(seen, self.read_options, self.predict_options)
+        answers = (
+            explain_each(model, seen, predictions, self.read_options, self.predict_options.device)
+            if self.explain
+            else map(Explained, predictions)
+        )
+        return [_unanswered(source, problem) if problem else next(answers) for source, problem in checked]
+
+
+@contextmanager
+def answers_on(
+    address: str, model: Model, duty: Predicting, inputs: Iterable[Source], total: int
+) -> Iterator[Iterator[Explained]]:
+    """The answers to `total` inputs, lazily. Leaving the block releases the workers."""
+    with connected(address):
+        from seaglint.cluster.pool import Pool
+
+        # An explanation is a thousand times the size of a row.
+        largest = SMALLEST_BATCH if duty.explain else LARGEST_BATCH
+        size = max(SMALLEST_BATCH, min(total // ENOUGH_BATCHES, largest))
+        with closing(Pool(model, duty)) as pool:
+            answers = _in_order(pool, map(_shared, inputs), size, math.ceil(total / size))
+            # A job that cannot start fails here, before its table is begun.
+            yield chain(list(islice(answers, 1)), answers)
+
+
+def _in_order(
+    pool: "Pool[Batch, list[Explained]]",
+    chips: Iterator[tuple[Source, SharedFile | None]],
+    size: int,
+    to_come: int,
+) -> Iterator[Explained]:
+    tickets: deque[Ticket[Batch, list[Explained]]] = deque()
+    while True:
+        while len(tickets) < AHEAD_A_WORKER * max(len(pool), 1) and (batch := list(islice(chips, size))):
+            tickets.append(pool.submit(batch, attempts=1) if len(batch) > 1 else pool.submit(batch))
+            to_come -= 1
+        if not tickets:
+            return
+        if not tickets[0].closed:
+            pool.step(max(to_come, 0))
+        elif (first := tickets.popleft()).outcome:
+            yield from first.outcome
+        elif len(first.task) > 1:
+            # Chip by chip, so that one which kills workers takes no others with it.
+            tickets.extendleft(reversed([pool.submit([chip]) for chip in first.task]))
+        else:
+            problem = "every worker that read it died, perhaps for want of memory. Try it without --cluster."
+            yield _unanswered(first.task[0][0], problem)
+
+
+def _shared(source: Source) -> tuple[Source, SharedFile | None]:
+    if not isinstance(source.data, Path):
+        return source, None
+    file = SharedFile.of(source.data)
+    return replace(source, data=file.path), file
+
+
+def _unanswered(source: Source, problem: str) -> Explained:
+    return Explained(Prediction(source.name, problem=problem, extra=source.extra))

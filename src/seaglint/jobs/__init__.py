@@ -1,1 +1,0 @@
-"""The public calls: they join the parts and write output folders."""

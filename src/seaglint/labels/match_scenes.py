@@ -1,0 +1,130 @@
+"""Which scene each label belongs to. Slicks move, so lying on a scene is not enough."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+
+import numpy as np
+import shapely
+
+from seaglint.errors import SeaglintError
+from seaglint.labels.dates import ONE_PASS, day_comes_first, read_when
+from seaglint.labels.vectors import Labels, Mark
+from seaglint.readers.band import Band
+
+_ENDINGS = re.compile(r"(_cog|\.(safe|zip|tiff?|vrt|nc|img|jp2|dim)|[/\\]manifest|[/\\])+$")
+_STAMP = re.compile(r"(?<!\d)\d{8}t\d{6}(?!\d)")
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A scene that was given. One that cannot be read has no band, and still claims its labels by name."""
+
+    names: tuple[str, ...]
+    band: Band | None
+
+    @property
+    def acquired(self) -> datetime | None:
+        return datetime.fromisoformat(self.band.acquired) if self.band and self.band.acquired else None
+
+    def covers(self, mark: Mark) -> bool:
+        if self.band is None:
+            return False
+        rows, columns = self.band.grid.locate(*shapely.get_coordinates(mark.shape).T)
+        places = np.column_stack([rows, columns])[np.isfinite(rows)]
+        return bool(shapely.multipoints(places).convex_hull.intersects(shapely.box(0, 0, *self.band.shape)))
+
+
+def assign(files: Sequence[Labels], scenes: Sequence[Candidate]) -> list[list[Mark]]:
+    """Each scene's marks. Those of scenes that were not given go to none."""
+    own: dict[Candidate, list[Mark]] = {scene: [] for scene in scenes}
+    for position, labels in enumerate(files):
+        paired = [scenes[position]] if len(files) == len(scenes) else []
+        default = scenes if len(scenes) == 1 else _named_by_file(labels, scenes) or paired
+        for mark, homes in zip(labels.marks, _homes(labels, scenes, default), strict=True):
+            for scene in homes:
+                own[scene].append(mark)
+    return list(own.values())
+
+
+def _homes(
+    labels: Labels, scenes: Sequence[Candidate], default: Sequence[Candidate]
+) -> list[Sequence[Candidate]]:
+    day_first = day_comes_first({mark.time for mark in labels.marks})
+    one_time = len({mark.time for mark in labels.marks}) == 1
+
+    @cache
+    def stated(name: str, time: str) -> list[Candidate]:
+        named = _by_name(name, scenes) if name else list(scenes)
+        if not time or (name and len(named) == 1):
+            return named
+        when = read_when(time, day_first)
+        undated = [scene for scene in named if scene.band and not scene.acquired]
+        if undated and one_time and list(default) == undated:
+            return undated
+        # A scene may have been renamed, and its exact time still tells it.
+        among = named or (scenes if when.exact else [])
+        found = [scene for scene in among if scene.acquired and when.holds(scene.acquired)]
+        if undated and not found:
+            raise SeaglintError(
+                f"it is dated {time}, and the time of {undated[0].names[0]} is not known. Put the time in "
+                "that file's name, as 20240601T081500, or add a scene field to the labels."
+            )
+        return found
+
+    homes: dict[Mark, Sequence[Candidate]] = {}
+    for mark in labels.marks:
+        if mark.scene or mark.time:
+            try:
+                homes[mark] = _one_pass(mark, stated(mark.scene, mark.time))
+            except SeaglintError as error:
+                raise SeaglintError(f"{mark.where}: {error}") from error
+    if len(default) != 1 or any(list(found) != list(default) for found in homes.values()):
+        if loose := next((mark for mark in labels.marks if mark.label and mark not in homes), None):
+            raise SeaglintError(
+                f"{loose.where}: it does not say which scene it was drawn on. Fill in a scene or time field, "
+                "or give one --labels for each scene, in order."
+            )
+        default = scenes
+    return [homes.get(mark, default) for mark in labels.marks]
+
+
+def _one_pass(mark: Mark, found: list[Candidate]) -> list[Candidate]:
+    """Slices of one pass can share a label; two passes over the same place cannot."""
+    if len(found) < 2 or not mark.label:
+        return found
+    found = [scene for scene in found if scene.covers(mark)]
+    times = [scene.acquired for scene in found if scene.acquired]
+    if len(found) > 1 and (len(times) < len(found) or max(times) - min(times) > ONE_PASS):
+        raise SeaglintError(
+            f'"{mark.scene or mark.time}" fits both {found[0].names[0]} and {found[-1].names[0]}. '
+            "Give the label its scene's whole name, or the hour as well."
+        )
+    return found
+
+
+def _by_name(text: str, scenes: Sequence[Candidate]) -> list[Candidate]:
+    name = _plain(text)
+    if same := [scene for scene in scenes if name in map(_plain, scene.names)]:
+        return same
+    # An export keeps its product's start time in its name, and a product's own XML holds that time.
+    stamp = _STAMP.search(name)
+    return [s for s in scenes if stamp and s.acquired and stamp[0] == s.acquired.strftime("%Y%m%dt%H%M%S")]
+
+
+def _named_by_file(labels: Labels, scenes: Sequence[Candidate]) -> list[Candidate]:
+    """`pass1.truth.geojson` is of `pass1.zip`, and `pass10.geojson` is not."""
+    lengths = {
+        scene: len(name)
+        for scene in scenes
+        for name in map(_plain, scene.names)
+        if re.match(rf"{re.escape(name)}[\W_]", labels.file.name.casefold())
+    }
+    longest = [scene for scene, length in lengths.items() if length == max(lengths.values())]
+    return longest if len(longest) == 1 else []
+
+
+def _plain(name: str) -> str:
+    return re.split(r"[/\\]", _ENDINGS.sub("", name.casefold()))[-1]

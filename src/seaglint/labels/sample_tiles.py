@@ -1,0 +1,170 @@
+"""The tiles to cut for drawn shapes, for reviewed tiles, and for the sea between them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.random import Generator
+from rasterio.features import rasterize
+from rasterio.transform import Affine
+
+from seaglint.chips.class_names import label_key
+from seaglint.labels.vectors import Mark
+from seaglint.scenes.cutting import outline
+from seaglint.scenes.scene import Scene
+from seaglint.scenes.tiling import MIN_SEA_SHARE, Tile, tile_cells
+
+SHIFTS = (0.15, 0.28)
+"""In tile sides. At half overlap, a scan's best tile has its centre up to a quarter from a slick's."""
+LEAST_HELD = 0.5
+"""A shifted chip must hold this share of what the centred one holds."""
+MOST_PLACES_A_SHAPE = 25
+OUTSIDE, MASKED, MIXED = "outside the scene", "on land or no-data", "too near another class"
+_RIM = 0.03
+"""A shape that only reaches this far into a chip does not touch it."""
+_POINT_REACH = 0.45
+"""A point does not say how far its slick reaches, so background keeps this many tile sides away."""
+_FEW_BACKGROUND_CHIPS = 20
+
+
+@dataclass(frozen=True)
+class Cut:
+    tile: Tile
+    label: str
+    feature: int | None = None
+    """Shared by the chips of one drawn feature."""
+    correction: bool = False
+
+
+def choose_cuts(
+    scene: Scene, marks: Sequence[Mark], background: str | None, most_background: int, rng: Generator
+) -> tuple[list[Cut], dict[Mark, str]]:
+    """The chips to cut, and for each label that gives none, the reason."""
+    sea_key = label_key(background or "")
+    shapes = _on_cells(scene, [mark.shape for mark in marks])
+    rivals = [n for n, m in enumerate(marks) if not m.tile_id and label_key(m.label) not in ("", sea_key)]
+    tree, features = shapely.STRtree(shapes[rivals]), {mark.where: n for n, mark in enumerate(marks)}
+    cuts: dict[object, Cut] = {}
+    left_out: dict[Mark, str] = {}
+    for mark, shape in zip(marks, shapes, strict=True):
+        if not mark.label or mark.tile_id:
+            continue
+        key, tiles = label_key(mark.label), [] if shape.is_empty else list(_around(scene, shape, rng))
+        touched = (tree.query(outline(tile, _RIM), "intersects") for tile in tiles)
+        pure = [
+            tile
+            for tile, near in zip(tiles, touched, strict=True)
+            if all(label_key(marks[rivals[n]].label) == key for n in near)
+        ]
+        for tile in pure:
+            # A slick drawn as many fragments would give the same chip many times.
+            spot = (key, round(8 * tile.top / tile.height), round(8 * tile.left / tile.width))
+            cuts.setdefault(spot, Cut(tile, mark.label, features[mark.where]))
+        if not pure:
+            left_out[mark] = OUTSIDE if shape.is_empty else MIXED if tiles else MASKED
+
+    chosen = {cut.tile: cut for cut in cuts.values()}
+    scanned = {scene.tile_id("", tile): tile for tile in scene.tiles}
+    for mark in marks:
+        if mark.label and mark.centre:
+            own = scanned.get("_".join(["", *mark.tile_id.split("_")[-2:]]))
+            if (reviewed := own or scene.tile_at(*mark.centre)) and scene.sea[reviewed.cells].any():
+                chosen[reviewed] = Cut(reviewed, mark.label, correction=True)
+            else:
+                left_out[mark] = MASKED if reviewed else OUTSIDE
+    if background:
+        # A tile left unreviewed may well be what the model said it was.
+        drawn = [n for n, m in enumerate(marks) if m.label or label_key(m.answer) != sea_key]
+        reach = _POINT_REACH * max(tile_cells(scene.spacing, scene.extent[0] / 2, scene.tile_km))
+        points = [n for n in drawn if marks[n].shape.geom_type.endswith("Point")]
+        shapes[points] = shapely.buffer(shapes[points], reach, cap_style="square")
+        free = _undrawn(scene, shapes[drawn], list(chosen), most_background, rng)
+        # Sea that the model itself picked out is as biased a sample as the corrections.
+        picked = any(mark.tile_id for mark in marks)
+        chosen |= {tile: Cut(tile, background, correction=picked) for tile in free}
+    return list(chosen.values()), left_out
+
+
+def _on_cells(scene: Scene, shapes: Sequence[Any]) -> Any:
+    """Areas within the image, with x as the column. Points and lines get a little width."""
+    placed = shapely.transform(
+        np.array(shapes, object), lambda xy: np.nan_to_num(scene.grid.locate(*xy.T), nan=np.inf)[::-1].T
+    )
+    placed[~np.isfinite(shapely.bounds(placed)).all(1)] = shapely.Polygon()
+    image = shapely.box(0, 0, *scene.extent[::-1])
+    placed[~shapely.intersects(shapely.envelope(placed), image)] = shapely.Polygon()
+    return shapely.intersection(shapely.buffer(shapely.make_valid(placed), 0.05, quad_segs=2), image)
+
+
+def _around(scene: Scene, shape: Any, rng: Generator) -> Iterator[Tile]:
+    """A tile centred on each part of the shape, and shifted ones that still hold most of that part."""
+    centres = rng.permutation(_centres(scene, shape))[:MOST_PLACES_A_SHAPE]
+    for row, column in centres:
+        centred = _tile(scene, row, column)
+        held, whole = _cells_held(scene, shape, centred)
+        if not held or held < MIN_SEA_SHARE * whole:
+            continue
+        # The parts of a large shape already show it from many sides.
+        corners = rng.permutation(list(product((-1, 1), repeat=2)))[: 4 if len(centres) < 3 else 1]
+        shifts = corners * rng.uniform(*SHIFTS, corners.shape) * (centred.height, centred.width)
+        for tile in (centred, *(_tile(scene, row + down, column + across) for down, across in shifts)):
+            enough_sea = scene.sea[tile.cells].sum() >= MIN_SEA_SHARE * tile.height * tile.width
+            if enough_sea and _cells_held(scene, shape, tile)[0] >= LEAST_HELD * held:
+                yield tile
+
+
+def _centres(scene: Scene, shape: Any) -> list[tuple[float, float]]:
+    """Split the shape into parts of about a tile, and leave out mere corners."""
+    left, top, right, bottom = shape.bounds
+    height, width = tile_cells(scene.spacing, (top + bottom) / 2, scene.tile_km)
+    rows, columns = (
+        np.linspace(low, high, max(1, math.ceil((high - low) / side - 0.2)) + 1)
+        for low, high, side in ((top, bottom, height), (left, right, width))
+    )
+    boxes = shapely.box(columns[:-1], rows[:-1, None], columns[1:], rows[1:, None]).ravel()
+    shapely.prepare(shape)
+    parts = shapely.intersection(boxes[shapely.intersects(shape, boxes)], shape)
+    (lefts, tops, rights, bottoms), areas = shapely.bounds(parts).T, shapely.area(parts)
+    long = np.maximum((rights - lefts) / width, (bottoms - tops) / height) >= 0.5
+    return list(np.column_stack([tops + bottoms, lefts + rights])[long | (areas >= areas.max() / 4)] / 2)
+
+
+def _tile(scene: Scene, row: float, column: float) -> Tile:
+    """Like a scan's tiles, it overhangs the image only if the image is the smaller."""
+    sides = tile_cells(scene.spacing, row, scene.tile_km)
+    top, left = (
+        min(max(round(at - side / 2), 0), size - side) if size >= side else (size - side) // 2
+        for at, side, size in zip((row, column), sides, scene.sea.shape, strict=True)
+    )
+    return Tile(top, left, *sides)
+
+
+def _cells_held(scene: Scene, shape: Any, tile: Tile) -> tuple[int, int]:
+    """The tile's cells that the shape touches: those at sea, and all."""
+    sea, (rows, columns), part = scene.sea[tile.cells], tile.cells, shape.intersection(outline(tile))
+    if not part.area:
+        return 0, 0
+    # A hair's shift, because rasterio warns of a transform that does nothing.
+    corner = Affine.translation(columns.start + 1e-3, rows.start)
+    cells = rasterize([part], sea.shape, transform=corner, all_touched=True, dtype="uint8") > 0
+    return int((cells & sea).sum()), int(cells.sum())
+
+
+def _undrawn(scene: Scene, shapes: Any, taken: Sequence[Tile], most: int, rng: Generator) -> list[Tile]:
+    """Tiles that touch no shape and no other. Overlaps join groups, so those clear of all chips go first."""
+    drawn, chips = shapely.STRtree(shapes), shapely.STRtree([outline(tile) for tile in taken])
+    clear = [scene.tiles[n] for n in rng.permutation(len(scene.tiles))]
+    clear = [tile for tile in clear if not drawn.query(outline(tile, 1e-3), "intersects").size]
+    overlaps = {tile: chips.query(outline(tile, 1e-3)).size for tile in clear}
+    used, found = np.zeros_like(scene.sea), list[Tile]()
+    for tile in sorted(clear, key=lambda tile: overlaps[tile]):
+        if len(found) >= (min(most, _FEW_BACKGROUND_CHIPS) if overlaps[tile] else most):
+            break
+        if not used[tile.cells].any() and not scene.conditions(tile).too_dark:
+            used[tile.cells] = True
+            found.append(tile)
+    return found

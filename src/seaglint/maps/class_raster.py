@@ -1,0 +1,67 @@
+"""classes.tif: a survey as a Cloud Optimized GeoTIFF, with colours and class names."""
+
+import colorsys
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+import numpy as np
+from rasterio.io import MemoryFile
+from rasterio.transform import Affine
+
+from seaglint.maps.north_up import NorthUp
+from seaglint.scanning.result import ScanResult
+from seaglint.scenes.multilook import shrunk
+
+NO_DATA = "land or no data"
+_FINDINGS = ("#ff9f1c", "#2ec46b", "#21c7e8", "#a678ff", "#ff6ec7", "#3d7bff", "#b5763c", "#a4d92e")
+_OIL, _BACKGROUND, _UNKNOWN, _DARK, _MASKED = "#ff3131", "#c9e1f0", "#ffe600", "#2a2f7f", "#8a8f94"
+
+
+def colours(scan_result: ScanResult) -> list[str]:
+    """A colour for each entry of the survey's legend."""
+    fixed = {"oil": _OIL} | dict.fromkeys(scan_result.background, _BACKGROUND)
+    others = [name for name in scan_result.classes if name not in fixed]
+    chosen = fixed | {name: _colour(number) for number, name in enumerate(others)}
+    return [*(chosen[name] for name in scan_result.classes), _UNKNOWN, _DARK, _MASKED]
+
+
+def write_classes(path: Path, scan_result: ScanResult, view: NorthUp) -> None:
+    # A map pixel overlaps its cell's neighbours, so the cells beside land and no-data are left out.
+    clear = shrunk(scan_result.scene.sea)
+    codes = view.warp((scan_result.codes * clear).astype(np.min_scalar_type(len(scan_result.legend))))
+    palette = {code: (*bytes.fromhex(colour[1:]), 255) for code, colour in enumerate(colours(scan_result), 1)}
+    with MemoryFile() as memory:
+        with memory.open(
+            driver="COG",
+            height=codes.shape[0],
+            width=codes.shape[1],
+            count=1,
+            dtype=codes.dtype,
+            crs=f"EPSG:{view.epsg}",
+            transform=Affine(view.pixel_m, 0, view.west_m, 0, -view.pixel_m, view.north_m),
+            nodata=0,
+            compress="deflate",
+            resampling="nearest",
+        ) as tiff:
+            tiff.write(codes, 1)
+            tiff.write_colormap(1, {0: (0, 0, 0, 0)} | palette)
+            tiff.set_band_description(1, "class")
+            tiff.update_tags(**{f"CLASS_{code}": name for code, name in enumerate(scan_result.legend, 1)})
+        # Written by Python, which reports a full disk; GDAL only logs it.
+        path.write_bytes(memory.read())
+    _write_names(path.with_name(f"{path.name}.aux.xml"), (NO_DATA, *scan_result.legend))
+
+
+def _write_names(path: Path, names: tuple[str, ...]) -> None:
+    """A GeoTIFF has no place for a legend's names, so QGIS reads them from this file beside it."""
+    root = ET.Element("PAMDataset")
+    categories = ET.SubElement(ET.SubElement(root, "PAMRasterBand", band="1"), "CategoryNames")
+    for name in names:
+        ET.SubElement(categories, "Category").text = name
+    path.write_bytes(ET.tostring(root, "utf-8"))
+
+
+def _colour(number: int) -> str:
+    if number < len(_FINDINGS):
+        return _FINDINGS[number]
+    return "#" + bytes(round(255 * part) for part in colorsys.hsv_to_rgb(number * 0.618 % 1, 0.6, 0.9)).hex()

@@ -1,0 +1,54 @@
+"""Shapes on an image's cells, as RFC 7946 wants them: lon first, wound by the right hand, cut at 180°."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely.affinity import translate
+
+from seaglint.readers.geolocation import Grid
+
+Feature = dict[str, Any]
+OPENING = '{"type": "FeatureCollection", "generator": "seaglint", "features": [\n'
+_DECIMALS = 6
+
+
+def place(shapes: Iterable[Any], grid: Grid) -> list[dict[str, Any]]:
+    """GeoJSON geometries of polygons whose x is the column and y the row."""
+    on_map = shapely.transform(
+        np.array(list(shapes), object),
+        lambda points: np.column_stack(grid.lonlat(points[:, 1], points[:, 0])).round(_DECIMALS),
+    )
+    west, _, east, _ = shapely.bounds(on_map).reshape(-1, 4).T
+    for index in np.flatnonzero(east - west > 180):
+        on_map[index] = _cut(on_map[index])
+    for index in np.flatnonzero(~shapely.is_valid(on_map)):
+        on_map[index] = _mended(on_map[index])
+    return [json.loads(text) for text in shapely.to_geojson(shapely.orient_polygons(on_map))]
+
+
+def write_features(
+    path: Path, features: Iterable[Mapping[str, Any]], scan: Mapping[str, Any] | None = None
+) -> None:
+    """One feature a line, as they come. `scan` is kept as a member of the collection."""
+    with path.open("w", encoding="utf-8") as file:
+        file.write(OPENING)
+        for number, feature in enumerate(features):
+            file.write((",\n" if number else "") + json.dumps(feature, allow_nan=False))
+        file.write("\n]" + (f', "scan": {json.dumps(scan)}' if scan else "") + "}\n")
+
+
+def _cut(shape: Any) -> Any:
+    whole = _mended(shapely.transform(shape, lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]])))
+    eastern = whole.intersection(shapely.box(0, -90, 180, 90))
+    western = translate(whole.intersection(shapely.box(180, -90, 360, 90)), -360)
+    parts = [part for part in shapely.get_parts([eastern, western]) if part.area > 0]
+    return shapely.transform(shapely.MultiPolygon(parts), lambda points: points.round(_DECIMALS))
+
+
+def _mended(shape: Any) -> Any:
+    # Rings that touch at a corner on the cells can cross by a hair once rounded.
+    return shapely.make_valid(shape, method="structure", keep_collapsed=False)

@@ -1,0 +1,47 @@
+"""The verdicts of a batch of chips, stage by stage, running each view of each member at most once."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from seaglint.model.parts import Member, ViewOutputs
+from seaglint.openset.arrays import Indices
+from seaglint.openset.early_exit import Stage, Verdicts
+from seaglint.runtime.encoder import Encoder
+
+
+class Cascade:
+    """`taken` holds, for each chip, what each eye took of it. Later calls ask about fewer chips."""
+
+    def __init__(
+        self,
+        members: Sequence[Member],
+        encoders: Sequence[Encoder],
+        int8: Encoder | None,
+        taken: Sequence[Sequence[Any]],
+    ) -> None:
+        self._members, self._encoders, self._int8, self._taken = members, encoders, int8, taken
+        self._views_done = [0] * len(members)
+        classes = len(members[0].fusion.bias)
+        self._probabilities = np.zeros((len(taken), len(members), classes))
+        self._scores = np.zeros((len(taken), len(members)))
+        """Both summed over the views done."""
+
+    def __call__(self, stage: Stage, chips: Indices) -> Verdicts:
+        if stage.int8 and self._int8:
+            return self._look(0, self._int8, chips, range(1)).verdict(1)
+        for number in range(stage.members):
+            if views := stage.numbers[self._views_done[number] :]:
+                opinion = self._look(number, self._encoders[number], chips, views)
+                self._probabilities[chips, number] += opinion.probabilities.sum((1, 2), np.float64)
+                self._scores[chips, number] += opinion.scores.sum((1, 2), np.float64)
+                self._views_done[number] = stage.views
+        probabilities, scores = (
+            np.asarray(sums[chips, : stage.members].mean(1) / stage.views, np.float32)
+            for sums in (self._probabilities, self._scores)
+        )
+        return probabilities, scores
+
+    def _look(self, member: int, encoder: Encoder, chips: Indices, views: Sequence[int]) -> ViewOutputs:
+        return self._members[member](encoder([self._taken[chip][member] for chip in chips], views))

@@ -1,0 +1,89 @@
+"""All that a program without Seaglint needs to know to use an exported graph."""
+
+import math
+from importlib.metadata import version
+from typing import Any
+
+from seaglint.chips import prepare
+from seaglint.model.model import Model
+from seaglint.openset.conformal import ConformalThreshold
+from seaglint.results import UNKNOWN
+
+FORMAT_VERSION = 1
+STEPS = (
+    "Take one band of the whole chip, the co-polarised one (VV or HH) if there are several, as float32 "
+    "`amplitude`. Grey levels, digital numbers and the magnitudes of complex values are amplitude. Of power "
+    "take sqrt(max(power, 0)), and of dB take 10 ** (dB / 20). Gain does not matter.",
+    "`valid` is false at pixels that hold no data: NaN, infinity, the no-data value, masked land, and the "
+    "zeros that fill the edge of a swath. Set `amplitude` to 0 there. In 8-bit pictures, black is data.",
+    "Give no answer for a chip that has a side under `min_side_px`, a share of valid pixels under "
+    "`min_valid_share`, or one value in all its valid pixels.",
+    "Do the remaining steps for each input, with its `size_px`, starting from the chip at its own size.",
+    "`resize` takes a whole float32 image, whatever its shape, to `size_px` by `size_px` as Pillow does in "
+    "Image.fromarray(image).resize((size_px, size_px), Image.Resampling.BILINEAR). That is a triangle filter "
+    "on pixel centres, widened by the scale when shrinking (antialiased), with weights that sum to 1.",
+    "weight = resize(valid as 0 or 1); image = resize(amplitude) / max(weight, `min_divisor`); "
+    "kept = weight >= min(`kept_weight`, the largest weight).",
+    "low, median, high = the `percentiles` of the kept pixels of image, interpolated linearly as by "
+    "numpy.percentile.",
+    "spread = max(high - low, `min_contrast` * median). If that is 0, it is the largest kept pixel of image.",
+    "prepared = clip((image - median) * `span` / spread, -`limit`, `limit`) where kept, else `neutral`.",
+    "Stack the prepared chips as float32 (batch, 1, size_px, size_px). The graph makes the views itself.",
+)
+
+
+def input_name(size_px: int) -> str:
+    return f"image_{size_px}"
+
+
+def sizes_px(model: Model) -> list[int]:
+    return sorted({member.backbone.size_px for member in model.members})
+
+
+def describe(model: Model, views: int, threshold: ConformalThreshold) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "seaglint": version("seaglint"),
+        "model": model.name,
+        "fingerprint": model.fingerprint,
+        "classes": model.classes,
+        "labels": [*model.classes, UNKNOWN],
+        "background": model.background,
+        "tile_km": model.tile_km,
+        "backbones": [member.backbone.name for member in model.members],
+        "views": views,
+        "false_unknown_rate": threshold.rate,
+        "threshold": threshold.score if math.isfinite(threshold.score) else None,
+        "promise": threshold.promise(),
+        "inputs": [
+            {"name": input_name(size), "type": "float32", "shape": ["batch", 1, size, size], "size_px": size}
+            for size in sizes_px(model)
+        ],
+        "outputs": [
+            _output("label", "int64", "A place in `labels`: unknown if score is below `threshold`, or NaN."),
+            _output("best_class", "int64", "The place in `classes` of the likeliest class."),
+            _output("confidence", "float32", "The probability of best_class."),
+            _output("score", "float32", "High means known. NaN, which is no answer, if the input holds one."),
+            _output("typicality", "float32", "The share of known chips that score as low as this or lower."),
+            _output("probabilities", "float32", "One for each of `classes`.", len(model.classes)),
+        ],
+        "preparation": {
+            "method": model.spec.preparation.method,
+            "steps": STEPS,
+            "min_side_px": prepare.MIN_SIDE_PX,
+            "min_valid_share": prepare.MIN_VALID_SHARE,
+            "min_divisor": prepare.MIN_DIVISOR,
+            "kept_weight": prepare.KEPT_WEIGHT,
+            "percentiles": prepare.PERCENTILES,
+            "min_contrast": prepare.MIN_CONTRAST,
+            "span": prepare.SPAN,
+            "limit": prepare.LIMIT,
+            "neutral": prepare.NEUTRAL,
+        },
+        "training_chips_read_with": model.spec.preparation.model_dump(exclude={"method"}),
+        "notes": model.spec.notes,
+    }
+
+
+def _output(name: str, kind: str, meaning: str, *shape: int) -> dict[str, Any]:
+    return {"name": name, "type": kind, "shape": ["batch", *shape], "meaning": meaning}

@@ -1,0 +1,32 @@
+"""What can change between one use of a model and the next."""
+
+from dataclasses import dataclass
+
+from seaglint.errors import UsageError
+
+MISS_RATE = 0.05
+
+
+@dataclass(frozen=True)
+class PredictOptions:
+    """A None takes the model's own value."""
+
+    false_unknown_rate: float | None = None
+    views: int | None = None
+    device: str = "auto"
+    watch: str | None = None
+    """The class to raise alerts for."""
+    miss_rate: float = MISS_RATE
+    all_views: bool = False
+    """Run every view and member on every chip, in floating point, instead of stopping early."""
+
+    def __post_init__(self) -> None:
+        if self.false_unknown_rate is not None and not 0 <= self.false_unknown_rate < 1:
+            raise UsageError(
+                f"--false-unknown-rate is {self.false_unknown_rate}. Give a fraction from 0 to below 1: "
+                "0.01 is 1%."
+            )
+        if not 0 < self.miss_rate < 1:
+            raise UsageError(f"--miss-rate is {self.miss_rate}. Give a fraction between 0 and 1: 0.05 is 5%.")
+        if self.views is not None and self.views < 1:
+            raise UsageError(f"--views is {self.views}. Give 1 or more.")

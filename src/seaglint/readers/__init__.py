@@ -1,0 +1,1 @@
+"""From files to pixels: one decoding, and a file for each source."""

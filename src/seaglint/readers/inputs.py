@@ -1,0 +1,127 @@
+"""Turn what the user names (files, folders, tables, arrays) into chips to read, in order."""
+
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seaglint.chips.chip import Chip
+from seaglint.errors import SeaglintError, UsageError
+from seaglint.outputs import PathLike
+from seaglint.readers.table import is_table, read_table
+
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".gtif", ".gtiff", ".geotiff"}
+_SYSTEM_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """One chip, not yet read."""
+
+    name: str
+    """What the `path` column shows."""
+    data: Path | NDArray[Any] | Chip
+    extra: Mapping[str, str] = field(default_factory=dict)
+
+
+Input = PathLike | NDArray[Any] | Chip | Source
+
+
+def sources(inputs: Input | Iterable[Input]) -> Iterator[Source]:
+    """One Source for each chip, lazily. A missing file is yielded too, so that it gets its row."""
+    for number, item in enumerate(_each(inputs), 1):
+        if isinstance(item, Source):
+            yield item
+        elif isinstance(item, np.ndarray | Chip):
+            yield Source(f"{'chip' if isinstance(item, Chip) else 'array'} {number}", item)
+        elif not isinstance(item, str | os.PathLike) or item == "":
+            raise UsageError(f"Input {number} ({item!r:.60}) is not a path or a NumPy array.")
+        elif os.path.isdir(item):  # noqa: PTH112
+            yield from _folder(Path(item))
+        elif _is_table_file(item):
+            yield from _table(Path(item))
+        else:
+            yield Source(os.fspath(item), Path(item))
+
+
+def extra_columns(inputs: Input | Iterable[Input]) -> list[str]:
+    """The columns other than `path` of any tables among `inputs`, in the order met."""
+    columns: list[str] = []
+    for item in _each(inputs):
+        if isinstance(item, Source):
+            columns += item.extra
+        elif isinstance(item, str | os.PathLike) and _is_table_file(item):
+            columns += [name for name in read_table(Path(item)).columns if name not in ("", "path")]
+    return list(dict.fromkeys(columns))
+
+
+def entries(folder: Path) -> list[Path]:
+    """What a folder holds, sorted, without hidden files and those that operating systems leave."""
+    return [folder / name for name in _names(folder)]
+
+
+def images_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """The images in a folder and all below it. Links are followed, except back into a folder `above`."""
+    real = folder.resolve()
+    if real in above:
+        return
+    # A path takes several times the memory of a name, and one folder may hold a whole archive.
+    for path in (folder / name for name in _names(folder)):
+        if path.is_dir():
+            yield from images_in(path, (*above, real))
+        elif path.suffix.lower() in IMAGE_SUFFIXES:
+            yield path
+
+
+def locate(typed: str, table: Path) -> Path:
+    """The file that a table's cell names, also if the table was typed on another operating system."""
+    # No name holds a NUL, and looking up the home of ~NUL would raise.
+    typed = typed.replace("\0", "\ufffd")
+    forward = typed.replace("\\", "/")
+    for spelling in (typed, forward, *(unicodedata.normalize(form, forward) for form in ("NFC", "NFD"))):
+        path = table.parent / os.path.expanduser(spelling)  # noqa: PTH111
+        # Unlike Path.exists, this never raises for a name that is too long.
+        if os.path.exists(path):  # noqa: PTH110
+            return path
+    return table.parent / forward
+
+
+def _names(folder: Path) -> list[str]:
+    try:
+        names = os.listdir(folder)  # noqa: PTH208
+    except OSError as error:
+        raise SeaglintError(
+            f"{folder}: cannot be listed ({error.strerror}). Check its permissions."
+        ) from error
+    return sorted(name for name in names if not name.startswith(".") and name not in _SYSTEM_FOLDERS)
+
+
+def _each(inputs: Input | Iterable[Input]) -> Iterable[object]:
+    single = isinstance(inputs, str | bytes | os.PathLike | np.ndarray) or not isinstance(inputs, Iterable)
+    return [inputs] if single else inputs  # type: ignore[return-value]
+
+
+def _is_table_file(path: PathLike) -> bool:
+    return is_table(Path(path)) and os.path.isfile(path)  # noqa: PTH113
+
+
+def _folder(folder: Path) -> Iterator[Source]:
+    path = None
+    for path in images_in(folder):
+        yield Source(str(path), path)
+    if path is None:
+        raise SeaglintError(f"{folder}: holds no PNG, JPEG or TIFF files. Check the folder's name.")
+
+
+def _table(table: Path) -> Iterator[Source]:
+    number = None
+    for number, row in read_table(table).rows():
+        typed = row.pop("path")
+        yield Source(typed, locate(typed or f"(row {number} has no path)", table), row)
+    if number is None:
+        raise SeaglintError(f"{table}: has a header but no rows. List one chip a row.")

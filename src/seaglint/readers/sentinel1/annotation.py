@@ -1,0 +1,161 @@
+"""The XML of a Sentinel-1 product: what it is, where it lies, and how to calibrate it."""
+
+import math
+import xml.etree.ElementTree as ET
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from seaglint.errors import SeaglintError
+from seaglint.readers.geolocation import Floats, Grid
+from seaglint.readers.limits import MAX_VECTORS, declares_entities
+from seaglint.readers.lut import AzimuthBlock, Noise, Table
+
+
+@dataclass(frozen=True)
+class Manifest:
+    family: str = "SENTINEL-1"
+    product_type: str = ""
+    mode: str = ""
+    ipf: str = ""
+    """The version of the processor that made the product, such as 003.52."""
+
+
+@dataclass(frozen=True)
+class Annotation:
+    mission: str
+    product_type: str
+    mode: str
+    polarisation: str
+    acquired: str
+    orbit_pass: str
+    lines: int
+    pixels: int
+    spacing_m: tuple[float, float]
+    """Between lines, and between pixels."""
+    noise_removed: bool
+    grid: Grid
+    incidence: Table
+
+
+def parse_manifest(xml: bytes, name: str) -> Manifest:
+    with _reading(xml, name) as root:
+        software = (node.get("version", "") for node in root.iterfind(".//{*}software"))
+        return Manifest(
+            root.findtext(".//{*}platform/{*}familyName", "").strip(),
+            root.findtext(".//{*}productType", "").strip(),
+            root.findtext(".//{*}instrumentMode/{*}mode", "").strip(),
+            next(filter(None, software), ""),
+        )
+
+
+def parse_annotation(xml: bytes, name: str) -> Annotation:
+    with _reading(xml, name) as root:
+        image = "imageAnnotation/imageInformation/"
+        lines, pixels, down, across = (
+            _number(root, image + tag)
+            for tag in ("numberOfLines", "numberOfSamples", "azimuthPixelSpacing", "rangePixelSpacing")
+        )
+        if min(lines, pixels) < 1 or not 0.01 < min(down, across) <= max(down, across) < 1e5:
+            raise ValueError("the image's size or pixel spacing is impossible")
+        start = datetime.fromisoformat(_text(root, "adsHeader/startTime")).replace(tzinfo=UTC)
+        removed = root.findtext("imageAnnotation/processingInformation/thermalNoiseCorrectionPerformed", "")
+        return Annotation(
+            _text(root, "adsHeader/missionId"),
+            _text(root, "adsHeader/productType"),
+            _text(root, "adsHeader/mode"),
+            _text(root, "adsHeader/polarisation").upper(),
+            start.strftime("%Y-%m-%dT%H:%M:%SZ"),
+            root.findtext("generalAnnotation/productInformation/pass", ""),
+            int(lines),
+            int(pixels),
+            (down, across),
+            removed.strip().lower() == "true",
+            *_geolocation(root),
+        )
+
+
+def parse_calibration(xml: bytes, name: str) -> Table:
+    """The table of A, in sigma0 = DN² / A²."""
+    with _reading(xml, name) as root:
+        table = _table(root.findall("calibrationVectorList/calibrationVector"), "sigmaNought")
+        if min(values.min() for values in table.values) <= 0:
+            raise ValueError("a sigmaNought is not positive")
+        return table
+
+
+def parse_noise(xml: bytes, name: str) -> Noise:
+    with _reading(xml, name) as root:
+        # The tags changed with IPF 2.90, which also brought the azimuth term.
+        stem = "noise" if root.find("noiseRangeVectorList") is None else "noiseRange"
+        blocks = root.findall("noiseAzimuthVectorList/noiseAzimuthVector")
+        if len(blocks) > MAX_VECTORS:
+            raise ValueError(f"it has over {MAX_VECTORS:,} azimuth vectors")
+        table = _table(root.findall(f"{stem}VectorList/{stem}Vector"), f"{stem}Lut")
+        return Noise(table, tuple(_block(node) for node in blocks if node.findtext("line", "").strip()))
+
+
+@contextmanager
+def _reading(xml: bytes, name: str) -> Iterator[ET.Element]:
+    try:
+        if declares_entities(xml):
+            raise ValueError("it declares entities")
+        yield ET.fromstring(xml)
+    except (ET.ParseError, ValueError, LookupError) as error:
+        raise SeaglintError(f"{name} is damaged: {error}. Download the product again.") from error
+
+
+def _geolocation(root: ET.Element) -> tuple[Grid, Table]:
+    tags = ("line", "pixel", "longitude", "latitude", "incidenceAngle")
+    points = sorted([_number(node, tag) for tag in tags] for node in root.iter("geolocationGridPoint"))
+    lines, pixels = (np.unique([point[axis] for point in points]) for axis in (0, 1))
+    places = {(point[0], point[1]) for point in points}
+    if min(len(lines), len(pixels)) < 2 or not len(points) == len(places) == len(lines) * len(pixels):
+        raise ValueError("its geolocation grid is incomplete")
+    lon, lat, incidence = np.array(points).T[2:].reshape(3, len(lines), len(pixels))
+    if np.abs(lat).max() > 90 or not 0 < incidence.min() <= incidence.max() < 90:
+        raise ValueError("its geolocation grid holds an impossible latitude or incidence")
+    grid = Grid.of(lines + 0.5, pixels + 0.5, lon, lat)
+    return grid, Table(lines, (pixels,) * len(lines), tuple(incidence))
+
+
+def _table(vectors: list[ET.Element], tag: str) -> Table:
+    if not 0 < len(vectors) <= MAX_VECTORS:
+        raise ValueError(f"it has {len(vectors):,} {tag} vectors, and 1 to {MAX_VECTORS:,} are read")
+    by_line = {_number(node, "line"): _series(node, "pixel", tag) for node in vectors}
+    lines = sorted(by_line)
+    return Table(np.array(lines), tuple(by_line[n][0] for n in lines), tuple(by_line[n][1] for n in lines))
+
+
+def _block(node: ET.Element) -> AzimuthBlock:
+    return AzimuthBlock(
+        _number(node, "firstAzimuthLine"),
+        _number(node, "lastAzimuthLine"),
+        _number(node, "firstRangeSample"),
+        _number(node, "lastRangeSample"),
+        *_series(node, "line", "noiseAzimuthLut"),
+    )
+
+
+def _series(node: ET.Element, places: str, tag: str) -> tuple[Floats, Floats]:
+    at, values = (np.array(_text(node, name).split(), float) for name in (places, tag))
+    if len(at) != len(values) or not (np.abs([at, values]) < 1e15).all() or (np.diff(at) < 0).any():
+        raise ValueError(f"a {tag} vector does not hold one number for each {places}, in order")
+    return at, values
+
+
+def _number(node: ET.Element, tag: str) -> float:
+    number = float(_text(node, tag))
+    if not math.isfinite(number):
+        raise ValueError(f"{tag} is not a number")
+    return number
+
+
+def _text(node: ET.Element, tag: str) -> str:
+    text = node.findtext(tag, "").strip()
+    if not text:
+        raise ValueError(f"{tag} is missing")
+    return text

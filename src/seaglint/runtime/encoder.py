@@ -1,0 +1,60 @@
+"""From chips to one network's features. Training, calibration and prediction all come through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seaglint.chips.chip import Chip
+from seaglint.chips.prepare import Prepared, prepare
+from seaglint.chips.views import views as make_views
+from seaglint.runtime.backbone import Backbone, Network
+from seaglint.runtime.devices import open_network, runs_on
+
+
+class Encoder(Protocol):
+    @property
+    def network(self) -> Network: ...
+
+    @property
+    def size_px(self) -> int: ...
+
+    def take(self, chip: Chip, /) -> Any:
+        """What is kept of a chip until it is answered. This runs in the threads that read files."""
+        ...
+
+    def __call__(self, taken: Sequence[Any], views: Sequence[int], /) -> NDArray[np.float32]:
+        """Features (chips, views, dimensions)."""
+        ...
+
+
+@dataclass(frozen=True)
+class HostEncoder:
+    """Prepares chips and makes their views on the CPU."""
+
+    network: Network
+    size_px: int
+    turn: bool
+
+    def take(self, chip: Chip) -> Prepared:
+        return prepare(chip, self.size_px)
+
+    def __call__(self, taken: Sequence[Prepared], views: Sequence[int]) -> NDArray[np.float32]:
+        step, parts = max(1, self.network.batch_size // len(views)), []
+        for start in range(0, len(taken), step):
+            stacks = [make_views(one, views, self.turn) for one in taken[start : start + step]]
+            parts.append(self.network(np.concatenate(stacks)[:, None]))
+        return np.concatenate(parts).reshape(len(taken), len(views), -1)
+
+
+def open_encoder(backbone: Backbone, turn: bool, device: str) -> Encoder:
+    network = open_network(backbone, device)
+    if runs_on(device) == "gpu":
+        from seaglint.runtime.torch.encoder import DeviceEncoder
+        from seaglint.runtime.torch.network import TorchNetwork
+
+        if isinstance(network, TorchNetwork):
+            return DeviceEncoder(network, backbone.size_px, turn)
+    return HostEncoder(network, backbone.size_px, turn)

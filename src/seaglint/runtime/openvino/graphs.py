@@ -1,0 +1,95 @@
+"""Backbones as OpenVINO graphs, kept on disk so that only a backbone's first use needs torch."""
+
+import hashlib
+import io
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import openvino as ov
+
+from seaglint.errors import SeaglintError
+from seaglint.outputs import atomic_file, atomic_files, cache_folder
+from seaglint.progress import log
+from seaglint.runtime.backbone import Backbone
+
+GRAPH = "network.xml"
+CACHE_BYTES = 4 * 2**30
+Settings = dict[str, str | int | bool]
+
+
+def float_graph(backbone: Backbone) -> Any:
+    return cached(f"{backbone.key}-maps", lambda: _convert(backbone))
+
+
+def cached(name: str, make: Callable[[], Any]) -> Any:
+    root = cache_folder() / "compiled"
+    folder = root / f"{name}-{ov.__version__.split('-')[0]}"
+    if (folder / GRAPH).exists():
+        try:
+            return ov.Core().read_model(folder / GRAPH)
+        except RuntimeError:
+            log.warning("%s is damaged, and will be compiled again.", folder)
+    graph = make()
+    try:
+        with atomic_files(folder, last=GRAPH) as scratch:
+            ov.save_model(graph, scratch / GRAPH, compress_to_fp16=False)
+        _prune(root)
+    except (OSError, RuntimeError):
+        log.warning(
+            "%s cannot be written, so every run compiles. Set SEAGLINT_CACHE to another folder.", root
+        )
+    return graph
+
+
+def machine_key(*more: object) -> str:
+    """Differs between kinds of CPU and versions of OpenVINO, which may share one cache."""
+    core = ov.Core()
+    processor = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    return hashlib.sha256(ascii((ov.__version__, processor, more)).encode()).hexdigest()[:24]
+
+
+def compile_graph(graph: Any, settings: Settings) -> Any:
+    return ov.Core().compile_model(graph, "CPU", settings)
+
+
+def compile_once(name: str, graph: Callable[[], Any], settings: Settings) -> Any:
+    """For int8 graphs, which take a second to compile, and a fraction of that to read back."""
+    file = cache_folder() / "compiled" / machine_key(name, settings) / "network.bin"
+    with suppress(OSError, RuntimeError):
+        return ov.Core().import_model(io.BytesIO(file.read_bytes()), "CPU", settings)
+    compiled = compile_graph(graph(), settings)
+    with suppress(OSError, RuntimeError), atomic_file(file) as scratch:
+        scratch.write_bytes(compiled.export_model().getvalue())
+        _prune(file.parents[1])
+    return compiled
+
+
+def _convert(backbone: Backbone) -> Any:
+    import torch
+
+    from seaglint.runtime.torch.modules import WithMaps, build
+
+    log.info("Compiling %s for this CPU, once.", backbone.name)
+    module, shape = WithMaps(build(backbone)).eval(), [1, 1, backbone.size_px, backbone.size_px]
+    with warnings.catch_warnings(action="ignore"):  # The tracer warns about shapes, which are fixed here.
+        try:
+            return ov.convert_model(module, example_input=torch.zeros(shape), input=shape)
+        except Exception as error:
+            raise SeaglintError(
+                f"{backbone.name} could not be compiled at {backbone.size_px} px ({type(error).__name__}). "
+                "Try another --size, or --device torch-cpu."
+            ) from error
+
+
+def _prune(root: Path) -> None:
+    """Drop the oldest networks beyond the cache's size. Each fine-tuned model adds one."""
+    total = 0
+    for blob in sorted(root.glob("*/network.bin"), key=lambda path: path.stat().st_mtime, reverse=True):
+        if total > CACHE_BYTES:
+            blob.with_name(GRAPH).unlink(missing_ok=True)
+            blob.unlink()
+        else:
+            total += blob.stat().st_size

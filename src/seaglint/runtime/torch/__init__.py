@@ -1,0 +1,1 @@
+"""The GPU path, and timm's architectures."""

@@ -1,0 +1,171 @@
+"""Run a backbone in torch: the GPU path, with mixed precision and a batch that fits the memory."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from seaglint.errors import SeaglintError, UsageError
+from seaglint.progress import log
+from seaglint.runtime.backbone import Backbone
+from seaglint.runtime.cores import usable_cores
+from seaglint.runtime.torch.modules import build
+
+T = TypeVar("T")
+CPU_BATCH, MAX_BATCH = 16, 256
+BYTES_PER_PIXEL = 2048
+"""An estimate of a large transformer's working memory. Where it is too low, the batch is halved."""
+COMPILE_AFTER_S = 120.0
+"""Compiling can take a minute or two, so only a job that has kept the GPU busy as long should try it."""
+PADDED_FROM = 0.75
+"""A batch this full is padded to the one compiled shape. An emptier one is quicker uncompiled."""
+
+
+def torch_device(name: str) -> torch.device:
+    """The device that `name` asks for. One that is absent is an error, never a silent CPU."""
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device("cpu" if name == "torch-cpu" else name)
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise UsageError(
+            f'--device: "{name}" is not available here. Use auto, cpu, cuda or cuda:N.'
+        ) from error
+    return device
+
+
+def half_precision(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that is fast on `device`, if it has one."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
+    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+        return torch.bfloat16
+    return None
+
+
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """A copy from ordinary memory would make the host wait until the GPU has done all that it was given."""
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+
+
+def limit_threads() -> None:
+    """torch counts the machine's cores, not those that a container or a scheduler grants."""
+    torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+
+
+def first_batch_size(device: torch.device, size_px: int) -> int:
+    """On a GPU, the power of two that the free memory should hold."""
+    if device.type != "cuda":
+        return CPU_BATCH
+    free_bytes, _ = torch.cuda.mem_get_info(device)
+    return _power_of_two(min(MAX_BATCH, max(1, free_bytes // (BYTES_PER_PIXEL * size_px**2))))
+
+
+class TorchNetwork:
+    def __init__(self, backbone: Backbone, device: torch.device, full_precision: bool) -> None:
+        limit_threads()
+        self.device, self._backbone = device, backbone
+        self._half = None if full_precision else half_precision(device)
+        self.precision = {torch.bfloat16: "bf16", torch.float16: "f16", None: "f32"}[self._half]
+        # The fast 16-bit convolutions want their channels last.
+        layout = torch.channels_last if self._half else torch.preserve_format
+        try:
+            self._module = build(backbone).to(device, memory_format=layout)  # type: ignore[call-overload]
+        except torch.OutOfMemoryError as error:
+            raise self._no_room("its weights") from error
+        self.batch_size = first_batch_size(device, backbone.size_px)
+        self.compile_after_s = COMPILE_AFTER_S if device.type == "cuda" else math.inf
+        """The network is compiled once it has been busy for this long."""
+        self._busy_s = 0.0
+        self._compiled: Callable[[Tensor], Tensor] | None = None
+
+    def __call__(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
+        return self.run(len(images), lambda start, stop: self.upload(images[start:stop]))
+
+    def with_maps(self, images: NDArray[np.float32]) -> list[NDArray[np.float32]]:
+        def maps(start: int, stop: int) -> list[Tensor]:
+            with self._predicting():
+                return [
+                    part.float().cpu() for part in self._module.with_maps(self.upload(images[start:stop]))
+                ]
+
+        return [torch.cat(parts).numpy() for parts in zip(*self._in_batches(len(images), maps), strict=True)]
+
+    def upload(self, array: NDArray[np.float32]) -> Tensor:
+        """A copy on the device. On a GPU it is made from pinned memory, while the batch before it runs."""
+        return to_device(torch.from_numpy(np.require(array, requirements=("C", "W"))), self.device)
+
+    def run(self, count: int, images: Callable[[int, int], Tensor]) -> NDArray[np.float32]:
+        """Features of `count` images, which `images(start, stop)` makes on the device, a batch at a time."""
+        if not count:
+            return self(np.zeros((1, 1, self._backbone.size_px, self._backbone.size_px), np.float32))[:0]
+        began = time.monotonic()
+        batches = self._in_batches(count, lambda start, stop: self._features(images(start, stop)))
+        # The only wait for the device.
+        features = torch.cat(batches).cpu().numpy()
+        self._busy_s += time.monotonic() - began
+        return features
+
+    def _in_batches(self, count: int, work: Callable[[int, int], T]) -> list[T]:
+        results, start = [], 0
+        while start < count:
+            stop = min(count, start + self.batch_size)
+            try:
+                results.append(work(start, stop))
+                start = stop
+            except torch.OutOfMemoryError as error:
+                # The retry must come after this block: until then the error holds the failed batch's memory.
+                if stop - start == 1:
+                    raise self._no_room("one image") from error
+                self.batch_size = _power_of_two(stop - start - 1)
+                log.info("%s is short of memory: going on in batches of %d.", self.device, self.batch_size)
+        return results
+
+    def _features(self, images: Tensor) -> Tensor:
+        count = len(images)
+        with self._predicting():
+            if self._busy_s >= self.compile_after_s and count >= PADDED_FROM * self.batch_size:
+                try:
+                    return _own_copy(self._run_compiled(images)[:count])
+                except torch.OutOfMemoryError:
+                    raise
+                except Exception as error:  # No compiler, an old GPU or a layer it lacks: each has its own.
+                    log.info("Going on without compiling (%s).", type(error).__name__)
+                    self.compile_after_s = math.inf
+            return _own_copy(self._module(images))
+
+    def _run_compiled(self, images: Tensor) -> Tensor:
+        if self._compiled is None:
+            log.info("Compiling %s, as this is a long job.", self._backbone.name)
+            self._compiled = torch.compile(self._module, dynamic=False)
+        # Always a new tensor, since other strides would compile again, as another shape would.
+        full = images.new_zeros((self.batch_size, *images.shape[1:]))
+        full[: len(images)] = images
+        return self._compiled(full)
+
+    @contextmanager
+    def _predicting(self) -> Iterator[None]:
+        with torch.no_grad(), torch.autocast(self.device.type, self._half, self._half is not None):
+            yield
+
+    def _no_room(self, what: str) -> SeaglintError:
+        return SeaglintError(
+            f"{self._backbone.name}: {self.device} has too little free memory for {what}. "
+            "Stop other jobs on it, or choose another --device."
+        )
+
+
+def _own_copy(features: Tensor) -> Tensor:
+    """In f32. A transformer's features can be a slice of all its tokens, which would then stay in memory."""
+    return features.to(torch.float32, copy=True)
+
+
+def _power_of_two(at_most: int) -> int:
+    return 1 << (at_most.bit_length() - 1)

@@ -1,0 +1,1 @@
+"""Scanning scenes into an archive of maps."""

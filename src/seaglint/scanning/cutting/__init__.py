@@ -1,0 +1,1 @@
+"""Cutting chips from scenes and scans."""

@@ -1,0 +1,82 @@
+"""Save tiles of a scene, or of a finished scan, as chips."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seaglint.chips.chip import ReadOptions
+from seaglint.errors import SeaglintError
+from seaglint.outputs import PathLike, atomic_file
+from seaglint.scanning.folder import SUMMARY, read_summary
+from seaglint.scanning.inputs import stamp
+from seaglint.scenes.cutting import group_leaders, write_chip
+from seaglint.scenes.land import check_land
+from seaglint.scenes.options import SceneOptions
+from seaglint.scenes.read import read_scene
+from seaglint.scenes.scene import Scene
+from seaglint.scenes.tiling import Tile
+
+
+@dataclass(frozen=True)
+class SavedChip:
+    path: Path
+    group: str
+    """Shared by chips that overlap, and by no chip of another scene."""
+    scene: str
+    lon: float
+    lat: float
+    time: str | None
+    tile_km: float
+
+
+def save_tiles(scan_folder: PathLike, tile_ids: Iterable[str], folder: PathLike) -> dict[str, SavedChip]:
+    """Write these tiles of one scene's finished scan as `folder/<tile_id>.tif`, reading the scene again."""
+    summary, wanted = read_summary(Path(scan_folder)), list(dict.fromkeys(tile_ids))
+    if summary is None:
+        raise SeaglintError(f"{scan_folder}: no whole {SUMMARY}. Give one scene's folder of a finished scan.")
+    if not wanted:
+        return {}
+    source, settings, name = Path(summary["input"]["path"]), summary["settings"], summary["scene"]
+    if not source.exists():
+        raise SeaglintError(
+            f"{scan_folder}: its scene is no longer at {source}. Put it back, or scan it again where it is "
+            "now, with --overwrite."
+        )
+    changed = f"{source} is not as it was when {scan_folder} was made. Scan it again, with --overwrite."
+    if stamp(source)["size"] != summary["input"]["size"]:
+        raise SeaglintError(changed)
+    options = recorded_options(settings)
+    check_land(options.land)
+    scene = read_scene(source, settings["tile_km"], summary["model"]["size_px"], options)
+    tiles = {scene.tile_id(name, tile): tile for tile in scene.tiles}
+    if lacking := [tile_id for tile_id in wanted if tile_id not in tiles]:
+        raise SeaglintError(f'{scan_folder}: the scene has no tile "{lacking[0]}". Scan it again.')
+    saved = save_chips(scene, name, [tiles[tile_id] for tile_id in wanted], Path(folder))
+    return dict(zip(wanted, saved, strict=True))
+
+
+def recorded_options(settings: Mapping[str, Any]) -> SceneOptions:
+    """How a scan read its scene, from the `settings` of its scan.json."""
+    land, bbox = settings["land"], settings["bbox"]
+    return SceneOptions(
+        ReadOptions(settings["units"], settings["nodata"], settings["band"]),
+        land if isinstance(land, str) else land["path"],
+        settings["land_buffer_km"],
+        tuple(bbox) if bbox else None,
+        settings["overlap"],
+    )
+
+
+def save_chips(
+    scene: Scene, name: str, tiles: Sequence[Tile], folder: Path, ties: Sequence[int | None] = ()
+) -> list[SavedChip]:
+    """Tiles with an equal number in `ties` share a group, as do those that overlap."""
+    ids, saved = [scene.tile_id(name, tile) for tile in tiles], []
+    for tile, tile_id, leader in zip(tiles, ids, group_leaders(tiles, ties), strict=True):
+        path = folder / f"{tile_id}.tif"
+        with atomic_file(path) as scratch:
+            write_chip(scratch, scene, tile)
+        lon, lat = map(float, scene.grid.lonlat(*tile.centre))
+        saved.append(SavedChip(path, ids[leader], name, lon, lat, scene.band.acquired, scene.tile_km))
+    return saved

@@ -1,0 +1,134 @@
+"""Which parts of the reference method help on these chips, and what each costs."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seaglint.chips.chip import ReadOptions
+from seaglint.chips.duplicates import digest
+from seaglint.chips.prepare import refuse_blank
+from seaglint.errors import SeaglintError
+from seaglint.labels.labelled import Example
+from seaglint.openset.arrays import Indices
+from seaglint.openset.conformal import ConformalThreshold
+from seaglint.openset.metrics import Estimate
+from seaglint.progress import log, track
+from seaglint.readers.chip import cause, read_chip
+from seaglint.results import UNKNOWN
+from seaglint.studies.ablate.metrics import NO_CLASS, differences, figures
+from seaglint.studies.ablate.plan import Row, Setting, Table, plan
+from seaglint.studies.ablate.predictions import Answers, answer
+from seaglint.studies.ablate.runs import AblationRun
+from seaglint.studies.evaluate.study import right_answers
+from seaglint.training.dataset import ChipDataset
+from seaglint.training.fit import CALIBRATION, FIT, VALIDATION, train_val_cal_split
+
+
+@dataclass(frozen=True, repr=False)
+class Ablation:
+    results: dict[str, Any]
+    """All that ablation.json holds."""
+
+    def row(self, table: str, name: str) -> dict[str, Any]:
+        """One row, such as `row("steps", "+ EMA")`."""
+        rows: dict[str, dict[str, Any]] = {row["name"]: row for row in self.results["tables"][table]["rows"]}
+        return rows[name]
+
+    def __repr__(self) -> str:
+        return f"Ablation(tables={list(self.results['tables'])})"
+
+
+def read_test(examples: Sequence[Example], read_options: ReadOptions) -> ChipDataset:
+    """The readable test chips, all of them: unlike in training, unknowns and copies stay."""
+    kept, digests, sides, skipped = [], [], [], []
+    for example in track(examples, "Reading test chips", len(examples)):
+        try:
+            chip = read_chip(example.path, read_options)
+            refuse_blank(chip)
+        except SeaglintError as error:
+            skipped.append(f"{example.name}: {cause(error, example.path)}")
+            log.warning("Skipped %s", skipped[-1])
+            continue
+        kept.append(example)
+        digests.append(digest(chip))
+        sides.append(max(chip.valid.shape))
+    if not kept:
+        raise SeaglintError("No usable test chips. Mend the files named above.")
+    groups = np.arange(len(kept))
+    return ChipDataset(
+        tuple(kept), tuple(digests), groups, int(np.median(sides)), read_options, tuple(skipped)
+    )
+
+
+def study(run: AblationRun, test: ChipDataset, max_views: int) -> Ablation:
+    classes, recipe = run.label_space.classes, run.recipe
+    right = right_answers(test.labels, classes)
+    places = {name: place for place, name in enumerate(classes)} | {UNKNOWN: NO_CLASS}
+    truth = np.array([places[right[label]] for label in test.labels], np.intp)
+    part = train_val_cal_split(run.training_index(), run.allowed, run.seed)
+    sizes = {"fit": FIT, "validation": VALIDATION, "calibration": CALIBRATION}
+    chips = {name: int((part == side).sum()) for name, side in sizes.items()}
+    chips |= {"known": int((truth != NO_CLASS).sum()), "unknown": int((truth == NO_CLASS).sum())}
+    warnings = list(_warnings(run.dataset, test, right))
+    for warning in warnings:
+        log.warning("%s", warning)
+
+    tables = plan(recipe, max_views)
+    answers = answer(run, part, test, [row.setting for t in tables for row in t.rows if not row.not_run])
+    threshold = ConformalThreshold(np.zeros(chips["calibration"], np.float32), run.false_unknown_rate)
+    return Ablation(
+        {
+            "recipe": recipe.model_dump(mode="json", exclude={"head", "scores", "views", "ema", "pooling"})
+            | {"weights": Path(recipe.weights).name, "size": run.backbones()[0].size_px},
+            "seed": run.seed,
+            "classes": list(classes),
+            "chips": chips,
+            "false_unknown_rate": {"asked": threshold.asked, "in_force": threshold.rate},
+            "tables": {table.key: _table(table, answers, truth) for table in tables},
+            "skipped": [*run.dataset.skipped, *test.skipped],
+            "warnings": warnings,
+        }
+    )
+
+
+def _table(table: Table, answers: Mapping[Setting, Answers], truth: Indices) -> dict[str, Any]:
+    rows: list[dict[str, Any]] = []
+    other: Row | None = next((r for r in table.rows if r.setting == table.reference and not r.not_run), None)
+    for row in table.rows:
+        rows.append({"name": row.name, "report_accuracy": row.report, "not_run": row.not_run})
+        if row.not_run:
+            continue
+        own, compared = answers[row.setting], None if other is row else other
+        rows[-1] |= _plain(figures(own, truth)) | {
+            "against": compared.name if compared else None,
+            "difference": _plain(differences(own, answers[compared.setting], truth)) if compared else None,
+            "cost": asdict(own.cost),
+            "setting": asdict(row.setting),
+        }
+        if table.reference is None:
+            other = row
+    return {"title": table.title, "note": table.note, "rows": rows}
+
+
+def _plain(found: Mapping[str, Estimate | None]) -> dict[str, Any]:
+    return {name: asdict(figure) if figure else None for name, figure in found.items()}
+
+
+def _warnings(train: ChipDataset, test: ChipDataset, right: Mapping[str, str]) -> Iterator[str]:
+    trained = set(train.digests)
+    if seen := sum(one in trained for one in test.digests):
+        yield (
+            f"{seen} of {len(test.digests)} test chips are among the training chips, so these figures "
+            "flatter every row. Test on other chips."
+        )
+    if skipped := len(train.skipped) + len(test.skipped):
+        yield f"Left out {skipped} of the files, which could not be used."
+    if lacking := Counter(label for label in test.labels if label != UNKNOWN and right[label] == UNKNOWN):
+        listed = ", ".join(f'"{label}" ({n})' for label, n in sorted(lacking.items()))
+        yield f"The training chips lack these labels, so their chips count as unknown: {listed}."
+    if UNKNOWN not in right.values():
+        yield "No test chip is unknown, so a score can only lose here. Add some, labelled unknown."

@@ -1,0 +1,1 @@
+"""Wrong labels, duplicates and unreadable files."""

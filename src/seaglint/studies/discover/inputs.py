@@ -1,0 +1,96 @@
+"""The unknown chips among what the user names: files, folders, tables and finished scans."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from seaglint.chips.chip import ReadOptions
+from seaglint.chips.class_names import label_key
+from seaglint.errors import SeaglintError, UsageError
+from seaglint.model.model import Model
+from seaglint.model.options import PredictOptions
+from seaglint.outputs import PathLike
+from seaglint.progress import log, track
+from seaglint.readers.inputs import Source, entries
+from seaglint.results import UNKNOWN, Cell
+from seaglint.scanning.folder import SUMMARY, TILES, read_features, read_summary
+from seaglint.studies.discover.study import FACTS, UnknownChip
+
+
+@dataclass(frozen=True)
+class UnknownSet:
+    unknown: list[UnknownChip] = field(default_factory=list)
+    answered: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def split_inputs(inputs: PathLike | Iterable[PathLike]) -> tuple[list[Path], list[PathLike]]:
+    """The folders of scanned scenes, and all else."""
+    given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    if not given or not all(isinstance(one, str | os.PathLike) for one in given):
+        raise UsageError("discover lists files for train. Name chips, folders, tables or a scan's folder.")
+    scans: dict[Path, Path] = {}
+    others = []
+    for one in given:
+        path = Path(one)
+        folders = [path, *entries(path)] if path.is_dir() else [path.parent] if path.name == TILES else []
+        # A scan that was cut short has no summary, and its classes.tif is still no chip.
+        found = [folder for folder in folders if any((folder / name).is_file() for name in (SUMMARY, TILES))]
+        scans |= {folder.resolve(): folder for folder in found}
+        if not found:
+            others.append(one)
+    return list(scans.values()), others
+
+
+def from_files(
+    model: Model, listed: list[Source], read_options: ReadOptions, predict_options: PredictOptions
+) -> UnknownSet:
+    unknown: dict[Path, UnknownChip] = {}
+    problems = []
+    answers = track(model.stream(listed, read_options, predict_options), "Predicting", len(listed))
+    for source, answer in zip(listed, answers, strict=True):
+        if answer.problem:
+            problems.append(f"{answer.path}: {answer.problem}")
+        elif answer.label == UNKNOWN and isinstance(source.data, Path):
+            given = {name.lower().replace(" ", "_"): cell for name, cell in source.extra.items()}
+            own = {name: cell for name, cell in answer.row(()).items() if cell is not None}
+            path = source.data.parent.resolve() / source.data.name
+            unknown.setdefault(
+                path, UnknownChip(path, read_options, given.get("group") or None, _facts(given | own))
+            )
+    return UnknownSet(list(unknown.values()), len(listed) - len(problems), problems)
+
+
+def from_scan(model: Model, scan: Path, rate: float | None, folder: Path) -> UnknownSet:
+    """Save the scan's unknown tiles in `folder`. A `rate` above the scan's own adds tiles."""
+    from seaglint.scanning.cutting.tiles import save_tiles
+
+    summary, features = read_summary(scan), read_features(scan / TILES)
+    if summary is None or features is None:
+        return UnknownSet(problems=[f"{scan}: the scan is not whole. Run it again."])
+    if summary["model"].get("fingerprint") != model.fingerprint:
+        log.warning(
+            "%s was scanned with another model. Its unknown tiles are sorted by %s.", scan, model.name
+        )
+    tiles = [tile for feature in features if (tile := feature.get("properties") or {}).get("label")]
+    wanted = {tile["tile_id"]: tile for tile in tiles if _is_unknown(tile, rate)}
+    try:
+        saved = save_tiles(scan, wanted, folder)
+    except SeaglintError as error:
+        return UnknownSet(problems=[str(error)])
+    unknown = [
+        UnknownChip(one.path, ReadOptions(), one.group, _facts(wanted[name])) for name, one in saved.items()
+    ]
+    return UnknownSet(unknown, len(tiles))
+
+
+def _is_unknown(tile: Mapping[str, Any], rate: float | None) -> bool:
+    if reviewed := label_key(str(tile.get("reviewed_label") or "")):
+        return reviewed == UNKNOWN
+    return bool(tile["label"] == UNKNOWN or (rate and tile["typicality"] <= rate))
+
+
+def _facts(cells: Mapping[str, Cell]) -> dict[str, Cell]:
+    return {name: cells[name] for name in FACTS if cells.get(name) not in (None, "")}

@@ -1,0 +1,1 @@
+"""Augmented samples for a frozen backbone."""

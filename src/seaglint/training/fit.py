@@ -1,0 +1,148 @@
+"""From features to a member and its held-out answers: no network, no images."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seaglint.chips.splits import ALWAYS_FIT, stratified_group_split
+from seaglint.errors import SeaglintError
+from seaglint.model.parts import COPY, Calibration, TrainingIndex, ViewOutputs
+from seaglint.openset.arrays import Allowed, Features, Indices, labelled
+from seaglint.openset.bank import Bank
+from seaglint.openset.fusion import Fusion
+from seaglint.openset.head import Method, OpenSetHead, RawScores, TrainingRows
+from seaglint.openset.linear import LinearHead
+from seaglint.progress import track
+from seaglint.runtime.cores import blas_within_cores
+
+FOLDS = 10
+FITTED_VIEWS = 4
+"""Views beyond these add little to a head, and its cost grows with its rows."""
+FIT, VALIDATION, CALIBRATION = range(3)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    judge: OpenSetHead
+    fusion: Fusion
+    calibration: Calibration
+    validation: Calibration | None = None
+    """The same for the chips that set the fusion's scales, where those are other chips."""
+
+
+def folds(training_index: TrainingIndex, allowed: Allowed, seed: int) -> Indices:
+    """Each chip's fold. Corrections have one too, so that they never help to answer their own group."""
+    labels = np.unique(training_index.labels, return_inverse=True)[1]
+    fold = stratified_group_split(labels, training_index.groups, [1] * FOLDS, seed)
+    for place in range(allowed.shape[1]):
+        own = fold[labelled(allowed) & allowed[:, place]]
+        # Groups that mix classes can leave all of a small class in one fold, whose refit would lack it.
+        if len(set(own)) == 1:
+            fold[
+                np.isin(training_index.groups, training_index.groups[labelled(allowed) & allowed[:, place]])
+            ] = ALWAYS_FIT
+    _need((fold != ALWAYS_FIT) & labelled(allowed) & ~training_index.corrections)
+    return fold
+
+
+def train_val_cal_split(training_index: TrainingIndex, allowed: Allowed, seed: int) -> Indices:
+    """FIT, VALIDATION or CALIBRATION for each chip. Where it can, calibration gets the 99 that 1% needs."""
+    count = len(training_index.labels)
+    calibration, validation = max(0.1, min(0.3, 120 / count)), max(0.05, min(0.12, 100 / count))
+    labels = np.unique(training_index.labels, return_inverse=True)[1]
+    part = stratified_group_split(
+        labels, training_index.groups, [1 - calibration - validation, validation, calibration], seed
+    )
+    part[
+        (part == ALWAYS_FIT)
+        | np.isin(training_index.groups, training_index.groups[training_index.corrections])
+    ] = FIT
+    for own in (labelled(allowed) & column for column in allowed.T):
+        if FIT not in part[own]:
+            part[training_index.groups == training_index.groups[own][0]] = FIT
+    for held in (VALIDATION, CALIBRATION):
+        _need((part == held) & labelled(allowed))
+    return part
+
+
+@blas_within_cores()
+def cross_fit(
+    method: Method,
+    features: Features,
+    training_index: TrainingIndex,
+    allowed: Allowed,
+    fold: Indices,
+    bank: Bank | None = None,
+    int8: Features | None = None,
+) -> Fitted:
+    """For a frozen backbone: every chip is answered by a head refitted without its fold.
+
+    `int8` has one row for each chip, which is answered too and never fitted.
+    """
+    bank, training_rows = bank or Bank.of(features), _training_rows(training_index, allowed)
+    views = int(training_index.row_views.max()) + 1
+    asked = (training_index.row_views != COPY) & ~training_index.corrections[training_index.row_chips]
+    row_folds = fold[training_index.row_chips]
+    numbers = sorted(set(row_folds[asked]) - {ALWAYS_FIT})
+    rows, answers, rough = [], [], []
+    for number in track(numbers, "Calibrating", len(numbers)):
+        rows.append(np.flatnonzero(asked & (row_folds == number)))
+        judge = OpenSetHead.fit(method, bank, training_rows.where(row_folds[training_rows.rows] != number))
+        answers.append(judge(features[rows[-1]]))
+        if int8 is not None:
+            rough.append(judge(int8[training_index.row_chips[rows[-1][::views]]]))
+    evidence, row_chips = RawScores.join(answers), training_index.row_chips[np.concatenate(rows)]
+    fusion = Fusion.fit(method.scores, evidence, allowed[row_chips])
+    chips = row_chips[::views]
+    in_int8 = ViewOutputs.of(fusion, RawScores.join(rough), 1) if rough else None
+    calibration = _of_named(chips, allowed, ViewOutputs.of(fusion, evidence, views), in_int8)
+    return Fitted(OpenSetHead.fit(method, bank, training_rows), fusion, calibration)
+
+
+@blas_within_cores()
+def split_fit(
+    method: Method,
+    layer: LinearHead,
+    features: Features,
+    held_out: NDArray[np.float32],
+    training_index: TrainingIndex,
+    allowed: Allowed,
+    part: Indices,
+    int8: Features | None = None,
+) -> Fitted:
+    """For a fine-tuned backbone. `held_out` is (chips not fitted, views, dimensions); `int8` a row each."""
+    judge = OpenSetHead.fit(method, Bank.of(features), _training_rows(training_index, allowed), layer)
+    chips, views = np.flatnonzero(part != FIT), held_out.shape[1]
+    validating = part[chips] == VALIDATION
+    validation = judge(np.concatenate(held_out[validating]))
+    fusion = Fusion.fit(method.scores, validation, allowed[chips[validating]].repeat(views, 0))
+
+    def answers(side: NDArray[np.bool_], evidence: RawScores) -> Calibration:
+        in_int8 = None if int8 is None else ViewOutputs.of(fusion, judge(int8[side]), 1)
+        return _of_named(chips[side], allowed, ViewOutputs.of(fusion, evidence, views), in_int8)
+
+    calibration = answers(~validating, judge(np.concatenate(held_out[~validating])))
+    return Fitted(judge, fusion, calibration, answers(validating, validation))
+
+
+def _of_named(
+    chips: Indices, allowed: Allowed, opinion: ViewOutputs, int8: ViewOutputs | None
+) -> Calibration:
+    """Chips that only say what they are not cannot calibrate."""
+    named = labelled(allowed[chips])
+    labels = allowed[chips[named]].argmax(1)
+    return Calibration(chips[named], labels, opinion.where(named), int8 and int8.where(named))
+
+
+def _training_rows(training_index: TrainingIndex, allowed: Allowed) -> TrainingRows:
+    rows = np.flatnonzero(training_index.row_views < FITTED_VIEWS)
+    return TrainingRows(rows, allowed[training_index.row_chips[rows]], training_index.row_views[rows] == 0)
+
+
+def _need(held_out: NDArray[np.bool_]) -> None:
+    if held_out.sum() < 2:
+        raise SeaglintError(
+            "Too few independent chips to hold any out, so no error rate can be promised. Copies and "
+            "chips of one group count as one: add chips from other groups, or make the groups smaller."
+        )

@@ -1,0 +1,135 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import seaglint
+from seaglint.labels.labelled import read_labelled
+from seaglint.simulate.chips import write_chips
+from seaglint.simulate.product import Swath
+from seaglint.simulate.scene import write_scene
+
+MARKUP = "<img src=x onerror=alert(1)>"
+NEW = "radio_interference"
+
+
+def rows(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def name_rows(table, name_of):
+    named = [row | {"label": name_of(row)} for row in rows(table)]
+    with table.open("w", newline="", encoding="utf-8-sig") as file:
+        writer = csv.DictWriter(file, named[0], delimiter=";")
+        writer.writeheader()
+        writer.writerows(named)
+
+
+@pytest.fixture(scope="module")
+def chips(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mixed")
+    return write_chips(folder, 12, classes=(NEW, "oil", "wind_farms"), size_px=96, seed=5)
+
+
+def test_a_new_kind_is_clustered_named_and_learned(command, tiny_folder, chips, tmp_path, monkeypatch):
+    monkeypatch.chdir(chips.parent)
+    options = ["--model", tiny_folder, "--false-unknown-rate", 0.05]
+    code, out, _ = command("discover", chips.name, "gone.png", *options, "--out", tmp_path / "found")
+    assert code == 1
+    assert "of 36 chips are unknown" in out
+    table = rows(tmp_path / "found/clusters.csv")
+    assert list(table[0])[:5] == ["path", "cluster", "label", "group", "correction"]
+    answers = csv.DictReader(command("predict", chips, *options)[1].splitlines())
+    assert {row["path"] for row in table} == {row["path"] for row in answers if row["label"] == "unknown"}
+    first = [Path(row["path"]).parent.name for row in table if row["cluster"] == "1"]
+    assert len(first) >= 8
+    assert set(first) == {NEW}
+
+    monkeypatch.chdir(tmp_path)
+    name_rows(tmp_path / "found/clusters.csv", lambda row: "new" if row["cluster"] == "1" else "")
+    model = seaglint.train("found/clusters.csv", from_model=tiny_folder)
+    assert model.training_index.labels.count("new") == model.training_index.corrections.sum() == len(first)
+    fresh = write_chips(tmp_path / "fresh", 10, classes=[NEW], size_px=96, seed=6)
+    assert [answer.best_class for answer in model.predict(fresh)].count("new") >= 8
+
+
+def test_no_unknown_or_a_single_one_still_gives_a_table_and_a_page(tiny_model, chips, tmp_path, page):
+    assert not seaglint.discover(tiny_model, chips, tmp_path / "none", false_unknown_rate=0).unknown
+    assert (tmp_path / "none/clusters.csv").read_text().startswith("path,cluster,label,group")
+    page.goto((tmp_path / "none/report.html").as_uri())
+    assert "nothing to name" in page.inner_text("main")
+    chip = chips / NEW / f"{NEW}_0000.png"
+    seaglint.discover(tiny_model, [chip, chip], tmp_path / "one", false_unknown_rate=0.5)
+    assert [(row["path"], row["cluster"]) for row in rows(tmp_path / "one/clusters.csv")] == [
+        (str(chip), "0")
+    ]
+
+
+def test_a_table_keeps_its_groups_and_tile_size_but_not_its_labels(tiny_model, chips, tmp_path):
+    first, second = sorted((chips / NEW).iterdir())[:2]
+    shutil.copy(second, tmp_path / "copy.png")
+    lines = ["Path;Label;Group;Tile km", f"{first};oil;a;12", f"{second};oil;;12", "copy.png;oil;;12"]
+    (tmp_path / "in.csv").write_text("\n".join(lines))
+    seaglint.discover(tiny_model, tmp_path / "in.csv", tmp_path / "out", false_unknown_rate=0.5)
+    table = {Path(row["path"]).name: row for row in rows(tmp_path / "out/clusters.csv")}
+    assert {(row["label"], row["tile_km"]) for row in table.values()} == {("", "12")}
+    assert table[first.name]["group"] == "a" != table[second.name]["group"] == table["copy.png"]["group"]
+
+
+def test_names_typed_into_the_table_outlive_an_overwrite(tiny_model, chips, tmp_path):
+    seaglint.discover(tiny_model, chips, tmp_path, false_unknown_rate=0.1)
+    name_rows(tmp_path / "clusters.csv", lambda row: "ice")
+    typed = (tmp_path / "clusters.csv").read_bytes()
+    with pytest.raises(seaglint.SeaglintError, match="--overwrite"):
+        seaglint.discover(tiny_model, chips, tmp_path)
+    seaglint.discover(tiny_model, chips, tmp_path, overwrite=True)
+    assert (tmp_path / "clusters.named-1.csv").read_bytes() == typed
+
+
+def test_the_unknown_tiles_of_a_scan_become_chips_that_train_takes(tiny_model, tmp_path):
+    write_scene(tmp_path / "pass.zip", ["radio_interference"], swath=Swath(lines=900, pixels=900))
+    seaglint.scan(tiny_model, tmp_path / "pass.zip", tmp_path / "maps", land="none", false_unknown_rate=0.3)
+    tiles = [
+        one["properties"]
+        for one in json.loads((tmp_path / "maps/pass/tiles.geojson").read_text())["features"]
+    ]
+    unknown = {f"chips/{tile['tile_id']}.tif" for tile in tiles if tile["label"] == "unknown"}
+    assert unknown
+    seaglint.discover(tiny_model, tmp_path / "maps", tmp_path / "found")
+    table = (tmp_path / "found").rename(tmp_path / "moved") / "clusters.csv"
+    assert {row["path"] for row in rows(table)} == unknown
+    assert {(row["tile_km"], row["scene"]) for row in rows(table)} == {("12", "pass")}
+    name_rows(table, lambda row: "stripes")
+    assert "stripes" in seaglint.train(table, from_model=tiny_model).classes
+
+    with pytest.raises(seaglint.UsageError, match="holds a scan"):
+        seaglint.discover(tiny_model, tmp_path / "maps", tmp_path / "maps/pass", overwrite=True)
+    (tmp_path / "pass.zip").unlink()
+    (problem,) = seaglint.discover(tiny_model, tmp_path / "maps/pass", tmp_path / "again").problems
+    assert "no longer at" in problem
+
+
+@pytest.mark.parametrize("most", [1500, 6])
+def test_the_page_saves_a_table_that_names_a_cluster_but_for_the_chips_left_out(
+    page, tiny_model, chips, tmp_path, monkeypatch, most
+):
+    monkeypatch.setattr("seaglint.reports.clusters.MAX_PICTURES", most)
+    (tmp_path / "<").mkdir()
+    for number, chip in enumerate(sorted((chips / NEW).iterdir())):
+        shutil.copy(chip, tmp_path / "<" / f'script>{MARKUP}", {number}.png')
+    found = seaglint.discover(tiny_model, tmp_path / "<", tmp_path / "out", false_unknown_rate=0.1)
+    page.goto((tmp_path / "out/report.html").as_uri())
+    assert page.inner_text("#chip-0").strip() == found.clusters[1][0].name
+    name = f'=1+1 "{MARKUP}"'
+    page.fill("#cluster-1 .name", name)
+    page.click("#chip-0 img")
+    assert page.inner_text("#named").startswith(f"{len(found.clusters[1]) - 1} of")
+    with page.expect_download() as download:
+        page.click("button")
+    download.value.save_as(saved := tmp_path / "downloads/clusters.csv")
+    assert [(e.path, e.label) for e in read_labelled(saved)] == [(p, name) for p in found.clusters[1][1:]]
+    assert {row["label"] for row in rows(saved)} == {"", f"'{name}"}
+    assert [row | {"label": ""} for row in rows(saved)] == rows(tmp_path / "out/clusters.csv")
