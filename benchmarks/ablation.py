@@ -1,6 +1,6 @@
-"""The ablation on the real ocean chips. Rewrites the tables of docs/ablation.md.
+"""The ablation on the real ocean chips. Also writes its tables as results/ablation.md.
 
-It reports times, so it shares no features with other benchmarks. If stopped, it resumes.
+It reports times, so it shares no embeddings with other benchmarks. If stopped, it resumes.
 """
 
 import logging
@@ -9,9 +9,6 @@ from common import CSIRO, HERE, WORK, machine, record
 
 import seaglint
 from seaglint.reports.ablation import markdown
-
-PAGE = HERE.parent / "docs/ablation.md"
-START, END = "<!-- tables -->", "<!-- end of tables -->"
 
 
 def main():
@@ -28,9 +25,8 @@ def main():
         overwrite=True,
     ).results
     record("ablation", results)
-    before, rest = PAGE.read_text("utf-8").split(START)
-    tables = f"Measured on {machine()}.\n\n{markdown(results)}"
-    PAGE.write_text(f"{before}{START}\n\n{tables}\n\n{END}{rest.split(END)[1]}", "utf-8")
+    tables = f"Measured on {machine()}.\n\n{markdown(results)}\n"
+    (HERE / "results/ablation.md").write_text(tables, "utf-8")
 
 
 if __name__ == "__main__":
