@@ -1,6 +1,5 @@
 """`train`: from labelled chips to a model."""
 
-import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,6 +8,7 @@ from typing import Any
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import UsageError
+from seaglint.labels.labelled import LabelledData
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model, check_destination
@@ -28,7 +28,7 @@ DEFAULT_RATE = 0.01
 
 @flatten_groups()
 def train(
-    data: PathLike | Sequence[PathLike],
+    data: LabelledData,
     out: PathLike | None = None,
     *,
     recipe: PathLike | None = None,
@@ -70,8 +70,7 @@ def train(
     if out is not None and launch.is_main():
         check_destination(Path(out), overwrite)
 
-    places = [data] if isinstance(data, str | os.PathLike) else data
-    dataset = read_dataset(places, read_options, base.training_index.labels if base else ())
+    dataset = read_dataset(data, read_options, base.training_index.labels if base else ())
     label_space = _label_space(
         dataset, base, [background] if isinstance(background, str) else background, absent or {}
     )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -11,9 +11,12 @@ from seaglint.chips.class_names import folded, label_key, spellings
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.outputs import PathLike
 from seaglint.progress import log
+from seaglint.readers.frame import DataFrame, is_frame
 from seaglint.readers.inputs import IMAGE_SUFFIXES, entries, images_in, locate
 from seaglint.readers.table import is_table, read_table
 
+LabelledData = PathLike | DataFrame | Sequence[PathLike | DataFrame]
+"""Folders of class folders, tables and DataFrames."""
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 _ONE_LABEL = "A chip takes one label, since the model gives one answer: keep the main one"
 
@@ -30,12 +33,21 @@ class Example:
     extra: Mapping[str, str] = field(default_factory=dict)
 
 
-def read_labelled(data: PathLike | Sequence[PathLike], classes: Collection[str] = ()) -> list[Example]:
+def data_sources(data: LabelledData) -> list[Path | DataFrame]:
+    given = data if isinstance(data, Iterable) and not (isinstance(data, str) or is_frame(data)) else [data]
+    return [item if is_frame(item) else Path(item) for item in given]  # type: ignore[arg-type]
+
+
+def source_name(source: Path | DataFrame) -> str:
+    return str(source) if isinstance(source, Path) else "DataFrame"
+
+
+def read_labelled(data: LabelledData, classes: Collection[str] = ()) -> list[Example]:
     """One Example for each file. Where two of `data` label the same file, the later one wins.
 
     `classes` are those of a model that the chips are for, which stay apart even if they spell alike.
     """
-    places = [Path(item) for item in ([data] if isinstance(data, str | os.PathLike) else data)]
+    places = data_sources(data)
     if not places:
         raise UsageError("No labelled data given. Name a folder of class folders, or a table.")
     real_folder = cache(Path.resolve)
@@ -52,7 +64,7 @@ def read_labelled(data: PathLike | Sequence[PathLike], classes: Collection[str] 
                     f'"{first.label}" in {first_where}. {_ONE_LABEL}.'
                 )
         if not own:
-            raise SeaglintError(f"{place}: has no labelled rows. Fill in its label column.")
+            raise SeaglintError(f"{source_name(place)}: has no labelled rows. Fill in its label column.")
         for file, (_, example) in own.items():
             earlier = merged.get(file, example)
             relabelled += _differ(earlier.label, example.label, classes)
@@ -67,7 +79,9 @@ def _differ(one: str, other: str, classes: Collection[str]) -> bool:
     return one != other and len(set(spellings((one, other), classes).values())) > 1
 
 
-def _read(place: Path) -> Iterator[tuple[str, Example]]:
+def _read(place: Path | DataFrame) -> Iterator[tuple[str, Example]]:
+    if not isinstance(place, Path):
+        return _table(place)
     if place.is_dir():
         return _folder(place)
     if not place.exists():
@@ -102,19 +116,21 @@ def _folder(folder: Path) -> Iterator[tuple[str, Example]]:
         yield from ((str(path), Example(str(image), image, path.name)) for image in images)
 
 
-def _table(table: Path) -> Iterator[tuple[str, Example]]:
+def _table(source: Path | DataFrame) -> Iterator[tuple[str, Example]]:
+    table = Path(source_name(source))
+    base = "the table's own folder" if isinstance(source, Path) else "the working folder"
     first_use: dict[str, str] = {}
     unlabelled = 0
-    for number, row in read_table(table, ("path", "label"), ("group",)).rows():
+    for number, row in read_table(source, ("path", "label"), ("group",)).rows():
         where = f"{table}, row {number}"
-        name, label, group = row.pop("path"), row.pop("label"), row.pop("group", "")
+        name, label, group = (str(row.pop(column, "")) for column in ("path", "label", "group"))
         if not label:
             unlabelled += 1
             continue
         path = locate(name, table)
         if not os.path.isfile(path):  # noqa: PTH113
             typed = " ".join(name.splitlines())
-            raise SeaglintError(f'{where}: no file "{typed}". Paths are read from the table\'s own folder.')
+            raise SeaglintError(f'{where}: no file "{typed}". Paths are read from {base}.')
         if re.search(r"[;|\r\n]|^[\[({].*,", label):
             raise _several(where, label)
         first_use.setdefault(folded(label), where)

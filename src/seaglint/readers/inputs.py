@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from seaglint.chips.chip import Chip
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.outputs import PathLike
+from seaglint.readers.frame import DataFrame, is_frame
 from seaglint.readers.table import is_table, read_table
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".gtif", ".gtiff", ".geotiff"}
@@ -29,7 +30,7 @@ class Source:
     extra: Mapping[str, str] = field(default_factory=dict)
 
 
-Input = PathLike | NDArray[Any] | Chip | Source
+Input = PathLike | NDArray[Any] | Chip | Source | DataFrame
 
 
 def sources(inputs: Input | Iterable[Input]) -> Iterator[Source]:
@@ -37,6 +38,8 @@ def sources(inputs: Input | Iterable[Input]) -> Iterator[Source]:
     for number, item in enumerate(_each(inputs), 1):
         if isinstance(item, Source):
             yield item
+        elif is_frame(item):
+            yield from _table(item)
         elif isinstance(item, np.ndarray | Chip):
             yield Source(f"{'chip' if isinstance(item, Chip) else 'array'} {number}", item)
         elif not isinstance(item, str | os.PathLike) or item == "":
@@ -55,6 +58,8 @@ def extra_columns(inputs: Input | Iterable[Input]) -> list[str]:
     for item in _each(inputs):
         if isinstance(item, Source):
             columns += item.extra
+        elif is_frame(item):
+            columns += [name for name in read_table(item).columns if name not in ("", "path")]
         elif isinstance(item, str | os.PathLike) and _is_table_file(item):
             columns += [name for name in read_table(Path(item)).columns if name not in ("", "path")]
     return list(dict.fromkeys(columns))
@@ -103,7 +108,7 @@ def _names(folder: Path) -> list[str]:
 
 def _each(inputs: Input | Iterable[Input]) -> Iterable[object]:
     single = isinstance(inputs, str | bytes | os.PathLike | np.ndarray) or not isinstance(inputs, Iterable)
-    return [inputs] if single else inputs  # type: ignore[return-value]
+    return [inputs] if single or is_frame(inputs) else inputs  # type: ignore[return-value]
 
 
 def _is_table_file(path: PathLike) -> bool:
@@ -118,10 +123,10 @@ def _folder(folder: Path) -> Iterator[Source]:
         raise SeaglintError(f"{folder}: holds no PNG, JPEG or TIFF files. Check the folder's name.")
 
 
-def _table(table: Path) -> Iterator[Source]:
-    number = None
-    for number, row in read_table(table).rows():
+def _table(source: Path | DataFrame) -> Iterator[Source]:
+    table, number = read_table(source), None
+    for number, row in table.rows():
         typed = row.pop("path")
-        yield Source(typed, locate(typed or f"(row {number} has no path)", table), row)
+        yield Source(str(typed), locate(typed or f"(row {number} has no path)", table.path), row)
     if number is None:
-        raise SeaglintError(f"{table}: has a header but no rows. List one chip a row.")
+        raise SeaglintError(f"{table.path}: has a header but no rows. List one chip a row.")

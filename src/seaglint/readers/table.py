@@ -13,6 +13,7 @@ from typing import TextIO
 import numpy as np
 
 from seaglint.errors import SeaglintError
+from seaglint.readers.frame import DataFrame, flattened, frame_rows
 from seaglint.results import Cell
 
 MAX_ROWS = 5_000_000
@@ -60,16 +61,36 @@ class Table:
             ) from error
 
 
+@dataclass(frozen=True, eq=False)
+class FrameTable:
+    """A DataFrame that is read as a table in the working folder would be."""
+
+    frame: DataFrame
+    columns: tuple[str, ...]
+    path = Path("DataFrame")
+
+    def rows(self) -> Iterator[tuple[int, dict[str, str]]]:
+        return frame_rows(self.frame, self.columns)
+
+
 def is_table(path: Path) -> bool:
     """Whether the name is that of a table, not of an image."""
     return path.suffix.lower() in TEXT_SUFFIXES | WORKBOOK_SUFFIXES
 
 
-def read_table(path: Path, required: Sequence[str] = ("path",), optional: Sequence[str] = ()) -> Table:
+def read_table(
+    path: Path | DataFrame, required: Sequence[str] = ("path",), optional: Sequence[str] = ()
+) -> Table | FrameTable:
     """Find the header: the first row that names all of `required`, in any case and with any separator.
 
     The `required` and `optional` columns get the (lower-case) names given; the rest keep theirs as typed.
     """
+    if not isinstance(path, Path):
+        frame = flattened(path)
+        columns = _columns(FrameTable.path, _clean([*map(str, frame.columns)]), {*required, *optional})
+        if missing := [name for name in required if name not in columns]:
+            raise SeaglintError(f"DataFrame: has no {missing[0]} column, only {', '.join(columns)[:200]}.")
+        return FrameTable(frame, columns)
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         raise SeaglintError(f'{path}: workbooks are not read. Save the sheet as "CSV UTF-8".')
     with closing(_lines(path)) as lines:

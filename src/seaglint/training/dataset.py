@@ -14,9 +14,8 @@ from seaglint.chips.duplicates import Signature, find_duplicates, signature
 from seaglint.chips.prepare import refuse_blank
 from seaglint.chips.splits import join_groups
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.labels.labelled import Example, read_labelled
+from seaglint.labels.labelled import Example, LabelledData, data_sources, read_labelled, source_name
 from seaglint.openset.arrays import Allowed, Indices
-from seaglint.outputs import PathLike
 from seaglint.progress import log, track
 from seaglint.readers.chip import cause, read_chip
 from seaglint.results import UNKNOWN
@@ -82,11 +81,10 @@ class LabelSpace:
         return np.stack([rows[label] for label in labels])
 
 
-def read_dataset(
-    data: Sequence[PathLike], read_options: ReadOptions, spellings: Sequence[str] = ()
-) -> ChipDataset:
+def read_dataset(data: LabelledData, read_options: ReadOptions, spellings: Sequence[str] = ()) -> ChipDataset:
     """Where two of `data` hold the same pixels, the later label wins. Labels are spelled as `spellings`."""
     known = tuple(dict.fromkeys(spellings))
+    data = data_sources(data)
     listed = [(order, example) for order, place in enumerate(data) for example in read_labelled(place, known)]
     first: dict[str, str] = {}
     spelled = {
@@ -115,7 +113,9 @@ def read_dataset(
         if isinstance(outcome, tuple)
     ]
     if not good:
-        raise SeaglintError(f"{data[0]}: no usable chips. Mend the files named above, or check the labels.")
+        raise SeaglintError(
+            f"{source_name(data[0])}: no usable chips. Mend the files named above, or check the labels."
+        )
     orders, examples, signatures, sides = zip(*good, strict=True)
     groups = join_groups(find_duplicates(signatures).tolist(), [example.group for example in examples])
     dataset = ChipDataset(
