@@ -1,6 +1,7 @@
 import csv
 import json
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -153,9 +154,17 @@ def test_files_go_to_scenes_by_their_names_or_else_in_order(scene, draw, cut):
         assert [owners[name] for name in names] == ["pass10", "pass1"][:: 1 if "pass" in names[0] else -1]
 
 
-def test_a_review_is_cut_as_it_was_scanned_wherever_it_is_saved(rule, shown, raster, sea, tmp_path):
+def test_a_review_is_cut_as_it_was_scanned_wherever_it_is_saved(rule, raster, sea, tmp_path):
     path = raster(np.stack([sea(200, 200) * 9, sea(200, 200) * 4]), names=("VV", "other"))
-    (result,) = scan(rule, path, tmp_path / "maps", tile_km=10, land="none", band=2, units="amplitude")
+    (result,) = scan(
+        replace(rule, shown=(shown := [])),
+        path,
+        tmp_path / "maps",
+        tile_km=10,
+        land="none",
+        band=2,
+        units="amplitude",
+    )
     review = json.loads((result.folder / "tiles.geojson").read_text())
     saved = tmp_path / "tiles.geojson"
     saved.write_text(json.dumps(review))

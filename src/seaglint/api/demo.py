@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from seaglint.api.evaluate import evaluate
-from seaglint.api.scan import SceneResult, scan
+from seaglint.api.scan import scan
 from seaglint.api.train import train
 from seaglint.errors import SeaglintError
 from seaglint.model.model import Model
 from seaglint.outputs import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
 from seaglint.progress import log
+from seaglint.scanning.job import SceneResult
 from seaglint.simulate.chips import BACKGROUND, write_chips
 from seaglint.simulate.scene import write_scene
 from seaglint.studies.evaluate.study import Evaluation

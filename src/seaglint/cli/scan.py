@@ -37,13 +37,13 @@ def scan(
 
 
 def _outcome(result: "SceneResult") -> str:
-    if result.status != "done" or result.folder is None:
+    record = result.record
+    if record.status != "done" or not (result.folder and record.counts and record.area_km2):
         return result.status
     found = Counter(feature["properties"]["label"] for feature in result.features)
     named = ", ".join(f"{count} {label}" for label, count in found.items())
     listed = f"findings: {named}" if named else "no findings"
-    if watched := result.summary["settings"].get("watch"):
-        listed += f"; {result.summary['counts']['alert_features']} with an alert for {watched}"
-    areas = result.summary["area_km2"]
-    judged = f"{areas['judged']:,.0f} of {areas['sea']:,.0f} km² of sea judged"
-    return f"{listed}; {judged}\n{result.folder / 'report.html'}"
+    if watched := record.settings.watch:
+        listed += f"; {record.counts.alert_features} with an alert for {watched}"
+    analysed = f"{record.area_km2.judged:,.0f} of {record.area_km2.sea:,.0f} km² of sea analysed"
+    return f"{listed}; {analysed}\n{result.folder / 'report.html'}"

@@ -1,33 +1,37 @@
 """`scan --cluster`. Workers send files back as bytes: only the caller chooses folders and writes them."""
 
 import tempfile
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from seaglint.cluster.connection import connected, without_network
 from seaglint.cluster.shared_files import SharedFile
+from seaglint.errors import UsageError
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.progress import log
+from seaglint.scanning.batch import Outcomes
 from seaglint.scanning.inputs import SceneInput
-from seaglint.scanning.job import Due, SceneResult, failed, planned, problem_of
-from seaglint.scanning.scanner import Scanned, Scanner
+from seaglint.scanning.job import ScanJob, SceneResult, plan_job, problem_of
+from seaglint.scanning.record import ScanRecord
+from seaglint.scanning.scanner import Scanner, ScanOutput
 from seaglint.scenes import coastline
 from seaglint.scenes.options import NO_LAND, OSM, SceneOptions
 
-Task = tuple[Due, SharedFile]
+Task = tuple[ScanJob, SharedFile]
 
 
 @dataclass(frozen=True)
 class Delivery:
-    scanned: Scanned
+    output: ScanOutput
     files: Mapping[str, bytes] = field(default_factory=dict)
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path) -> ScanRecord:
         for name, content in self.files.items():
             (folder / name).write_bytes(content)
+        return self.output.record
 
 
 @dataclass(frozen=True)
@@ -45,40 +49,43 @@ class Scanning:
             coastline.start()
 
     def __call__(self, model: Model, task: Task, scratch: Path) -> Delivery | str:
-        due, file = task
+        job, file = task
         options = replace(self.options, land=str(self.land.path)) if self.land else self.options
         try:
             if problem := file.problem() or (self.land and self.land.problem()):
-                return f"{due.path}: {problem}"
+                return f"{job.path}: {problem}"
             scanner = Scanner(model, self.tile_km, options, self.predict_options)
-            scanned = scanner.scan(file.path, due.name, due.heading)
-            scanned.summary["problem"] = _as_typed(scanned.summary["problem"], file.path, due.path)
-            if due.folder is None:
-                return Delivery(Scanned(scanned.summary, scanned.tiles, scanned.features))
+            output = scanner.scan(file.path, job.provenance)
+            problem = _as_typed(output.record.problem, file.path, job.path)
+            output = replace(output, record=output.record.model_copy(update={"problem": problem}))
+            if job.folder is None:
+                return Delivery(ScanOutput(output.record, output.layers))
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
-                scanned.write(Path(folder))
+                record = output.write(Path(folder))
                 files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
-            return Delivery(Scanned(scanned.summary, [], []), files)
+            return Delivery(ScanOutput(record, {}), files)
         except Exception as error:
-            return _as_typed(problem_of(due.path, error), file.path, due.path)
+            return _as_typed(problem_of(job.path, error), file.path, job.path)
 
 
 def scan_on(
     address: str, scanner: Scanner, inputs: Sequence[SceneInput], out: Path | None, overwrite: bool
-) -> Generator[tuple[int, SceneResult], None, None]:
+) -> Outcomes:
     """Each input's place and result, as they finish."""
+    if not isinstance(scanner.model, Model):
+        raise UsageError("A cluster runs only Seaglint's own models. Leave out cluster.")
     with connected(address):
         from seaglint.cluster.pool import ATTEMPTS, Pool
 
         planner = replace(scanner, predict_options=without_network(scanner.predict_options))
-        tasks, promised = dict[int, Task](), set[Path]()
+        tasks, reserved = dict[int, Task](), set[Path]()
         for place, scene in enumerate(inputs):
-            due = planned(planner, scene, out, overwrite, promised)
-            if isinstance(due, SceneResult):
-                yield place, due
+            job = plan_job(planner, scene, out, overwrite, reserved)
+            if isinstance(job, SceneResult):
+                yield place, job
                 continue
-            tasks[place] = due, SharedFile.of(due.path)
-            promised.update([due.folder] if due.folder else [])
+            tasks[place] = job, SharedFile.of(job.path)
+            reserved.update([job.folder] if job.folder else [])
         if not tasks:
             return
         options = scanner.options
@@ -89,22 +96,22 @@ def scan_on(
             while tickets:
                 if not (ticket := pool.step()):
                     continue
-                place, due = tickets.pop(ticket), ticket.task[0]
-                log.info("Scene %d of %d: %s", len(inputs) - len(tickets), len(inputs), due.path)
+                place, job = tickets.pop(ticket), ticket.task[0]
+                log.info("Scene %d of %d: %s", len(inputs) - len(tickets), len(inputs), job.path)
                 lost = (
-                    f"{due.path}: {ATTEMPTS} workers died while scanning it, perhaps for want of memory. "
+                    f"{job.path}: {ATTEMPTS} workers died while scanning it, perhaps for want of memory. "
                     "Scan it in parts, with --bbox."
                 )
-                yield place, _stored(due, ticket.outcome or lost)
+                yield place, _stored(job, ticket.outcome or lost)
 
 
-def _stored(due: Due, outcome: Delivery | str) -> SceneResult:
+def _stored(job: ScanJob, outcome: Delivery | str) -> SceneResult:
     if isinstance(outcome, str):
-        return failed(due.path, due.name, outcome)
+        return job.failed(outcome)
     try:
-        return due.result(outcome.scanned, outcome.write)
+        return job.store(outcome.output, outcome.write)
     except OSError as error:
-        return failed(due.path, due.name, problem_of(due.path, error))
+        return job.failed(problem_of(job.path, error))
 
 
 def _as_typed(problem: str, sent: Path, typed: Path) -> str:

@@ -1,15 +1,16 @@
-"""classes.tif: a survey as a Cloud Optimized GeoTIFF, with colours and class names."""
+"""classes.tif: a scan as a Cloud Optimized GeoTIFF, with colours and class names."""
 
 import colorsys
 import xml.etree.ElementTree as ET
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from rasterio.io import MemoryFile
 from rasterio.transform import Affine
 
 from seaglint.maps.north_up import NorthUp
-from seaglint.scanning.result import ScanResult
 from seaglint.scenes.multilook import shrunk
 
 NO_DATA = "land or no data"
@@ -17,19 +18,21 @@ _FINDINGS = ("#ff9f1c", "#2ec46b", "#21c7e8", "#a678ff", "#ff6ec7", "#3d7bff", "
 _OIL, _BACKGROUND, _UNKNOWN, _DARK, _MASKED = "#ff3131", "#c9e1f0", "#ffe600", "#2a2f7f", "#8a8f94"
 
 
-def colours(scan_result: ScanResult) -> list[str]:
-    """A colour for each entry of the survey's legend."""
-    fixed = {"oil": _OIL} | dict.fromkeys(scan_result.background, _BACKGROUND)
-    others = [name for name in scan_result.classes if name not in fixed]
+def class_colours(classes: Sequence[str], background: Sequence[str]) -> list[str]:
+    """A colour for each class, then for unknown, too dark and too masked sea."""
+    fixed = {"oil": _OIL} | dict.fromkeys(background, _BACKGROUND)
+    others = [name for name in classes if name not in fixed]
     chosen = fixed | {name: _colour(number) for number, name in enumerate(others)}
-    return [*(chosen[name] for name in scan_result.classes), _UNKNOWN, _DARK, _MASKED]
+    return [*(chosen[name] for name in classes), _UNKNOWN, _DARK, _MASKED]
 
 
-def write_classes(path: Path, scan_result: ScanResult, view: NorthUp) -> None:
+def write_classes(
+    path: Path, view: NorthUp, cells: NDArray[np.uint16], legend: Sequence[str], colours: Sequence[str]
+) -> None:
     # A map pixel overlaps its cell's neighbours, so the cells beside land and no-data are left out.
-    clear = shrunk(scan_result.scene.sea)
-    codes = view.warp((scan_result.codes * clear).astype(np.min_scalar_type(len(scan_result.legend))))
-    palette = {code: (*bytes.fromhex(colour[1:]), 255) for code, colour in enumerate(colours(scan_result), 1)}
+    clear = shrunk(view.scene.sea)
+    codes = view.warp((cells * clear).astype(np.min_scalar_type(len(legend))))
+    palette = {code: (*bytes.fromhex(colour[1:]), 255) for code, colour in enumerate(colours, 1)}
     with MemoryFile() as memory:
         with memory.open(
             driver="COG",
@@ -46,10 +49,10 @@ def write_classes(path: Path, scan_result: ScanResult, view: NorthUp) -> None:
             tiff.write(codes, 1)
             tiff.write_colormap(1, {0: (0, 0, 0, 0)} | palette)
             tiff.set_band_description(1, "class")
-            tiff.update_tags(**{f"CLASS_{code}": name for code, name in enumerate(scan_result.legend, 1)})
+            tiff.update_tags(**{f"CLASS_{code}": name for code, name in enumerate(legend, 1)})
         # Written by Python, which reports a full disk; GDAL only logs it.
         path.write_bytes(memory.read())
-    _write_names(path.with_name(f"{path.name}.aux.xml"), (NO_DATA, *scan_result.legend))
+    _write_names(path.with_name(f"{path.name}.aux.xml"), (NO_DATA, *legend))
 
 
 def _write_names(path: Path, names: tuple[str, ...]) -> None:

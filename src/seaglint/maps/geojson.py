@@ -16,7 +16,7 @@ OPENING = '{"type": "FeatureCollection", "generator": "seaglint", "features": [\
 _DECIMALS = 6
 
 
-def place(shapes: Iterable[Any], grid: Grid) -> list[dict[str, Any]]:
+def to_geometries(shapes: Iterable[Any], grid: Grid) -> list[dict[str, Any]]:
     """GeoJSON geometries of polygons whose x is the column and y the row."""
     on_map = shapely.transform(
         np.array(list(shapes), object),
@@ -26,7 +26,7 @@ def place(shapes: Iterable[Any], grid: Grid) -> list[dict[str, Any]]:
     for index in np.flatnonzero(east - west > 180):
         on_map[index] = _cut(on_map[index])
     for index in np.flatnonzero(~shapely.is_valid(on_map)):
-        on_map[index] = _mended(on_map[index])
+        on_map[index] = _repaired(on_map[index])
     return [json.loads(text) for text in shapely.to_geojson(shapely.orient_polygons(on_map))]
 
 
@@ -42,13 +42,13 @@ def write_features(
 
 
 def _cut(shape: Any) -> Any:
-    whole = _mended(shapely.transform(shape, lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]])))
+    whole = _repaired(shapely.transform(shape, lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]])))
     eastern = whole.intersection(shapely.box(0, -90, 180, 90))
     western = translate(whole.intersection(shapely.box(180, -90, 360, 90)), -360)
     parts = [part for part in shapely.get_parts([eastern, western]) if part.area > 0]
     return shapely.transform(shapely.MultiPolygon(parts), lambda points: points.round(_DECIMALS))
 
 
-def _mended(shape: Any) -> Any:
+def _repaired(shape: Any) -> Any:
     # Rings that touch at a corner on the cells can cross by a hair once rounded.
     return shapely.make_valid(shape, method="structure", keep_collapsed=False)

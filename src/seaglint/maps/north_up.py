@@ -68,7 +68,7 @@ class NorthUp:
         return warped
 
     def pixels(self, rows: Floats, columns: Floats) -> Floats:
-        """The x and y on the map, in pixels, of places among the cells."""
+        """The x and y on the map, in pixels, of points among the cells."""
         to_map = Transformer.from_crs(4326, self.epsg, always_xy=True)
         x, y = to_map.transform(*self.scene.grid.lonlat(rows, columns))
         return np.asarray(np.stack([x - self.west_m, self.north_m - y], -1) / self.pixel_m)

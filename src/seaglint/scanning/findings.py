@@ -1,4 +1,4 @@
-"""A survey as GeoJSON features: one for each tile, and one for each patch of neighbouring findings."""
+"""A scan as GeoJSON features: one for each tile, and one for each patch of neighbouring findings."""
 
 import math
 from collections import defaultdict
@@ -12,34 +12,32 @@ import shapely
 from rasterio.features import shapes
 from rasterio.transform import Affine
 
-from seaglint.maps.geojson import Feature, place
+from seaglint.maps.geojson import Feature, to_geometries
 from seaglint.results import UNKNOWN, Cell, Prediction
-from seaglint.scanning.result import Answer, ScanResult
+from seaglint.scanning.result import ScanResult, TileResult
 from seaglint.scenes.scene import Scene
 from seaglint.scenes.tiling import Tile
 
 _LONGEST_EDGE_CELLS = 16
 
 
-def tile_features(scan_result: ScanResult) -> list[Feature]:
-    scene, tiles = scan_result.scene, [answer.tile for answer in scan_result.answers]
-    outlines = place(_boxes(tiles, scene.extent), scene.grid)
+def tile_features(result: ScanResult) -> list[Feature]:
+    scene, tiles = result.scene, [one.tile for one in result.tiles]
+    outlines = to_geometries(_boxes(tiles, scene.extent), scene.grid)
     lons, lats = scene.grid.lonlat(*np.reshape([tile.centre for tile in tiles], (-1, 2)).T)
     features = []
-    for answer, outline, lon, lat in zip(
-        scan_result.answers, outlines, lons.tolist(), lats.tolist(), strict=True
-    ):
-        prediction = replace(answer.prediction, units=scene.band.units, lon=lon, lat=lat)
-        row = prediction.row(scan_result.classes, watching=scan_result.watched is not None)
+    for one, outline, lon, lat in zip(result.tiles, outlines, lons.tolist(), lats.tolist(), strict=True):
+        prediction = replace(one.prediction, units=scene.band.units, lon=lon, lat=lat)
+        row = prediction.row(result.classes, watching=result.watched is not None)
         properties = {
-            "tile_id": answer.tile_id,
-            "scene": scan_result.name,
+            "tile_id": one.tile_id,
+            "scene": result.name,
             "time": scene.band.acquired,
             **{name: _rounded(value) for name, value in row.items()},
-            "sigma0_db": answer.conditions.sigma0_db,
-            "incidence": answer.conditions.incidence,
-            "above_noise_db": answer.conditions.above_noise_db,
-            "sea_share": answer.conditions.sea_share,
+            "sigma0_db": one.conditions.sigma0_db,
+            "incidence": one.conditions.incidence,
+            "above_noise_db": one.conditions.above_noise_db,
+            "sea_share": one.conditions.sea_share,
             "tile_km": scene.tile_km,
             "reviewed_label": "",
         }
@@ -47,21 +45,21 @@ def tile_features(scan_result: ScanResult) -> list[Feature]:
     return features
 
 
-def merged_features(scan_result: ScanResult) -> list[Feature]:
+def merged_features(result: ScanResult) -> list[Feature]:
     """Alerts, the likeliest first; known classes, the most confident first; the unknown, the oddest first."""
-    scene, sea = scan_result.scene, scan_result.scene.sea & scan_result.scene.inside
-    rank = partial(_rank, watched=scan_result.watched)
-    patches = sorted((sorted(patch, key=rank) for patch in _patches(scan_result)), key=lambda p: rank(p[0]))
+    scene, sea = result.scene, result.scene.sea & result.scene.inside
+    rank = partial(_rank, watched=result.watched)
+    patches = sorted((sorted(patch, key=rank) for patch in _patches(result)), key=lambda p: rank(p[0]))
     features = []
     for patch in patches:
-        outline, area_km2 = _sea_under([answer.tile for answer in patch], scene, sea)
+        outline, area_km2 = _sea_under([one.tile for one in patch], scene, sea)
         best, (lon, lat) = patch[0].prediction, scene.grid.lonlat(*patch[0].tile.centre)
         properties = {
             "label": best.label,
-            **(_alert(best, scan_result.watched) if scan_result.watched else {}),
+            **(_alert(best, result.watched) if result.watched else {}),
             "confidence": None if best.label == UNKNOWN else _rounded(best.confidence),
             "typicality": _rounded(best.typicality),
-            "scene": scan_result.name,
+            "scene": result.name,
             "time": scene.band.acquired,
             "tiles": len(patch),
             "tile_area_km2": round(area_km2, 1),
@@ -69,7 +67,7 @@ def merged_features(scan_result: ScanResult) -> list[Feature]:
             "lon": _rounded(float(lon)),
             "lat": _rounded(float(lat)),
         }
-        geometry = place([outline], scene.grid)[0]
+        geometry = to_geometries([outline], scene.grid)[0]
         features.append({"type": "Feature", "geometry": geometry, "properties": properties})
     return features
 
@@ -79,8 +77,8 @@ def _alert(prediction: Prediction, watched: str) -> dict[str, Cell]:
     return {"alert": bool(prediction.alert), "watched": watched, "alert_score": score}
 
 
-def _rank(answer: Answer, watched: str | None) -> tuple[int, float]:
-    prediction = answer.prediction
+def _rank(one: TileResult, watched: str | None) -> tuple[int, float]:
+    prediction = one.prediction
     if watched and prediction.alert:
         return 0, -prediction.probabilities[watched]
     if prediction.label == UNKNOWN:
@@ -88,18 +86,18 @@ def _rank(answer: Answer, watched: str | None) -> tuple[int, float]:
     return 1, -(prediction.confidence or 0)
 
 
-def _patches(scan_result: ScanResult) -> Iterator[list[Answer]]:
+def _patches(result: ScanResult) -> Iterator[list[TileResult]]:
     """Findings of one label that overlap or share an edge."""
     by_label = defaultdict(list)
-    for answer in filter(scan_result.is_listed, scan_result.answers):
-        label, alert = answer.prediction.label, bool(answer.prediction.alert)
+    for one in filter(result.is_listed, result.tiles):
+        label, alert = one.prediction.label, bool(one.prediction.alert)
         # One alert must not flag a whole field of look-alikes, nor be lost in it.
-        by_label[label, alert and label != scan_result.watched].append(answer)
-    for answers in by_label.values():
-        boxes = _boxes([answer.tile for answer in answers], scan_result.scene.extent)
+        by_label[label, alert and label != result.watched].append(one)
+    for tiles in by_label.values():
+        boxes = _boxes([one.tile for one in tiles], result.scene.extent)
         tree = shapely.STRtree(shapely.centroid(boxes))
         for part in shapely.get_parts(shapely.union_all(boxes)):
-            yield [answers[index] for index in sorted(tree.query(part, "contains"))]
+            yield [tiles[index] for index in sorted(tree.query(part, "contains"))]
 
 
 def _sea_under(tiles: list[Tile], scene: Scene, sea: Any) -> tuple[Any, float]:

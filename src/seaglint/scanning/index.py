@@ -9,7 +9,8 @@ from seaglint.maps.geojson import OPENING, write_features
 from seaglint.outputs import atomic_file
 from seaglint.readers.table import read_table, write_table
 from seaglint.results import Cell
-from seaglint.scanning.folder import FEATURES, read_features, read_summary
+from seaglint.scanning.folder import FEATURES, read_features
+from seaglint.scanning.record import FailedScene, ScanRecord, read_record
 
 SCENES, FINDINGS = "scenes.csv", "findings.geojson"
 COLUMNS = (
@@ -29,19 +30,16 @@ def check_out(out: Path, overwrite: bool) -> None:
                     )
 
 
-def write_index(out: Path, summaries: Sequence[Mapping[str, Any]]) -> None:
+def write_index(out: Path, records: Sequence[ScanRecord | FailedScene]) -> None:
     """List this call's scenes in their order, after those of earlier calls."""
-    names, paths = {s["scene"] for s in summaries}, {s["input"]["path"] for s in summaries}
-    held = {
-        folder: summary
-        for folder in sorted(out.iterdir() if out.is_dir() else [])
-        if (summary := read_summary(folder))
-    }
-    earlier = [s for s in held.values() if s["scene"] not in names or s["input"]["path"] not in paths]
-    done_now = {s["scene"] for s in summaries if s["status"] != "failed"}
-    rows = [_row(s) for s in earlier if s["scene"] not in done_now]
+    paths = {record.input.path for record in records}
+    folders = sorted(out.iterdir() if out.is_dir() else [])
+    held = {folder: record for folder in folders if (record := read_record(folder))}
+    names, done = {r.scene for r in records}, {r.scene for r in records if r.status != "failed"}
+    earlier = [r for r in held.values() if r.scene not in names or r.input.path not in paths]
+    rows = [_row(record) for record in earlier if record.scene not in done]
     rows += [row for row in _earlier_failures(out / SCENES) if row["path"] not in paths]
-    rows += map(_row, summaries)
+    rows += map(_row, records)
     with atomic_file(out / FINDINGS) as scratch:
         found = (feature for folder in held for feature in read_features(folder / FEATURES) or [])
         write_features(scratch, sorted(found, key=_urgency))
@@ -64,19 +62,12 @@ def _earlier_failures(path: Path) -> Iterator[dict[str, Cell]]:
     return (dict(row) for row in rows if row["status"] == "failed")
 
 
-def _row(summary: Mapping[str, Any]) -> dict[str, Cell]:
-    counts, areas = summary.get("counts", {}), summary.get("area_km2", {})
-    return {
-        **{
-            name: summary.get(name)
-            for name in ("scene", "status", "time", "polarisation", "units", "problem")
-        },
-        "path": summary["input"]["path"],
-        "model": summary.get("model", {}).get("name"),
-        "tiles": counts.get("tiles"),
-        "findings": counts.get("features"),
-        "alerts": counts.get("alert_features"),
-        "unknown_share": counts.get("unknown_share"),
-        **{f"{name}_km2": areas.get(name) for name in ("judged", "too_dark", "too_masked")},
-        "warnings": " ".join(summary.get("warnings", [])),
-    }
+def _row(record: ScanRecord | FailedScene) -> dict[str, Cell]:
+    row: dict[str, Cell] = record.model_dump(include={*COLUMNS} - {"model", "warnings"})
+    row["path"] = record.input.path
+    if isinstance(record, ScanRecord):
+        row |= {"model": record.model.name, "warnings": " ".join(record.warnings)}
+        if (counts := record.counts) and (areas := record.area_km2):
+            row |= {"tiles": counts.tiles, "findings": counts.features, "alerts": counts.alert_features}
+            row |= {"unknown_share": counts.unknown_share, **{f"{name}_km2": km2 for name, km2 in areas}}
+    return {name: row.get(name) for name in COLUMNS}

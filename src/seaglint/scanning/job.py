@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,95 +11,96 @@ from seaglint.maps.geojson import Feature
 from seaglint.progress import log
 from seaglint.scanning import folder as scan_folder
 from seaglint.scanning.inputs import SceneInput
-from seaglint.scanning.scanner import Scanned, Scanner
+from seaglint.scanning.record import FailedScene, FileRecord, Provenance, ScanRecord
+from seaglint.scanning.scanner import Scanner, ScanOutput
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class SceneResult:
     """One scene's outcome. With a folder, the features are read from it when asked for."""
 
-    summary: Mapping[str, Any] = field(repr=False)
-    """The content of scan.json."""
+    record: ScanRecord | FailedScene
     folder: Path | None = None
     skipped: bool = False
     """Whether an earlier call had already finished it."""
-    held: Mapping[str, list[Feature]] = field(default_factory=dict, repr=False)
+    layers: Mapping[str, list[Feature]] = field(default_factory=dict)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The content of scan.json."""
+        return self.record.as_json()
 
     @property
     def name(self) -> str:
-        return str(self.summary["scene"])
+        return self.record.scene
 
     @property
     def status(self) -> str:
         """`done`, `no sea` or `failed`."""
-        return str(self.summary["status"])
+        return self.record.status
 
     @property
     def problem(self) -> str:
-        return str(self.summary["problem"])
+        return self.record.problem
 
     @property
     def tiles(self) -> list[Feature]:
         """Every tile, as a GeoJSON feature."""
-        return self._features(scan_folder.TILES)
+        return self._layer(scan_folder.TILES)
 
     @property
     def features(self) -> list[Feature]:
         """The findings: neighbouring tiles of a class, merged."""
-        return self._features(scan_folder.FEATURES)
+        return self._layer(scan_folder.FEATURES)
 
     def __repr__(self) -> str:
         return f"<SceneResult {self.name}: {self.problem or self.status}>"
 
-    def _features(self, name: str) -> list[Feature]:
-        return (scan_folder.read_features(self.folder / name) if self.folder else self.held.get(name)) or []
+    def _layer(self, name: str) -> list[Feature]:
+        return (scan_folder.read_features(self.folder / name) if self.folder else self.layers.get(name)) or []
 
 
 @dataclass(frozen=True)
-class Due:
+class ScanJob:
     """A scene that is yet to be scanned."""
 
     path: Path
-    name: str
-    heading: Mapping[str, Any]
+    provenance: Provenance
     folder: Path | None
 
-    def result(self, scanned: Scanned, write: Callable[[Path], None]) -> SceneResult:
+    def run(self, scanner: Scanner) -> SceneResult:
+        try:
+            output = scanner.scan(self.path, self.provenance)
+            return self.store(output, output.write)
+        except Exception as error:
+            return self.failed(problem_of(self.path, error))
+
+    def store(self, output: ScanOutput, write: Callable[[Path], ScanRecord]) -> SceneResult:
         if self.folder is None:
-            held = {scan_folder.TILES: scanned.tiles, scan_folder.FEATURES: scanned.features}
-            return SceneResult(scanned.summary, held=held)
-        scan_folder.replace_scan(self.folder, write)
-        return SceneResult(scanned.summary, self.folder)
+            return SceneResult(output.record, layers=output.layers)
+        return SceneResult(scan_folder.replace_scan(self.folder, write), self.folder)
+
+    def failed(self, problem: str) -> SceneResult:
+        return _failed(self.path, self.provenance.scene, problem)
 
 
-def scan_one(scanner: Scanner, scene: SceneInput, out: Path | None, overwrite: bool) -> SceneResult:
-    due = planned(scanner, scene, out, overwrite)
-    if isinstance(due, SceneResult):
-        return due
-    try:
-        scanned = scanner.scan(due.path, due.name, due.heading)
-        return due.result(scanned, scanned.write)
-    except Exception as error:
-        return failed(due.path, due.name, problem_of(due.path, error))
-
-
-def planned(
-    scanner: Scanner, scene: SceneInput, out: Path | None, overwrite: bool, promised: Container[Path] = ()
-) -> Due | SceneResult:
-    """What there is to do, or the result if there is nothing. `promised` folders await other scenes."""
+def plan_job(
+    scanner: Scanner, scene: SceneInput, out: Path | None, overwrite: bool, reserved: Container[Path] = ()
+) -> ScanJob | SceneResult:
+    """What there is to do, or the result if there is nothing. `reserved` folders await other scenes."""
     name = scene.names[0]
     try:
         if not scene.path.exists():
             raise SeaglintError(f"{scene.path}: no such file or folder. Check the path.")
-        heading = scanner.heading(scene.path)
-        folder = scan_folder.choose_folder(out, scene.names, heading["input"], promised) if out else None
+        provenance = scanner.provenance(scene.path, name)
+        folder = scan_folder.choose_folder(out, scene.names, provenance.input, reserved) if out else None
         name = folder.name if folder else name
-        if folder and not overwrite and (summary := scan_folder.finished(folder, heading)):
+        if folder and not overwrite and (record := scan_folder.finished(folder, provenance)):
             log.info("%s is already finished.", folder)
-            return SceneResult(summary, folder, skipped=True)
-        return Due(scene.path, name, heading, folder)
+            return SceneResult(record, folder, skipped=True)
+        return ScanJob(scene.path, provenance.model_copy(update={"scene": name}), folder)
     except Exception as error:
-        return failed(scene.path, name, problem_of(scene.path, error))
+        return _failed(scene.path, name, problem_of(scene.path, error))
 
 
 def problem_of(path: Path, error: Exception) -> str:
@@ -116,16 +118,6 @@ def problem_of(path: Path, error: Exception) -> str:
     return f"{path}: could not be scanned ({error!r}). Check that it opens in a GIS."
 
 
-def failed(path: Path, name: str, problem: str) -> SceneResult:
-    source = {"path": str(path.resolve())}
-    return SceneResult({"scene": name, "status": "failed", "problem": problem, "input": source})
-
-
-def announced(result: SceneResult) -> SceneResult:
-    if result.problem:
-        log.warning("%s", result.problem)
-    elif result.summary["input"]["kind"] == "raster" and result.summary["settings"]["units"] == "auto":
-        log.info("%s: values were taken as %s; --units overrides that.", result.name, result.summary["units"])
-    for warning in result.summary.get("warnings", []):
-        log.warning("%s: %s", result.name, warning)
-    return result
+def _failed(path: Path, name: str, problem: str) -> SceneResult:
+    source = FileRecord(path=str(path.resolve()))
+    return SceneResult(FailedScene(scene=name, status="failed", problem=problem, input=source))

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.chips.prepare import picture
-from seaglint.maps.class_raster import colours
 from seaglint.maps.geojson import OPENING, Feature
 from seaglint.maps.north_up import NorthUp
 from seaglint.reports.explanation import ExplanationView
 from seaglint.reports.scan import Layer, MapTile, ScanMap, scan_page
-from seaglint.scanning.folder import scan_record
+from seaglint.scanning.folder import tiles_member
+from seaglint.scanning.record import ScanRecord
 from seaglint.scanning.result import ScanResult
 from seaglint.scenes.multilook import block_sums
 from seaglint.scenes.scene import Scene
@@ -28,14 +27,14 @@ _MEDIAN_GREY = 125
 
 
 def draw_page(
-    scan_result: ScanResult,
+    result: ScanResult,
     view: NorthUp,
-    summary: Mapping[str, Any],
+    record: ScanRecord,
     tiles: Sequence[Feature],
     features: Sequence[Feature],
     reasons: Mapping[str, ExplanationView],
 ) -> str:
-    scene, view = scan_result.scene, view.zoomed(math.ceil(MAP_PX / max(view.rows.shape)))
+    scene, view = result.scene, view.zoomed(math.ceil(MAP_PX / max(view.rows.shape)))
     # A JPEG's side ends at 65,500 pixels.
     step = math.ceil(max(math.sqrt(scene.amplitude.size / SHEET_PIXELS), max(scene.valid.shape) / 30_000))
     sheet = _sheet(scene, step)
@@ -43,10 +42,8 @@ def draw_page(
     overview, land = np.repeat((grey * view.warp(scene.sea))[..., None], 3, -1), view.warp(scene.land)
     overview[land] = grey[land, None] // 4 + np.array(_LAND, np.uint8) // 4 * 3
 
-    order = {feature["properties"]["tile_id"]: place for place, feature in enumerate(features)}
-    findings = sorted(
-        filter(scan_result.is_listed, scan_result.answers), key=lambda a: order.get(a.tile_id, len(order))
-    )
+    order = {feature["properties"]["tile_id"]: rank for rank, feature in enumerate(features)}
+    findings = sorted(filter(result.is_listed, result.tiles), key=lambda a: order.get(a.tile_id, len(order)))
     sharp = {a.tile_id: picture(scene.chip(a.tile), SHARP_PX) for a in findings[:SHARP_PICTURES]}
     boxes = np.reshape([(t.top, t.left, t.height, t.width) for t in scene.tiles], (-1, 4)).astype(float)
     corners = view.pixels(
@@ -54,20 +51,20 @@ def draw_page(
     )
     on_sheet = (boxes * np.tile(scene.cell, 2) / step).round(1)
     shown = [
-        MapTile(scan_result.code(answer), outline, box, tile, sharp.get(answer.tile_id))
-        for answer, tile, outline, box in zip(
-            scan_result.answers, tiles, corners.round(1).tolist(), on_sheet.tolist(), strict=True
+        MapTile(result.code(one), outline, box, tile, sharp.get(one.tile_id))
+        for one, tile, outline, box in zip(
+            result.tiles, tiles, corners.round(1).tolist(), on_sheet.tolist(), strict=True
         )
     ]
-    codes = view.warp(scan_result.codes)
+    codes = view.warp(result.codes)
     layers = [
-        Layer(code, name, colour, name in scan_result.background, codes == code if unseen else None)
-        for code, (name, colour) in enumerate(zip(scan_result.legend, colours(scan_result), strict=True), 1)
-        for unseen in [code > len(scan_result.classes) + 1]
+        Layer(code, name, colour, name in result.background, codes == code if unseen else None)
+        for code, (name, colour) in enumerate(zip(result.legend, result.colours, strict=True), 1)
+        for unseen in [code > len(result.classes) + 1]
     ]
     drawn = ScanMap(overview, codes > 0, view.pixel_m, sheet, layers, shown)
     findings_shown = [feature["properties"] for feature in features]
-    return scan_page(summary, drawn, findings_shown, reasons, OPENING, scan_record(summary))
+    return scan_page(record.as_json(), drawn, findings_shown, reasons, OPENING, tiles_member(record))
 
 
 def _sheet(scene: Scene, step: int) -> NDArray[np.uint8]:

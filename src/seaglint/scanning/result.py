@@ -1,17 +1,20 @@
-"""A scene with an answer for each tile, and what follows: the class of each cell, and the counts."""
+"""A scene with a prediction for each tile, and what follows: the class of each cell, and the counts."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from seaglint.maps.class_raster import class_colours
+from seaglint.model.options import PredictOptions
 from seaglint.progress import track
 from seaglint.readers.inputs import Source
-from seaglint.results import UNKNOWN, Prediction
+from seaglint.results import UNKNOWN, Cell, Prediction
+from seaglint.scanning.predictor import Predictor
+from seaglint.scanning.record import Areas, Counts
 from seaglint.scenes.scene import DARK_DB, Conditions, Scene
 from seaglint.scenes.tiling import Tile
 
@@ -23,7 +26,7 @@ _NOTABLE_UNSEEN_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Answer:
+class TileResult:
     tile: Tile
     tile_id: str
     prediction: Prediction
@@ -36,7 +39,7 @@ class ScanResult:
     scene: Scene
     classes: tuple[str, ...]
     background: tuple[str, ...]
-    answers: tuple[Answer, ...]
+    tiles: tuple[TileResult, ...]
     watched: str | None = None
 
     @property
@@ -44,26 +47,31 @@ class ScanResult:
         """What codes 1 and up mean. Code 0 is land or no-data."""
         return (*self.classes, UNKNOWN, TOO_DARK, TOO_MASKED)
 
-    def is_finding(self, answer: Answer) -> bool:
-        return answer.prediction.label not in ("", *self.background)
+    @property
+    def colours(self) -> list[str]:
+        """One for each entry of the legend."""
+        return class_colours(self.classes, self.background)
 
-    def is_listed(self, answer: Answer) -> bool:
+    def is_finding(self, one: TileResult) -> bool:
+        return one.prediction.label not in ("", *self.background)
+
+    def is_listed(self, one: TileResult) -> bool:
         """An alert is listed even where a background class wins."""
-        return self.is_finding(answer) or bool(answer.prediction.alert)
+        return self.is_finding(one) or bool(one.prediction.alert)
 
-    def code(self, answer: Answer) -> int:
-        if answer.prediction.label:
-            return self.legend.index(answer.prediction.label) + 1
-        return len(self.legend) - answer.conditions.too_dark
+    def code(self, one: TileResult) -> int:
+        if one.prediction.label:
+            return self.legend.index(one.prediction.label) + 1
+        return len(self.legend) - one.conditions.too_dark
 
     @cached_property
     def codes(self) -> NDArray[np.uint16]:
         """Each cell's code. Where tiles overlap, a finding beats the rest, then the nearest centre wins."""
         codes = np.full(self.scene.sea.shape, len(self.legend), np.uint16)
         claim = np.full(codes.shape, np.inf, np.float32)
-        for answer in self.answers:
-            tile, cells = answer.tile, answer.tile.cells
-            if self.code(answer) == len(self.legend):
+        for one in self.tiles:
+            tile, cells = one.tile, one.tile.cells
+            if self.code(one) == len(self.legend):
                 continue
             down, across = (
                 ((span.start + np.arange(count) + 0.5 - centre) / side) ** 2
@@ -71,25 +79,27 @@ class ScanResult:
                     cells, claim[cells].shape, tile.centre, (tile.height, tile.width), strict=True
                 )
             )
-            distance = down[:, None] + across + (0 if self.is_finding(answer) else 1)
+            distance = down[:, None] + across + (0 if self.is_finding(one) else 1)
             wins = distance < claim[cells]
-            claim[cells][wins], codes[cells][wins] = distance[wins], self.code(answer)
+            claim[cells][wins], codes[cells][wins] = distance[wins], self.code(one)
         codes[~(self.scene.sea & self.scene.inside)] = 0
         return codes
 
-    def counts(self) -> dict[str, Any]:
-        labels = Counter(answer.prediction.label for answer in self.answers)
-        judged = len(self.answers) - labels[""]
-        return {
-            "tiles": len(self.answers),
-            "judged": judged,
-            "too_dark": sum(answer.conditions.too_dark for answer in self.answers),
-            "alerts": sum(bool(a.prediction.alert) for a in self.answers) if self.watched else None,
-            "labels": {name: labels[name] for name in (*self.classes, UNKNOWN)},
-            "unknown_share": round(labels[UNKNOWN] / judged, 4) if judged else None,
-        }
+    def counts(self, findings: Sequence[Mapping[str, Cell]]) -> Counts:
+        labels = Counter(one.prediction.label for one in self.tiles)
+        analysed = len(self.tiles) - labels[""]
+        return Counts(
+            tiles=len(self.tiles),
+            judged=analysed,
+            too_dark=sum(one.conditions.too_dark for one in self.tiles),
+            alerts=sum(bool(one.prediction.alert) for one in self.tiles) if self.watched else None,
+            labels={name: labels[name] for name in (*self.classes, UNKNOWN)},
+            unknown_share=round(labels[UNKNOWN] / analysed, 4) if analysed else None,
+            features=len(findings),
+            alert_features=sum(bool(finding["alert"]) for finding in findings) if self.watched else None,
+        )
 
-    def areas_km2(self) -> dict[str, float]:
+    def areas_km2(self) -> Areas:
         scene, codes, masked = self.scene, self.codes, len(self.legend)
         parts = {
             "sea": codes > 0,
@@ -99,34 +109,37 @@ class ScanResult:
             "land": scene.land & scene.inside,
             "no_data": ~scene.land & ~scene.sea & scene.inside,
         }
-        return {name: round(scene.area_km2(cells), 1) for name, cells in parts.items()}
-
-    def warnings(self) -> list[str]:
-        said, counts, areas = list(self.scene.band.warnings), self.counts(), self.areas_km2()
-        if counts["judged"] >= _FEWEST_TILES_FOR_MISFIT and counts["unknown_share"] > MISFIT_SHARE:
-            said.append(
-                f"The model does not fit this sea or processing: {counts['unknown_share']:.0%} of the tiles "
-                "are unknown, against about 20% on ordinary mixed sea. Check the units, the band and the "
-                "pixel size, or train on chips of your own."
-            )
-        if areas["sea"] - areas["judged"] > _NOTABLE_UNSEEN_SHARE * areas["sea"]:
-            said.append(
-                f"Of {areas['sea']:,.0f} km² of sea, {areas['too_dark']:,.0f} were too dark and "
-                f"{areas['too_masked']:,.0f} too masked to judge. Nothing is ruled out there."
-            )
-        return said
+        return Areas(**{name: round(scene.area_km2(cells), 1) for name, cells in parts.items()})
 
 
-def answer_tiles(
-    scene: Scene, name: str, stream: Callable[[Iterable[Source]], Iterator[Prediction]]
-) -> Sequence[Answer]:
-    """Ask `stream` about every tile but the dark ones, where a calm cannot be told from a slick."""
-    seen = {tile: scene.conditions(tile) for tile in scene.tiles}
-    lit = [tile for tile, conditions in seen.items() if not conditions.too_dark]
-    predictions = stream(Source(name, scene.chip(tile)) for tile in lit)
-    answered = dict(zip(lit, track(predictions, "Tiles", len(lit)), strict=True))
+def coverage_warnings(counts: Counts, areas: Areas) -> list[str]:
+    warnings = []
+    if counts.judged >= _FEWEST_TILES_FOR_MISFIT and (counts.unknown_share or 0) > MISFIT_SHARE:
+        warnings.append(
+            f"The model does not fit this sea or processing: {counts.unknown_share:.0%} of the tiles "
+            "are unknown, against about 20% on ordinary mixed sea. Check the units, the band and the "
+            "pixel size, or train on chips of your own."
+        )
+    if areas.sea - areas.judged > _NOTABLE_UNSEEN_SHARE * areas.sea:
+        warnings.append(
+            f"Of {areas.sea:,.0f} km² of sea, {areas.too_dark:,.0f} were too dark to analyse and "
+            f"{areas.too_masked:,.0f} too near to land or no-data. Nothing is ruled out there."
+        )
+    return warnings
+
+
+def classify_tiles(
+    scene: Scene, name: str, model: Predictor, predict_options: PredictOptions
+) -> tuple[TileResult, ...]:
+    """Predict every tile but the dark ones, where a calm cannot be told from a slick."""
+    conditions = {tile: scene.conditions(tile) for tile in scene.tiles}
+    bright = [tile for tile in scene.tiles if not conditions[tile].too_dark]
+    stream = model.stream(
+        (Source(name, scene.chip(tile)) for tile in bright), predict_options=predict_options
+    )
+    predictions = dict(zip(bright, track(stream, "Tiles", len(bright)), strict=True))
     dark = Prediction(name, units=scene.band.units, problem=f"too dark: within {DARK_DB:g} dB of the noise")
-    return [
-        Answer(tile, scene.tile_id(name, tile), answered.get(tile, dark), conditions)
-        for tile, conditions in seen.items()
-    ]
+    return tuple(
+        TileResult(tile, scene.tile_id(name, tile), predictions.get(tile, dark), conditions[tile])
+        for tile in scene.tiles
+    )

@@ -13,9 +13,8 @@ from seaglint.labels.match_scenes import Candidate, assign
 from seaglint.labels.vectors import Labels, Mark
 from seaglint.outputs import PathLike
 from seaglint.progress import log
-from seaglint.scanning.cutting.tiles import recorded_options
-from seaglint.scanning.folder import read_summary
 from seaglint.scanning.inputs import SceneInput
+from seaglint.scanning.record import Settings, read_record
 from seaglint.scenes.land import check_land
 from seaglint.scenes.options import SceneOptions, land_named
 from seaglint.scenes.read import open_band
@@ -107,14 +106,14 @@ def plan_scenes(
 def _scan_of(labels: Labels) -> tuple[SceneOptions, int] | None:
     """How a review's scan read its scene. A GIS may drop that from the file, but scan.json holds it too."""
     first = labels.marks[0]
-    beside = read_summary(labels.file.parent)
+    beside = read_record(labels.file.parent)
     scan: Mapping[str, Any] | None = labels.scan or (
-        beside if beside and beside["scene"] == first.scene else None
+        beside.as_json() if beside and beside.scene == first.scene else None
     )
     if not first.tile_id or not scan:
         return None
     try:
-        return recorded_options(scan["settings"]), int(scan["model"]["size_px"])
+        return Settings.model_validate(scan["settings"]).scene_options(), int(scan["model"]["size_px"])
     except (LookupError, TypeError, ValueError) as error:
         raise SeaglintError(f"{labels.file}: the record of its scan is damaged. Scan again.") from error
 

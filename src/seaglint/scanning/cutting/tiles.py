@@ -1,18 +1,15 @@
 """Save tiles of a scene, or of a finished scan, as chips."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
 from seaglint.outputs import PathLike, atomic_file
-from seaglint.scanning.folder import SUMMARY, read_summary
 from seaglint.scanning.inputs import stamp
+from seaglint.scanning.record import RECORD, read_record
 from seaglint.scenes.cutting import group_leaders, write_chip
 from seaglint.scenes.land import check_land
-from seaglint.scenes.options import SceneOptions
 from seaglint.scenes.read import read_scene
 from seaglint.scenes.scene import Scene
 from seaglint.scenes.tiling import Tile
@@ -32,40 +29,28 @@ class SavedChip:
 
 def save_tiles(scan_folder: PathLike, tile_ids: Iterable[str], folder: PathLike) -> dict[str, SavedChip]:
     """Write these tiles of one scene's finished scan as `folder/<tile_id>.tif`, reading the scene again."""
-    summary, wanted = read_summary(Path(scan_folder)), list(dict.fromkeys(tile_ids))
-    if summary is None:
-        raise SeaglintError(f"{scan_folder}: no whole {SUMMARY}. Give one scene's folder of a finished scan.")
+    record, wanted = read_record(Path(scan_folder)), list(dict.fromkeys(tile_ids))
+    if record is None:
+        raise SeaglintError(f"{scan_folder}: no whole {RECORD}. Give one scene's folder of a finished scan.")
     if not wanted:
         return {}
-    source, settings, name = Path(summary["input"]["path"]), summary["settings"], summary["scene"]
+    source, settings, name = Path(record.input.path), record.settings, record.scene
     if not source.exists():
         raise SeaglintError(
             f"{scan_folder}: its scene is no longer at {source}. Put it back, or scan it again where it is "
             "now, with --overwrite."
         )
     changed = f"{source} is not as it was when {scan_folder} was made. Scan it again, with --overwrite."
-    if stamp(source)["size"] != summary["input"]["size"]:
+    if stamp(source)["size"] != record.input.size:
         raise SeaglintError(changed)
-    options = recorded_options(settings)
+    options = settings.scene_options()
     check_land(options.land)
-    scene = read_scene(source, settings["tile_km"], summary["model"]["size_px"], options)
+    scene = read_scene(source, settings.tile_km, record.model.size_px, options)
     tiles = {scene.tile_id(name, tile): tile for tile in scene.tiles}
     if lacking := [tile_id for tile_id in wanted if tile_id not in tiles]:
         raise SeaglintError(f'{scan_folder}: the scene has no tile "{lacking[0]}". Scan it again.')
     saved = save_chips(scene, name, [tiles[tile_id] for tile_id in wanted], Path(folder))
     return dict(zip(wanted, saved, strict=True))
-
-
-def recorded_options(settings: Mapping[str, Any]) -> SceneOptions:
-    """How a scan read its scene, from the `settings` of its scan.json."""
-    land, bbox = settings["land"], settings["bbox"]
-    return SceneOptions(
-        ReadOptions(settings["units"], settings["nodata"], settings["band"]),
-        land if isinstance(land, str) else land["path"],
-        settings["land_buffer_km"],
-        tuple(bbox) if bbox else None,
-        settings["overlap"],
-    )
 
 
 def save_chips(

@@ -15,7 +15,8 @@ from seaglint.outputs import PathLike
 from seaglint.progress import log, track
 from seaglint.readers.inputs import Source, entries
 from seaglint.results import UNKNOWN, Cell
-from seaglint.scanning.folder import SUMMARY, TILES, read_features, read_summary
+from seaglint.scanning.folder import TILES, read_features
+from seaglint.scanning.record import RECORD, read_record
 from seaglint.studies.discover.study import FACTS, UnknownChip
 
 
@@ -36,8 +37,8 @@ def split_inputs(inputs: PathLike | Iterable[PathLike]) -> tuple[list[Path], lis
     for one in given:
         path = Path(one)
         folders = [path, *entries(path)] if path.is_dir() else [path.parent] if path.name == TILES else []
-        # A scan that was cut short has no summary, and its classes.tif is still no chip.
-        found = [folder for folder in folders if any((folder / name).is_file() for name in (SUMMARY, TILES))]
+        # A scan that was cut short has no record, and its classes.tif is still no chip.
+        found = [folder for folder in folders if any((folder / name).is_file() for name in (RECORD, TILES))]
         scans |= {folder.resolve(): folder for folder in found}
         if not found:
             others.append(one)
@@ -67,10 +68,10 @@ def from_scan(model: Model, scan: Path, rate: float | None, folder: Path) -> Unk
     """Save the scan's unknown tiles in `folder`. A `rate` above the scan's own adds tiles."""
     from seaglint.scanning.cutting.tiles import save_tiles
 
-    summary, features = read_summary(scan), read_features(scan / TILES)
-    if summary is None or features is None:
+    record, features = read_record(scan), read_features(scan / TILES)
+    if record is None or features is None:
         return UnknownSet(problems=[f"{scan}: the scan is not whole. Run it again."])
-    if summary["model"].get("fingerprint") != model.fingerprint:
+    if record.model.fingerprint != model.fingerprint:
         log.warning(
             "%s was scanned with another model. Its unknown tiles are sorted by %s.", scan, model.name
         )

@@ -8,7 +8,7 @@ import rasterio
 from rasterio.transform import from_origin
 
 import seaglint
-from seaglint.scanning.folder import FORMAT_VERSION
+from seaglint.scanning.record import FORMAT_VERSION
 from seaglint.simulate.chips import simulate_chip
 
 if __name__ == "__main__":

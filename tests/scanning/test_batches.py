@@ -11,19 +11,20 @@ import pytest
 from seaglint.api.scan import scan
 from seaglint.errors import SeaglintError, UsageError
 
-KILLED_WHILE_WRITING = """
-import os, runpy, signal, sys
-from seaglint.api import scan
-from seaglint.scanning import scanner as scan_scene
-from seaglint.model.store import folder as store
+KILLED_AT_THE_SECOND_SCENE = """
+import os, signal, sys
+import seaglint
 
-store.as_model = lambda rule: rule
+sys.path.insert(0, sys.argv[1])
+from scene_fixtures import Rule
 
-def draw_page(survey, *rest, draw=scan_scene.draw_page):
-    return os.kill(os.getpid(), signal.SIGKILL) if survey.name == "b" else draw(survey, *rest)
+class Fatal(Rule):
+    def stream(self, inputs, **options):
+        if os.path.exists(f"{sys.argv[2]}/a/scan.json"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().stream(inputs, **options)
 
-scan_scene.draw_page = draw_page
-scan.scan(runpy.run_path(sys.argv[1])["Rule"](), sys.argv[3:], sys.argv[2], land="none")
+seaglint.scan(Fatal(), sys.argv[3:], sys.argv[2], land="none")
 """
 
 
@@ -110,9 +111,10 @@ def test_output_that_was_cut_short_is_made_again(rule, slick, out, name):
 
 def test_a_killed_batch_resumes_after_its_last_whole_scene(rule, slick, out):
     scenes = [slick(f"{name}.tif") for name in "abc"]
-    script = [sys.executable, "-c", KILLED_WHILE_WRITING, Path(__file__).with_name("conftest.py")]
+    script = [sys.executable, "-c", KILLED_AT_THE_SECOND_SCENE, Path(__file__).parents[1] / "fixtures"]
     assert subprocess.run([*script, out, *scenes], check=False).returncode == -9
     assert not (out / "b/scan.json").exists()
+    (out / "b/.0123abcd.partial").mkdir(parents=True)
     assert [result.skipped for result in scan(rule, scenes, out, land="none")] == [True, False, False]
     assert findings(out) == ["a", "b", "c"]
     assert not list(out.rglob("*.partial"))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,10 +9,12 @@ from seaglint.readers.chip import read_chip
 from seaglint.scanning.cutting.tiles import save_tiles
 
 
-def test_saved_tiles_read_back_as_what_the_model_was_shown(rule, shown, raster, sea, tmp_path):
+def test_saved_tiles_read_back_as_what_the_model_was_shown(rule, raster, sea, tmp_path):
     decibels = 10 * np.log10(sea(120, 400))
     decibels[:50, :40] = np.nan
-    (result,) = scan(rule, raster(decibels), tmp_path / "maps", land="none", band=1)
+    (result,) = scan(
+        replace(rule, shown=(shown := [])), raster(decibels), tmp_path / "maps", land="none", band=1
+    )
     tiles = [tile["properties"] for tile in result.tiles]
     saved = save_tiles(result.folder, [tiles[n]["tile_id"] for n in (0, 1, 3)], tmp_path / "chips")
     assert not shown[0].valid.all()

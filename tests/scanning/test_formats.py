@@ -12,7 +12,7 @@ import rasterio
 
 import seaglint
 from seaglint.readers.chip import read_chip
-from seaglint.scanning.folder import FORMAT_VERSION
+from seaglint.scanning.record import FORMAT_VERSION
 
 MODEL = Path(__file__).parents[1] / "model/stored/format-1/model"
 
