@@ -1,7 +1,9 @@
 """Read a band once, from top to bottom, into the mean power of blocks of pixels."""
 
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,7 +26,28 @@ CHUNK_PIXELS = 200_000
 """Sums run on pieces that stay in the processor's cache."""
 
 
-def read_power(band: Band, rows: range, columns: range) -> tuple[Plane, Mask]:
+@dataclass(frozen=True)
+class Strip:
+    """Rows of a band at full resolution, for whatever needs more than their averages."""
+
+    band: Band
+    top: int
+    left: int
+    values: NDArray[Any]
+    """As stored. They rise with power, no-data aside."""
+    power: Callable[[Any], Plane]
+    """The power of `values[index]`, before any gain table. NaN where there is no data."""
+    mean_power: Plane
+    """The means of blocks of `looks` pixels, with no-data left out."""
+    looks: tuple[int, int]
+
+
+OnStrip = Callable[[Strip], None]
+
+
+def read_power(
+    band: Band, rows: range, columns: range, on_strip: OnStrip | None = None
+) -> tuple[Plane, Mask]:
     """Mean power and validity of blocks of `rows.step` by `columns.step` pixels, leaving no-data out."""
     power = np.empty((len(rows), len(columns)), np.float32)
     some, full = np.empty(power.shape, bool), np.empty(power.shape, bool)
@@ -41,6 +64,15 @@ def read_power(band: Band, rows: range, columns: range) -> tuple[Plane, Mask]:
             heights = np.minimum(rows.step, rows.stop - np.array(rows[at])).astype(np.float32)
             np.divide(total, np.maximum(count, 1), out=power[at])
             some[at], full[at] = count > 0, count == heights[:, None] * widths
+
+        def decode(index: Any) -> Plane:
+            part, marked = values[index], None if mask is None else mask[index].reshape(1, -1)
+            total, count = _sums(band, part.reshape(1, -1), marked, 1)
+            return np.where(count > 0, total, np.float32("nan")).reshape(part.shape)
+
+        if on_strip:
+            means, top = power[first : at.stop], rows[first]
+            on_strip(Strip(band, top, columns.start, values, decode, means, (rows.step, columns.step)))
 
     strip = rows.step * max(1, STRIP_PIXELS // (rows.step * width))
     tops = range(rows.start, rows.stop, strip)

@@ -9,6 +9,7 @@ import numpy as np
 from seaglint.errors import SeaglintError
 from seaglint.outputs import PathLike
 from seaglint.readers.band import Band
+from seaglint.readers.find_scenes import SceneRef
 from seaglint.readers.geolocation import Floats, Grid
 from seaglint.readers.limits import MAX_AVERAGED_PIXELS
 from seaglint.readers.lut import Plane
@@ -16,7 +17,7 @@ from seaglint.readers.sentinel1.grd import open_sentinel1
 from seaglint.readers.sentinel1.safe import is_product
 from seaglint.scenes import coastline, radiometry
 from seaglint.scenes.land import land_cells
-from seaglint.scenes.multilook import Mask, covered, read_power, shrunk
+from seaglint.scenes.multilook import Mask, OnStrip, covered, read_power, shrunk
 from seaglint.scenes.options import OSM, Box, SceneOptions
 from seaglint.scenes.scene import Scene
 from seaglint.scenes.tiling import MIN_SEA_SHARE, lay_tiles
@@ -31,21 +32,33 @@ class NoSea(SeaglintError):
     """The scene was read, and holds no sea to look at."""
 
 
-def read_scene(path: PathLike, tile_km: float, size_px: int, options: SceneOptions | None = None) -> Scene:
+def read_scene(
+    source: SceneRef | PathLike,
+    tile_km: float,
+    size_px: int,
+    options: SceneOptions | None = None,
+    on_strip: OnStrip | None = None,
+) -> Scene:
     """Read a Sentinel-1 product or a georeferenced raster, averaged to about `size_px` pixels a tile.
 
     `scene.chip(tile)` gives the Chip of any of `scene.tiles`, or of `scene.tile_at(lon, lat)`.
+    `on_strip` is shown each strip at full resolution, from top to bottom, on a thread of its own.
     """
     options = options or SceneOptions()
+    path = source.path if isinstance(source, SceneRef) else source
     try:
-        return _read(Path(path), tile_km, size_px, options)
+        return _read(source, tile_km, size_px, options, on_strip)
     except SeaglintError as error:
         raise type(error)(f"{path}: {error}") from error
     except OSError as error:
         raise SeaglintError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
 
 
-def open_band(path: Path, options: SceneOptions) -> Band:
+def open_band(source: SceneRef | PathLike, options: SceneOptions) -> Band:
+    if isinstance(source, SceneRef):
+        band = open_band(source.path, options)
+        return replace(band, acquired=source.time or band.acquired)
+    path = Path(source)
     if is_product(path):
         return open_sentinel1(path, options.read_options)
     if path.is_dir():
@@ -56,10 +69,10 @@ def open_band(path: Path, options: SceneOptions) -> Band:
 
 
 def read_image(
-    band: Band, rows: range, columns: range, cell: tuple[int, int]
+    band: Band, rows: range, columns: range, cell: tuple[int, int], on_strip: OnStrip | None = None
 ) -> tuple[Band, Plane, Mask, radiometry.Levels]:
     """Average first and calibrate after: the tables are smooth, so the result is the same for less work."""
-    power, valid = read_power(band, rows, columns)
+    power, valid = read_power(band, rows, columns, on_strip)
     if band.gain is None:
         # Resampling blends an export's rim with the no-data beside it, into a dark line like a slick.
         # Scattered no-data is closed up first, so that it takes no sea with it.
@@ -91,15 +104,17 @@ def plan(band: Band, tile_km: float, size_px: int, bbox: Box | None) -> tuple[ra
     return spans[0], spans[1], (cell[0], cell[1])
 
 
-def _read(path: Path, tile_km: float, size_px: int, options: SceneOptions) -> Scene:
-    band = _check_scale(open_band(path, options), tile_km, size_px)
+def _read(
+    source: SceneRef | PathLike, tile_km: float, size_px: int, options: SceneOptions, on_strip: OnStrip | None
+) -> Scene:
+    band = _check_scale(open_band(source, options), tile_km, size_px)
     # A small raster is read first: if its sea was blanked, the user needs to hear that as well.
     if band.unusable and math.prod(band.shape) > _QUICK_LOOK_PIXELS:
         raise SeaglintError(band.unusable)
     rows, columns, cell = plan(band, tile_km, size_px, options.bbox)
     if options.land == OSM:
         coastline.start()
-    band, amplitude, valid, levels = read_image(band, rows, columns, cell)
+    band, amplitude, valid, levels = read_image(band, rows, columns, cell, on_strip)
 
     down, across = rows.step * cell[0], columns.step * cell[1]
     grid = band.grid.rescaled(rows.start, columns.start, down, across)
