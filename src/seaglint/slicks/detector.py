@@ -1,0 +1,139 @@
+"""Find slicks: outline the dark features, join them into objects, and classify and measure each."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seaglint.chips.chip import Chip
+from seaglint.model.options import PredictOptions
+from seaglint.results import Cell
+from seaglint.scenes.scene import Scene
+from seaglint.slicks.classify import Stream, Verdict, classify
+from seaglint.slicks.grades import SlickClass, slick_classes
+from seaglint.slicks.image import SeaImage, painted, resampled
+from seaglint.slicks.measures import Measures
+from seaglint.slicks.objects import DarkObject, find_objects
+from seaglint.slicks.outliner.inputs import Mask
+from seaglint.slicks.outliner.scales import EDGE_LOGIT, outline
+
+if TYPE_CHECKING:
+    from seaglint.model.model import Model
+
+MIN_DAMPING_DB = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Outlines:
+    """An image's dark objects, before any model has seen them."""
+
+    image: SeaImage
+    objects: tuple[DarkObject, ...]
+    damping_db: tuple[float, ...]
+
+    @classmethod
+    def of(cls, image: SeaImage) -> Self:
+        logits = outline(image.amplitude, image.searched)
+        any_dark = logits > EDGE_LOGIT
+        damping = {dark: image.damping_db(dark, any_dark) for dark in find_objects(logits, image.pixel_m)}
+        kept = {dark: db for dark, db in damping.items() if db >= MIN_DAMPING_DB}
+        return cls(image, tuple(kept), tuple(kept.values()))
+
+    @classmethod
+    def of_scene(cls, scene: Scene) -> Self:
+        """Those that reach into the box that was asked for."""
+        found = cls.of(SeaImage.of_scene(scene))
+        pairs = zip(found.objects, found.damping_db, strict=True)
+        kept = {dark: db for dark, db in pairs if scene.inside[tuple((dark.pixels // scene.cell).T)].any()}
+        return cls(found.image, tuple(kept), tuple(kept.values()))
+
+
+@dataclass(frozen=True, eq=False)
+class DarkFeature:
+    """A slick, a look-alike, or a feature that was not assessed, in a scene."""
+
+    slick_id: str
+    """The scene's name, with the source's line and pixel at its point."""
+    verdict: Verdict
+    measures: Measures
+    damping_db: float
+    dark: DarkObject
+    """On the pixels of `scene.amplitude`."""
+    cells: tuple[NDArray[np.intp], NDArray[np.intp]]
+    """The scene's cells that it touches, as an index into `scene.sea`."""
+
+    def properties(self) -> dict[str, Cell]:
+        verdict, measures = self.verdict, self.measures
+        return {
+            "slick_id": self.slick_id,
+            "lon": round(measures.lon, 6),
+            "lat": round(measures.lat, 6),
+            "area_km2": round(measures.area_km2, 4),
+            "length_km": round(measures.length_km, 3),
+            "bearing_deg": measures.bearing_deg,
+            "damping_db": round(self.damping_db, 1),
+            "label": verdict.label,
+            "confidence": None if verdict.confidence is None else round(verdict.confidence, 4),
+            "typicality": None if verdict.typicality is None else round(verdict.typicality, 4),
+            "grade": verdict.grade or None,
+        }
+
+
+@dataclass(frozen=True)
+class SlickDetector:
+    classes: tuple[SlickClass, ...]
+    stream: Stream
+    """Gives a Prediction for each chip, in order."""
+
+    @classmethod
+    def of(
+        cls,
+        model: "Model",
+        options: PredictOptions = PredictOptions(),
+        watched: Iterable[str] = (),
+        stream: Stream | None = None,
+    ) -> Self | None:
+        """None for a model without oil, unless some class is `watched`."""
+        classes = slick_classes(model, options, watched)
+        return cls(classes, stream or partial(model.stream, predict_options=options)) if classes else None
+
+    def verdicts(self, outlines: Outlines) -> Sequence[Verdict]:
+        return (
+            classify(outlines.image, outlines.objects, self.classes, self.stream) if outlines.objects else []
+        )
+
+    def in_scene(self, scene: Scene, name: str, outlines: Outlines | None = None) -> list[DarkFeature]:
+        """Slicks by grade and then the rest, the largest first. `outlines` can be made beforehand."""
+        outlines = outlines or Outlines.of_scene(scene)
+        grid = scene.grid.rescaled(0, 0, 1 / scene.cell[0], 1 / scene.cell[1])
+        features = []
+        for dark, damping, verdict in zip(
+            outlines.objects, outlines.damping_db, self.verdicts(outlines), strict=True
+        ):
+            line, pixel = scene.source_pixel(*dark.middle / scene.cell)
+            cells = np.unique(np.ravel_multi_index(tuple((dark.pixels // scene.cell).T), scene.sea.shape))
+            rows, columns = np.unravel_index(cells, scene.sea.shape)
+            slick_id = f"{name}_s{int(line)}_{int(pixel)}"
+            features.append(
+                DarkFeature(slick_id, verdict, Measures.of(dark, grid), damping, dark, (rows, columns))
+            )
+        return sorted(features, key=lambda one: (one.verdict.grade or "C", -one.measures.area_km2))
+
+    def mask(self, chip: Chip) -> Mask:
+        """True on the slicks of a lone chip."""
+        return np.logical_or(*self.masks(chip))
+
+    def masks(self, chip: Chip) -> tuple[Mask, Mask]:
+        """Those of grade A, and those of grade B."""
+        outlines = Outlines.of(SeaImage.of_chip(chip))
+        pairs = list(zip(outlines.objects, self.verdicts(outlines), strict=True))
+        height, width = outlines.image.valid.shape
+
+        def of_grade(grade: str) -> Mask:
+            small = painted((dark for dark, one in pairs if one.grade == grade), np.s_[0:height, 0:width])
+            return (resampled(small, chip.valid.shape) >= 0.5) & chip.valid
+
+        return of_grade("A"), of_grade("B")

@@ -1,0 +1,129 @@
+"""The sea of a scene or of a lone chip, and the chips that are cut around its dark objects."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from seaglint.chips.chip import Chip
+from seaglint.scenes.multilook import block_sums
+from seaglint.scenes.scene import Scene
+from seaglint.slicks.centre_line import Points, along
+from seaglint.slicks.objects import DarkObject
+from seaglint.slicks.outliner.inputs import Mask, Plane, unsaturated
+from seaglint.slicks.outliner.scales import Window, widened
+
+CHIP_PX = 256
+"""A larger chip is averaged down towards this, as a scene is to its model's pixels."""
+MAX_REDUCTION = 4
+MIN_WINDOW_PX = 96
+MAX_CHIPS_ALONG = 3
+
+
+@dataclass(frozen=True, eq=False)
+class SeaImage:
+    amplitude: Plane
+    valid: Mask
+    """False on land and no-data."""
+    searched: Mask
+    """The valid pixels in which to look for dark features."""
+    pixel_m: tuple[float, float]
+    """Down and across. Only their ratio matters."""
+    tile_px: float
+    """The side of the model's tile, in rows."""
+
+    @classmethod
+    def of_scene(cls, scene: Scene) -> Self:
+        (down, across), (height, width) = scene.cell, scene.valid.shape
+        land = scene.land.repeat(down, 0)[:height].repeat(across, 1)[:, :width]
+        down_m, across_m = scene.spacing.at(len(scene.land) / 2)
+        pixel_m = down_m / down, across_m / across
+        sea = scene.valid & ~land
+        return cls(scene.amplitude, sea, sea, pixel_m, scene.tile_km * 1000 / pixel_m[0])
+
+    @classmethod
+    def of_chip(cls, chip: Chip) -> Self:
+        amplitude, valid = np.where(chip.valid, chip.amplitude, 0).astype(np.float32), chip.valid
+        if (reduction := min(min(valid.shape) / CHIP_PX, MAX_REDUCTION)) > 1:
+            shape = (round(valid.shape[0] / reduction), round(valid.shape[1] / reduction))
+            weight = resampled(valid, shape)
+            amplitude, valid = resampled(amplitude, shape) / np.maximum(weight, 1e-6), weight > 0.5
+        return cls(amplitude, valid, unsaturated(amplitude, valid), (1, 1), min(valid.shape))
+
+    def windows(self, dark: DarkObject) -> list[Window]:
+        """Where to judge an object: around all of it, or at a few points of a trail too thin to see whole."""
+        tile = max(self.tile_px, MIN_WINDOW_PX)
+        extent = max(len(dark.mask), dark.mask.shape[1] * self.pixel_m[1] / self.pixel_m[0])
+        side = max(tile, min(2.2 * extent, 14 * dark.width_px))
+        if extent <= side:
+            centres = np.array([[(span.start + span.stop) / 2 for span in dark.window]])
+        else:
+            count = min(MAX_CHIPS_ALONG, round(dark.length_px / side) + 1)
+            centres = along(dark.centre_line, (np.arange(count) + 0.5) / count)
+        return list({str(w): w for w in (self._around(centre, side) for centre in centres)}.values())
+
+    def chip(self, window: Window, erased: Iterable[DarkObject] = ()) -> Chip:
+        """The window's pixels, with the sea beside each of the `erased` objects mirrored over it."""
+        amplitude, valid = self.amplitude[window], self.valid[window]
+        hidden = painted(erased, window)
+        if (factor := min(valid.shape) // CHIP_PX) > 1:
+            count = block_sums(valid, factor, factor)
+            amplitude = block_sums(np.where(valid, amplitude, 0), factor, factor) / np.maximum(count, 1)
+            valid, hidden = count >= factor**2 / 2, block_sums(hidden, factor, factor) > 0
+        if hidden.any():
+            amplitude = _inpainted(amplitude, valid, ndimage.maximum_filter(hidden, 5))
+        return Chip(amplitude, valid)
+
+    def damping_db(self, dark: DarkObject, any_dark: Mask) -> float:
+        """The sea's median power around an object, over the object's own. Rims, which blend, are left out."""
+        reach = round(np.clip(dark.width_px / 2, 10, 40))
+        window = widened(dark.window, reach)
+        amplitude, own = self.amplitude[window], painted([dark], window, self.valid.shape)
+        around = ndimage.maximum_filter(own, 2 * reach + 1) & self.searched[window]
+        around &= ~ndimage.maximum_filter(any_dark[window], 5)
+        core = ndimage.minimum_filter(own, 3)
+        inside = np.median(amplitude[core if core.sum() > 0.15 * own.sum() else own])
+        sea = float(np.median(amplitude[around])) if around.any() else 0.0
+        return float(20 * np.log10(sea / max(inside, sea / 30))) if sea else 0.0
+
+    def _around(self, centre: Points, side: float) -> Window:
+        """A window that is square on the ground, moved as little as keeps it within the image."""
+        scale = (1, self.pixel_m[0] / self.pixel_m[1])
+        side = min(side, 1.5 * min(size / s for size, s in zip(self.valid.shape, scale, strict=True)))
+        spans = []
+        for middle, size, stretch in zip(centre, self.valid.shape, scale, strict=True):
+            length = min(size, round(side * stretch))
+            start = int(np.clip(round(middle - length / 2), 0, size - length))
+            spans.append(slice(start, start + length))
+        return spans[0], spans[1]
+
+
+def painted(objects: Iterable[DarkObject], window: Window, shape: tuple[int, ...] | None = None) -> Mask:
+    """The objects' pixels within a window, which is cut to the image's `shape` if it may overhang."""
+    corner, stop = np.array([[span.start, span.stop] for span in window]).T
+    mask = np.zeros((stop if shape is None else np.minimum(stop, shape)) - corner, bool)
+    for dark in objects:
+        pixels = dark.pixels - corner
+        mask[tuple(pixels[((pixels >= 0) & (pixels < mask.shape)).all(1)].T)] = True
+    return mask
+
+
+def resampled(plane: Plane | Mask, shape: tuple[int, ...]) -> Plane:
+    image = Image.fromarray(plane.astype(np.float32))
+    return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+
+
+def _inpainted(amplitude: Plane, valid: Mask, hidden: Mask) -> Plane:
+    """A flat fill would itself look like a slick in a speckled sea, so real texture is mirrored in."""
+    sea = valid & ~hidden
+    if not sea.any():
+        return amplitude
+    here = np.array(np.nonzero(hidden))
+    nearest = ndimage.distance_transform_edt(~sea, return_distances=False, return_indices=True)[:, hidden]
+    mirrored = np.clip(2 * nearest - here, 0, np.array(sea.shape)[:, None] - 1)
+    filled = amplitude.copy()
+    filled[hidden] = amplitude[tuple(np.where(sea[tuple(mirrored)], mirrored, nearest))]
+    return filled

@@ -1,0 +1,66 @@
+"""Run the outliner over an image of any size, in overlapping blocks."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seaglint.runtime.cores import usable_cores
+from seaglint.slicks.outliner.inputs import Mask, Plane, channels, sea_statistics, to_pixels
+
+WEIGHTS = Path(__file__).with_name("outliner.onnx")
+STRIDE_PX = 32
+"""Blocks start on the network's coarsest stride, so a pixel gets the same answer from any block."""
+BLOCK_PX = 1024
+MARGIN_PX = 64
+MAX_THREADS = 8
+
+
+def slick_logits(amplitude: Plane, valid: Mask) -> Plane:
+    """For each pixel, the log-odds that it is part of a slick-like feature."""
+    level, spread = sea_statistics(amplitude, valid)
+    logits = np.full(amplitude.shape, -np.inf, np.float32)
+    network = _compiled()
+
+    def fill(block: tuple[slice, slice]) -> None:
+        if not valid[block].any():
+            return
+        rows, columns = seen = tuple(
+            slice(max(0, span.start - MARGIN_PX), min(size, span.stop + MARGIN_PX))
+            for span, size in zip(block, valid.shape, strict=True)
+        )
+        image = channels(amplitude[seen], valid[seen], to_pixels(level, *seen), to_pixels(spread, *seen))
+        image = np.pad(image, [(0, 0), *((0, -size % STRIDE_PX) for size in image.shape[1:])])
+        request = network.create_infer_request()
+        answer = request.infer(image[None], share_inputs=True, share_outputs=True)[0][0, 0]
+        height, width = valid[block].shape
+        own = answer[block[0].start - rows.start :, block[1].start - columns.start :][:height, :width]
+        np.copyto(logits[block], own, where=valid[block])
+
+    spans = ([slice(start, start + BLOCK_PX) for start in range(0, size, BLOCK_PX)] for size in valid.shape)
+    with ThreadPoolExecutor(_threads()) as pool:
+        list(pool.map(fill, product(*spans)))
+    return logits
+
+
+def _threads() -> int:
+    return min(usable_cores(), MAX_THREADS)
+
+
+@cache
+def _compiled() -> Any:
+    from seaglint.runtime.openvino.graphs import compile_graph
+
+    return compile_graph(
+        WEIGHTS,
+        {
+            # Full precision gives one outline on every CPU.
+            "INFERENCE_PRECISION_HINT": "f32",
+            "INFERENCE_NUM_THREADS": _threads(),
+            "NUM_STREAMS": _threads(),
+            "ENABLE_CPU_PINNING": False,
+        },
+    )
