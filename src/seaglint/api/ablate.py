@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from seaglint.chips.chip import ReadOptions
@@ -13,7 +12,7 @@ from seaglint.errors import UsageError
 from seaglint.labels.labelled import read_labelled
 from seaglint.model.options import PredictOptions
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.outputs import PathLike
 from seaglint.reports.ablation import ablation_page
 from seaglint.studies.ablate.plan import MEMBERS
 from seaglint.studies.ablate.runs import AblationRun
@@ -21,6 +20,7 @@ from seaglint.studies.ablate.study import Ablation, read_test, study
 from seaglint.training.dataset import LabelSpace, read_dataset
 from seaglint.training.finetune.launch import go_on_alone
 from seaglint.training.recipe import load_recipe
+from seaglint.writer import OutputFolder
 
 SET_BY_ROWS = ("ema", "head", "pooling", "react_percentile", "scores", "views")
 
@@ -57,9 +57,7 @@ def ablate(
         raise UsageError(f"--max-views is {max_views}. Give 1 to {MAX_VIEWS}.")
     if seed < 0:
         raise UsageError(f"--seed is {seed}. Give 0 or more.")
-    if out is not None:
-        refuse_unwritable(Path(out))
-        refuse_overwrite(Path(out), overwrite)
+    output = None if out is None else OutputFolder(out, ("report.html", "ablation.json"), overwrite)
 
     examples = read_labelled(test)
     dataset = read_dataset([train] if isinstance(train, str | os.PathLike) else train, read_options)
@@ -68,8 +66,8 @@ def ablate(
     )
     run = AblationRun(dataset, label_space, chosen, seed, device, None, false_unknown_rate)
     ablation = study(run, read_test(examples, read_options), max_views)
-    if out is not None:
-        with atomic_files(Path(out), last="ablation.json") as scratch:
+    if output:
+        with output.writing() as scratch:
             # A file's name need not be valid UTF-8.
             (scratch / "report.html").write_text(ablation_page(ablation.results), "utf-8", "backslashreplace")
             (scratch / "ablation.json").write_text(json.dumps(ablation.results, indent=2) + "\n", "utf-8")

@@ -9,7 +9,7 @@ from seaglint.chips.chip import ReadOptions
 from seaglint.chips.prepare import picture
 from seaglint.errors import UsageError
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.readers.chip import read_chip
 from seaglint.readers.table import write_table
@@ -17,6 +17,7 @@ from seaglint.reports.audit import PICTURE_PX, audit_page
 from seaglint.studies.audit.listing import list_chips
 from seaglint.studies.audit.study import COLUMNS, Audit, inspect
 from seaglint.training.recipe import load_recipe
+from seaglint.writer import OutputFolder
 
 TABLE = "audit.csv"
 
@@ -41,22 +42,20 @@ def audit(
     chosen = load_recipe(recipe, **settings)
     if seed < 0:
         raise UsageError(f"--seed is {seed}. Give 0 or more.")
-    if out is not None:
-        refuse_unwritable(Path(out))
-        refuse_overwrite(Path(out), overwrite)
     places = [data] if isinstance(data, str | os.PathLike) else data
+    output = None if out is None else OutputFolder(out, ("report.html", TABLE), overwrite, places)
     result = inspect(list_chips(places), chosen, read_options, device, seed)
     for finding in result.findings:
         if finding.problem:
             log.warning("%s: %s", finding.example.name, finding.problem)
-    if out is not None:
+    if output:
         page = audit_page(
             ", ".join(Path(place).resolve().name for place in places),
             result.findings,
             result.labels_checked,
             lambda example: picture(read_chip(example.path, read_options), PICTURE_PX),
         )
-        with atomic_files(Path(out), last=TABLE) as scratch:
+        with output.writing() as scratch:
             (scratch / "report.html").write_text(page, "utf-8", "backslashreplace")
             with (scratch / TABLE).open("w", encoding="utf-8", newline="") as file:
                 write_table(file, COLUMNS, (finding.row() for finding in result.findings))

@@ -9,12 +9,13 @@ from seaglint.api.scan import scan
 from seaglint.api.train import train
 from seaglint.errors import SeaglintError
 from seaglint.model.model import Model
-from seaglint.outputs import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.scanning.job import SceneResult
 from seaglint.simulate.chips import BACKGROUND, write_chips
 from seaglint.simulate.scene import write_scene
 from seaglint.studies.evaluate.study import Evaluation
+from seaglint.writer import OutputFolder
 
 MARKER = "SIMULATED.txt"
 PLANTED = ("oil", "internal_waves", "wind_farms", "sea_ice")
@@ -41,11 +42,10 @@ def demo(
 ) -> Demo:
     """Simulate chips and a scene under `out`, and run on them. `settings` are as for `train`."""
     folder = Path(out)
-    refuse_unwritable(folder)
-    refuse_overwrite(folder, overwrite)
+    output = OutputFolder(folder, [MARKER], overwrite)
     log.info("Simulating chips and a scene in %s.", folder)
     chips, test, scene = folder / "simulated-train", folder / "simulated-test", folder / "simulated-scene.zip"
-    with atomic_files(folder, last=MARKER) as scratch:
+    with output.writing() as scratch:
         write_chips(scratch / chips.name, TRAIN_PER_CLASS, seed=2 * seed)
         write_chips(scratch / test.name, TEST_PER_CLASS, unknown=TEST_UNKNOWN, seed=2 * seed + 1)
         write_scene(scratch / scene.name, PLANTED, seed=seed)

@@ -1,27 +1,26 @@
 """`discover`: cluster what the model calls unknown, and write a page and a table to name the clusters in."""
 
-import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.chips.prepare import picture
-from seaglint.errors import SeaglintError, UsageError
+from seaglint.errors import UsageError
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike, atomic_file, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.readers.chip import read_chip
 from seaglint.readers.inputs import sources
-from seaglint.readers.table import read_table, row_text, write_table
+from seaglint.readers.table import row_text, write_table
 from seaglint.reports.clusters import PICTURE_PX, Entry, clusters_page
 from seaglint.results import Cell
 from seaglint.studies.discover.inputs import from_files, from_scan, split_inputs
 from seaglint.studies.discover.study import FACTS, Clustered, Discovery, sort_into_kinds
+from seaglint.writer import OutputFolder
 
 TABLE, CHIPS = "clusters.csv", "chips"
 _BEFORE_LABEL = ("path", "cluster")
@@ -47,12 +46,11 @@ def discover(
         raise UsageError(f"--seed is {seed}. Give 0 or more.")
     if out is None and scans:
         raise UsageError("A scan's unknown tiles are saved as chips. Give out, the folder for them.")
-    if out is not None:
-        if (Path(out) / "scan.json").exists():
-            raise UsageError(f"{out} holds a scan, whose report would be replaced. Choose another --out.")
-        refuse_unwritable(Path(out))
-        refuse_overwrite(Path(out), overwrite)
+    if out is not None and (Path(out) / "scan.json").exists():
+        raise UsageError(f"{out} holds a scan, whose report would be replaced. Choose another --out.")
     listed, model = list(sources(others)), as_model(model)
+    read = [*others, *(source.data for source in listed)]
+    output = None if out is None else OutputFolder(out, ("report.html", TABLE), overwrite, read)
 
     def study(scratch: Path) -> Discovery:
         harvests = [from_files(model, listed, read_options, predict_options)] if listed else []
@@ -66,14 +64,13 @@ def discover(
         clustered = sort_into_kinds(model, list(unknown.values()), predict_options.device, seed)
         return Discovery(clustered, sum(harvest.answered for harvest in harvests), problems)
 
-    if out is None:
+    if output is None:
         return study(Path())
-    folder = Path(out).resolve()
-    with atomic_files(folder, last=TABLE) as scratch:
-        unsaved = study(scratch)
+    folder = output.folder.resolve()
+    with output.writing(keep_others=True, copy_names={TABLE: "named"}) as scratch:
+        unsaved = study(scratch := scratch.resolve())
         discovery = replace(unsaved, unknown=tuple(_moved(one, scratch, folder) for one in unsaved.unknown))
         _write(scratch, folder, model, discovery, unsaved.unknown)
-        _keep_names(folder / TABLE)
     return discovery
 
 
@@ -117,17 +114,3 @@ def _write(scratch: Path, folder: Path, model: Model, found: Discovery, files: S
         problems=found.problems,
     )
     (scratch / "report.html").write_text(page, "utf-8", "backslashreplace")
-
-
-def _keep_names(table: Path) -> None:
-    if not table.is_file():
-        return
-    try:
-        named = any(row["label"] for _, row in read_table(table, ("path", "label")).rows())
-    except SeaglintError:  # Someone has edited it.
-        named = True
-    if named:
-        kept = next(path for n in count(1) if not (path := table.with_stem(f"clusters.named-{n}")).exists())
-        with atomic_file(kept) as scratch:
-            shutil.copyfile(table, scratch)
-        log.warning("%s held names, and is kept as %s.", table, kept.name)

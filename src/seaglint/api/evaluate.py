@@ -12,13 +12,16 @@ from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.readers.chip import read_chip
 from seaglint.readers.table import write_table
 from seaglint.reports.evaluation import evaluation_page
 from seaglint.reports.explanation import ExplanationView
 from seaglint.studies.evaluate.study import Evaluation, assess
+from seaglint.writer import OutputFolder
+
+FILES = ("report.html", "predictions.csv", "metrics.json")
 
 
 @flatten_groups()
@@ -37,12 +40,11 @@ def evaluate(
     counts as unknown. A file that gives no answer is left out of the figures, and listed in
     `metrics["problems"]`. With `watch`, `metrics["watch"]` measures the alert for that class.
     """
-    folder = None if out is None else Path(out)
-    if folder:
-        refuse_unwritable(folder)
-        refuse_overwrite(folder, overwrite)
     judged = as_model(model)
     examples = read_labelled(data, judged.classes)
+    given = [data] if isinstance(data, str | os.PathLike) else data
+    inputs = [*given, *(example.path for example in examples)]
+    output = None if out is None else OutputFolder(out, FILES, overwrite, inputs)
     evaluation = assess(judged, examples, read_options, predict_options)
     for warning in evaluation.metrics["warnings"]:
         log.warning("%s", warning)
@@ -53,25 +55,24 @@ def evaluate(
             judged, chips, [evaluation.predictions[place].label for place in places], predict_options.device
         )
 
-    if folder:
-        given = [data] if isinstance(data, str | os.PathLike) else data
+    if output:
         page = evaluation_page(
             evaluation.metrics,
             evaluation.predictions,
             look,
             ", ".join(Path(one).resolve().name for one in given),
         )
-        _write(folder, evaluation, page)
+        _write(output, evaluation, page)
     return evaluation
 
 
-def _write(folder: Path, evaluation: Evaluation, page: str) -> None:
+def _write(output: OutputFolder, evaluation: Evaluation, page: str) -> None:
     classes = evaluation.metrics["model"]["classes"]
     rows = [
         prediction.row(classes, bool(evaluation.metrics["watch"])) for prediction in evaluation.predictions
     ]
     columns = list(dict.fromkeys(name for row in rows for name in row))
-    with atomic_files(folder, last="metrics.json") as scratch:
+    with output.writing() as scratch:
         # A file's name need not be valid UTF-8.
         (scratch / "report.html").write_text(page, "utf-8", "backslashreplace")
         with (scratch / "predictions.csv").open(

@@ -14,18 +14,19 @@ from PIL import Image
 
 from seaglint.chips.chip import Chip, ReadOptions
 from seaglint.chips.prepare import picture
-from seaglint.errors import SeaglintError, UsageError
+from seaglint.errors import UsageError
 from seaglint.model.explain import BATCH, NEIGHBOURS, Explainer, Explanation
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike, atomic_files, refuse_unwritable
+from seaglint.outputs import PathLike
 from seaglint.readers.chip import read_chip
 from seaglint.readers.inputs import Input, Source, sources
 from seaglint.readers.table import row_text, write_table
 from seaglint.reports.explanation import ExplanationView, explanation_page, side_by_side
 from seaglint.results import Cell, Prediction
+from seaglint.writer import OutputFolder
 
 TABLE, PICTURES = "explanations.csv", "heat"
 SHOWN_OF_A_LABEL = 48
@@ -59,9 +60,8 @@ def explain(
 
     With `out`, writes explanations.csv, report.html and a picture for each chip there.
     """
-    if out is not None:
-        check_folder(Path(out), overwrite)
     model, listed = as_model(model), list(sources(inputs))
+    output = None if out is None else explanations_folder(Path(out), overwrite, (one.data for one in listed))
     explained = explain_each(
         model,
         listed,
@@ -69,7 +69,7 @@ def explain(
         read_options,
         predict_options.device,
     )
-    return list(explained if out is None else written(explained, Path(out), model.name))
+    return list(explained if output is None else written(explained, output, model.name))
 
 
 def for_a_page(
@@ -82,15 +82,13 @@ def for_a_page(
     ]
 
 
-def check_folder(folder: Path, overwrite: bool, table: Path | None = None) -> None:
+def explanations_folder(
+    folder: Path, overwrite: bool, inputs: Iterable[object], table: Path | None = None
+) -> OutputFolder:
     """`table` is where the predictions go."""
-    if table and table.resolve() in (folder.resolve(), folder.resolve() / TABLE):
+    if table and table.resolve() in [folder.resolve() / name for name in ("", "report.html", TABLE)]:
         raise UsageError(f"--explain needs {table} for itself. Choose another --out.")
-    if folder.is_file():
-        raise SeaglintError(f"{folder} is a file. Give --explain a folder.")
-    refuse_unwritable(folder)
-    if folder.exists() and any(folder.iterdir()) and not overwrite:
-        raise SeaglintError(f"{folder} already exists. Give --explain another folder, or add --overwrite.")
+    return OutputFolder(folder, ("report.html", TABLE), overwrite, inputs, "--explain")
 
 
 def explain_each(
@@ -109,13 +107,14 @@ def explain_each(
             yield Explained(prediction, *next(reasons)) if prediction.label else Explained(prediction)
 
 
-def written(items: Iterable[Explained], folder: Path, model: str) -> Iterator[Explained]:
-    """Pass `items` on. Their files appear in `folder` once the last has passed."""
+def written(items: Iterable[Explained], output: OutputFolder, model: str) -> Iterator[Explained]:
+    """Pass `items` on. Their files appear in `output` once the last has passed."""
     shown, counts = [], Counter[str]()
-    # Without the table, pictures in the folder are the user's own.
-    stale = [f"{PICTURES}/{'[0-9]' * 6}-*.jpg"] if (folder / TABLE).exists() else []
+    if (earlier := output.folder / TABLE).exists():
+        pictures = output.folder.glob(f"{PICTURES}/{'[0-9]' * 6}-*.jpg")
+        output.adopt(path for path in pictures if path.stat().st_mtime <= earlier.stat().st_mtime)
     with (
-        atomic_files(folder, last=TABLE, stale=stale) as scratch,
+        output.writing() as scratch,
         (scratch / TABLE).open("w", encoding="utf-8", newline="") as table,
     ):
         (scratch / PICTURES).mkdir()

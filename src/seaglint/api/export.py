@@ -10,9 +10,10 @@ from seaglint.errors import SeaglintError, UsageError
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
-from seaglint.outputs import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.simulate.chips import simulate_chip
+from seaglint.writer import OutputFile
 
 CHECKED_KINDS = ("plain_sea", "oil", "sea_ice")
 
@@ -39,22 +40,16 @@ def export(
     from seaglint.model.onnx.write import description_file, write_onnx
 
     files = [out, description_file(out), data_file(out)]
-    refuse_unwritable(out.parent)
-    for file in files:
-        refuse_overwrite(file, overwrite)
+    output = OutputFile(out, overwrite, side_files=[file.name for file in files[1:]])
     model = as_model(model)
     views, threshold = model.views(predict_options), model.threshold(predict_options)
     if threshold.rate > threshold.asked:
         log.warning("%s", threshold.promise())
-    with atomic_files(out.parent, last=out.name) as scratch:
+    with output.writing() as scratch:
         write_onnx(model, views, threshold, scratch / out.name)
         log.info("Checking the graph against the model, in ONNX Runtime.")
         check_onnx(scratch / out.name, model, views, threshold, _simulated_chips())
-        written = [file for file in files if (scratch / file.name).exists()]
-    if data_file(out) not in written:
-        # The weights of the larger export that this one replaced.
-        data_file(out).unlink(missing_ok=True)
-    return written
+        return [file for file in files if (scratch / file.name).exists()]
 
 
 def _simulated_chips() -> list[Chip]:

@@ -5,23 +5,24 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.cluster.connection import without_network
-from seaglint.errors import UsageError
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
 from seaglint.openset.conformal import ConformalThreshold
 from seaglint.openset.metrics import wilson_interval
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike, atomic_file, refuse_overwrite, refuse_unwritable
+from seaglint.outputs import PathLike
 from seaglint.progress import log, track
 from seaglint.readers.inputs import Input, extra_columns, sources
 from seaglint.readers.table import write_table
 from seaglint.results import UNKNOWN, Cell, Prediction
+from seaglint.writer import OutputFile
 
 
 @flatten_groups()
@@ -62,15 +63,15 @@ def predict_table(
 
     With `explain`, that folder gets a heat map and the nearest training chips for each.
     """
-    if out:
-        if out.is_dir():
-            raise UsageError(f"--out {out} is a folder. Name a file, such as {out / 'predictions.csv'}.")
-        refuse_unwritable(out.parent)
-        refuse_overwrite(out, overwrite)
-    if explain:
-        from seaglint.api.explain import check_folder, explain_each, written
 
-        check_folder(explain, overwrite, out)
+    def read() -> Iterator[object]:
+        return chain(inputs, (source.data for source in sources(inputs)))
+
+    output = OutputFile(out, overwrite, read()) if out else None
+    if explain:
+        from seaglint.api.explain import explain_each, explanations_folder, written
+
+        explanations = explanations_folder(explain, overwrite, read(), out)
     model = as_model(model)
     here = predict_options if cluster is None else without_network(predict_options)
     threshold, counts = model.threshold(here), Counter[str]()
@@ -108,9 +109,9 @@ def predict_table(
             explained = stack.enter_context(answers_on(cluster, model, duty, sources(inputs), total))
             predictions = (one.prediction for one in explained)
         if explain:
-            predictions = (one.prediction for one in written(explained, explain, model.name))
-        if out:
-            scratch = stack.enter_context(atomic_file(out))
+            predictions = (one.prediction for one in written(explained, explanations, model.name))
+        if output:
+            scratch = stack.enter_context(output.writing()) / output.names[-1]
             file = stack.enter_context(scratch.open("w", encoding="utf-8", newline=""))
         write_table(file, columns, rows(predictions))
     _notice_drift(counts[UNKNOWN], total - counts[""], threshold)

@@ -3,8 +3,9 @@
 import json
 from pathlib import Path
 
-from seaglint.outputs import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
+from seaglint.outputs import PathLike
 from seaglint.simulate.scene import write_scene
+from seaglint.writer import OutputFolder
 
 DRAWN = "simulated-drawn.geojson"
 FAMILIAR: tuple[str, ...] = ("oil", "wind_farms") * 3
@@ -17,12 +18,10 @@ def simulate_scenes(out: PathLike, *, seed: int = 0, overwrite: bool = False) ->
 
     The last scene also holds sea ice, which the others lack.
     """
-    folder = Path(out)
-    refuse_unwritable(folder)
-    refuse_overwrite(folder, overwrite)
     scenes = {f"simulated-{number + 1}.zip": FAMILIAR for number in range(LABELLED_SCENES)}
     scenes["simulated-new.zip"] = WITH_SOMETHING_NEW
-    with atomic_files(folder, last=DRAWN) as scratch:
+    output = OutputFolder(out, [*scenes, DRAWN], overwrite)
+    with output.writing() as scratch:
         points = [
             {
                 "type": "Feature",
@@ -34,4 +33,4 @@ def simulate_scenes(out: PathLike, *, seed: int = 0, overwrite: bool = False) ->
             if kinds == FAMILIAR
         ]
         (scratch / DRAWN).write_text(json.dumps({"type": "FeatureCollection", "features": points}, indent=1))
-    return [folder / name for name in (*scenes, DRAWN)]
+    return [output.folder / name for name in output.names]

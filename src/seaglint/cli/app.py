@@ -1,5 +1,6 @@
 """The `seaglint` command: its subcommands, and how errors reach the user."""
 
+import io
 import logging
 import os
 import signal
@@ -39,6 +40,9 @@ class _ToStandardError(logging.Handler):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Tables are UTF-8 wherever they go, and a file's name may be in any script.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     log.handlers, log.propagate = [_ToStandardError()], False
     log.setLevel(logging.INFO)
     # A batch scheduler's SIGTERM unwinds as Ctrl-C does, so that scratch files are removed.
