@@ -92,10 +92,9 @@ def test_later_data_relabels_a_file_and_keeps_its_group(data):
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        ("oil/a.png,oil;ships\n", "row 2.*several labels"),
         ('oil/a.png,"oil, ships"\nrain/c.png,oil\n', "row 2.*several labels"),
         ("oil/a.png,oil\nrain/c.png,rain\nUnknown/d.png,oil+rain\n", "row 4.*several labels"),
-        ("oil/a.png,oil\n./oil/a.png,rain\n", "row 3.*several labels.*row 2"),
+        ("oil/a.png,oil\n./oil/a.png,rain\n", "row 3.*listed twice.*row 2"),
         ("oil/a.png,oil\n\nrain/z.png,rain\n", 'row 4: no file "rain/z.png"'),
         ("oil/a.png,\n", "no labelled rows"),
     ],
@@ -103,6 +102,32 @@ def test_later_data_relabels_a_file_and_keeps_its_group(data):
 def test_a_bad_row_is_named(data, rows, cause):
     with pytest.raises(SeaglintError, match=cause):
         read_labelled(table(data, rows))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path,label\noil/a.png,oil;ships\nrain/c.png,ships\n",
+        "path,Labels\noil/a.png, ships ; oil;SHIPS;\nrain/c.png,ships;unknown\n",
+        'path;label\noil/a.png;"ships;oil"\nrain/c.png;ships\n',
+        "path,label\noil/a.png,ships|oil\nrain/c.png,ships\n",
+        "path,label\noil/a.png,\"['ships', 'oil']\"\nrain/c.png,['ships']\n",
+        "path,group,oil,ships,rain,wind\noil/a.png,0,1,1,0,7\nrain/c.png,1,0,1,0,1\n",
+        "My chips\n\nPath;oil;ships;correction\noil/a.png;WAHR;1,0;1\nrain/c.png;;x;1\nUnknown/d.png;0;0;0\n",
+    ],
+)
+def test_several_labels_read_alike_however_they_are_written(data, text):
+    (data / "t.csv").write_text(text)
+    assert [one.labels for one in read_labelled(data / "t.csv")] == [("oil", "ships"), ("ships",)]
+
+
+def test_a_slip_in_a_column_of_0_and_1_is_named_and_one_such_column_is_no_set_of_classes(data):
+    (data / "t.csv").write_text("path,oil,ships\n" + "oil/a.png,1,0\n" * 4 + "rain/c.png,O,1\n")
+    with pytest.raises(SeaglintError, match='row 6: its oil column says "O"'):
+        read_labelled(data / "t.csv")
+    (data / "t.csv").write_text("path,class,checked\noil/a.png,oil,1\n")
+    with pytest.raises(SeaglintError, match="needs a header row with path and label"):
+        read_labelled(data / "t.csv")
 
 
 def test_split_folders_are_not_taken_for_classes(data):

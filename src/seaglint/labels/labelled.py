@@ -7,18 +7,18 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
-from seaglint.chips.class_names import folded, label_key, spellings
+from seaglint.chips.class_names import folded, label_key, spellings, split_labels
 from seaglint.errors import SeaglintError, UsageError
+from seaglint.labels.label_table import labelled_rows
 from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.readers.frame import DataFrame, is_frame
 from seaglint.readers.inputs import IMAGE_SUFFIXES, entries, images_in, locate
-from seaglint.readers.table import is_table, read_table
+from seaglint.readers.table import is_table
 
 LabelledData = PathLike | DataFrame | Sequence[PathLike | DataFrame]
 """Folders of class folders, tables and DataFrames."""
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
-_ONE_LABEL = "A chip takes one label, since the model gives one answer: keep the main one"
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,13 @@ class Example:
     """The path as the user gave it."""
     path: Path
     label: str
+    """Its class, or several joined by `;`."""
     group: str | None = None
     extra: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return split_labels(self.label)
 
 
 def data_sources(data: LabelledData) -> list[Path | DataFrame]:
@@ -60,8 +65,8 @@ def read_labelled(data: LabelledData, classes: Collection[str] = ()) -> list[Exa
             first_where, first = own.setdefault(file, (where, example))
             if _differ(first.label, example.label, classes):
                 raise SeaglintError(
-                    f'{where}: "{example.name}" has several labels: "{example.label}" here and '
-                    f'"{first.label}" in {first_where}. {_ONE_LABEL}.'
+                    f'{where}: "{example.name}" is listed twice: as "{example.label}" here and '
+                    f'"{first.label}" in {first_where}. List it once, with ";" between its labels.'
                 )
         if not own:
             raise SeaglintError(f"{source_name(place)}: has no labelled rows. Fill in its label column.")
@@ -121,7 +126,7 @@ def _table(source: Path | DataFrame) -> Iterator[tuple[str, Example]]:
     base = "the table's own folder" if isinstance(source, Path) else "the working folder"
     first_use: dict[str, str] = {}
     unlabelled = 0
-    for number, row in read_table(source, ("path", "label"), ("group",)).rows():
+    for number, row in labelled_rows(source):
         where = f"{table}, row {number}"
         name, label, group = (str(row.pop(column, "")) for column in ("path", "label", "group"))
         if not label:
@@ -131,22 +136,18 @@ def _table(source: Path | DataFrame) -> Iterator[tuple[str, Example]]:
         if not os.path.isfile(path):  # noqa: PTH113
             typed = " ".join(name.splitlines())
             raise SeaglintError(f'{where}: no file "{typed}". Paths are read from {base}.')
-        if re.search(r"[;|\r\n]|^[\[({].*,", label):
-            raise _several(where, label)
-        first_use.setdefault(folded(label), where)
+        for class_name in split_labels(label):
+            first_use.setdefault(folded(class_name), where)
         yield where, Example(name, path, label, group or None, row)
     # These signs also occur in a class name ("rain, heavy", "wind/rain cell"), so the other labels decide.
     keys = set(map(label_key, first_use))
     for label, where in first_use.items():
         classes = [label_key(part) in keys for part in re.split(r"[,+/&]| and ", label)]
-        if len(classes) > 1 and (all(classes) or ("," in label and any(classes))):
-            raise _several(where, label)
+        listed = "," in label and (any(classes) or label[0] in "[({")
+        if len(classes) > 1 and (all(classes) or listed):
+            raise SeaglintError(
+                f'{where}: "{label}" reads as several labels. Put ";" between them, '
+                "or rename the class if this is one name."
+            )
     if unlabelled:
         log.warning("%s: rows skipped because they have no label: %d.", table, unlabelled)
-
-
-def _several(where: str, label: str) -> SeaglintError:
-    return SeaglintError(
-        f'{where}: "{" ".join(label.split())}" reads as several labels. {_ONE_LABEL}, '
-        "or rename the class if this is one name."
-    )

@@ -5,30 +5,29 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from seaglint.errors import SeaglintError
+from seaglint.labels.label_table import NO, YES
 from seaglint.labels.labelled import Example
 
-_YES = {"true", "yes", "y", "1", "1.0", "1,0", "x", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
-_NO = {"", "false", "no", "n", "0", "0.0", "0,0", "falsch", "faux", "falso", "onwaar"}
 TILE_TOLERANCE = 0.05
 
 
 def ticked(example: Example, column: str) -> bool:
-    """Whether a yes-or-no column says yes. Spreadsheets translate TRUE and FALSE when they save."""
+    """Whether a yes-or-no column says yes."""
     cell = _cell(example, column)
-    if cell.lower() not in _YES | _NO:
+    if cell.lower() not in YES | NO:
         raise SeaglintError(f'{example.name}: its {column} column says "{cell}". Write yes or no.')
-    return cell.lower() in _YES
+    return cell.lower() in YES
 
 
 def background_labels(examples: Sequence[Example]) -> list[str]:
     """The labels of rows with a yes in `background`, unless the column means something else."""
     cells = {_cell(example, "background").lower() for example in examples}
-    if not cells <= _YES | _NO:
+    if not cells <= YES | NO:
         return []
     # A row that was relabelled in a spreadsheet may have kept its yes, so most of a class must say it.
     votes = Counter[str]()
     for example in examples:
-        if _cell(example, "background"):
+        if _cell(example, "background") and len(example.labels) == 1:
             votes[example.label] += 1 if ticked(example, "background") else -1
     return [label for label, vote in sorted(votes.items()) if vote > 0]
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from seaglint.chips.class_names import spellings
 from seaglint.errors import SeaglintError, UsageError
+from seaglint.labels.label_table import labelled_rows
 from seaglint.labels.labelled import Example, read_labelled
 from seaglint.outputs import PathLike
 from seaglint.readers.inputs import entries, locate
-from seaglint.readers.table import is_table, read_table
+from seaglint.readers.table import is_table
 
 
 def list_chips(data: Sequence[PathLike]) -> list[Example]:
@@ -30,7 +31,7 @@ def _listed(place: Path) -> Iterator[Example]:
         yield from read_labelled(place)
         return
     number = None
-    for number, row in read_table(place, ("path", "label"), ("group",)).rows():
+    for number, row in labelled_rows(place):
         name = row["path"] or f"(row {number} has no path)"
         yield Example(name, locate(name, place), row["label"], row.get("group") or None)
     if number is None:
