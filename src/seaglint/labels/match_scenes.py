@@ -10,9 +10,9 @@ import numpy as np
 import shapely
 
 from seaglint.errors import SeaglintError
-from seaglint.labels.dates import ONE_PASS, day_comes_first, read_when
 from seaglint.labels.vectors import Labels, Mark
 from seaglint.readers.band import Band
+from seaglint.readers.dates import ONE_PASS, day_comes_first, read_when
 
 _ENDINGS = re.compile(r"(_cog|\.(safe|zip|tiff?|vrt|nc|img|jp2|dim)|[/\\]manifest|[/\\])+$")
 _STAMP = re.compile(r"(?<!\d)\d{8}t\d{6}(?!\d)")

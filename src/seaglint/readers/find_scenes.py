@@ -10,9 +10,9 @@ from typing import Any
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.labels.dates import read_when
 from seaglint.outputs import PathLike
 from seaglint.progress import log
+from seaglint.readers.dates import read_when
 from seaglint.readers.inputs import entries
 from seaglint.readers.sentinel1.safe import MANIFEST, is_product
 

@@ -5,7 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from seaglint.errors import SeaglintError
-from seaglint.labels.dates import day_comes_first, read_when
+from seaglint.readers.dates import day_comes_first, read_when
 
 PASS = datetime(2024, 6, 1, 18, 15, 7, tzinfo=UTC)
 DAYS = (
@@ -13,7 +13,8 @@ DAYS = (
 )
 MOMENTS = (
     "2024-06-01T18:15:07Z|2024-06-01 18:15|20240601T181507|20240601181507|2024/06/01 20:15:07.123+02|"
-    "2024-06-01T13:15:07-05:00|1 Jun 2024 6:15 PM|2024-06-01 18:15:07 UTC|1717265707000|2024-06-02T04:15+1000"
+    "2024-06-01T13:15:07-05:00|1 Jun 2024 6:15 PM|2024-06-01 18:15:07 UTC|1717265707000|"
+    "2024-06-02T04:15+1000|2024-06-01 20:15 UTC+2|20240601_181507|Sat, 01 Jun 2024 18:15:07 GMT"
 )
 
 
@@ -32,7 +33,9 @@ def test_the_order_of_day_and_month_is_settled_by_other_rows_or_refused():
         read_when("01/06/2024", day_comes_first(["01/06/2024", "02/06/2024"]))
 
 
-@pytest.mark.parametrize("text", ["soon", "2024", "2024-13-01", "June 2024", "08:15"])
+@pytest.mark.parametrize(
+    "text", ["soon", "2024", "2024-13-01", "June 2024", "08:15", "1 June", "2024-06-01 12:15 CST"]
+)
 def test_what_is_no_date_is_refused(text):
     with pytest.raises(SeaglintError, match="not a date"):
         read_when(text)
