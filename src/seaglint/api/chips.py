@@ -17,7 +17,7 @@ from seaglint.labels.vectors import Mark, read_marks
 from seaglint.outputs import PathLike, atomic_files, refuse_overwrite, refuse_unwritable
 from seaglint.progress import log
 from seaglint.readers.table import write_table
-from seaglint.readers.vector_files import SUFFIXES
+from seaglint.readers.vectors.formats import SUFFIXES
 from seaglint.results import Cell
 from seaglint.scanning.cutting.plan import Asked, Plan, plan_scenes
 from seaglint.scanning.cutting.tiles import save_chips

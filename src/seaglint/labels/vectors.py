@@ -11,7 +11,7 @@ import shapely
 
 from seaglint.errors import SeaglintError
 from seaglint.progress import log
-from seaglint.readers.vector_files import Layer, read_layers
+from seaglint.readers.vectors.layers import Layer, read_layers
 
 # A Shapefile cuts names to ten letters.
 _REVIEW = ("reviewedlabel", "reviewedl")
@@ -49,7 +49,7 @@ class Labels:
 
 
 def read_marks(path: Path, label_field: str | None = None) -> Labels:
-    layers, marks = [layer for layer in read_layers(path) if layer.rows], list[Mark]()
+    layers, marks = read_layers(path), list[Mark]()
     wanted = (_key(label_field),) if label_field else (*_REVIEW, *_LABEL)
     lacking = [layer for layer in layers if not _fields(layer, wanted)]
     if layers and len(lacking) == len(layers):
@@ -59,7 +59,7 @@ def read_marks(path: Path, label_field: str | None = None) -> Labels:
         )
     for layer in layers:
         if _fields(layer, wanted):
-            marks += _marks(path, layer, wanted, named=len(layers) > 1)
+            marks += _marks(path, layer, wanted)
         else:
             log.warning('%s: the layer "%s" has no label field, and is left out.', path, layer.name)
     if not any(mark.label for mark in marks):
@@ -70,14 +70,14 @@ def read_marks(path: Path, label_field: str | None = None) -> Labels:
     return Labels(path, marks, layers[0].members.get("scan"))
 
 
-def _marks(path: Path, layer: Layer, wanted: Sequence[str], named: bool) -> Iterator[Mark]:
+def _marks(path: Path, layer: Layer, wanted: Sequence[str]) -> Iterator[Mark]:
     labels, scenes, times = (_fields(layer, keys) for keys in (wanted, _SCENE, _TIME))
     labels = [name for name in labels if _key(name) == _key(labels[0])]
     tiled = len(_fields(layer, ("tileid", "tilekm"))) == 2
-    for number, (shape, row) in enumerate(zip(layer.shapes, layer.rows, strict=True), 1):
-        where = f"{path}, {f'layer {layer.name}, ' if named else ''}feature {number}"
+    for feature in layer.features:
+        where, shape, row = feature.where, feature.shape, feature.fields
         label, scene = (next(iter(_cells(row, names)), "") for names in (labels, scenes))
-        if shape is None or shape.is_empty:
+        if shape is None:
             if label:
                 log.warning("%s has no shape, and is left out.", where)
             continue
@@ -110,7 +110,7 @@ def _time(cells: Sequence[str]) -> str:
 
 
 def _names(layer: Layer) -> list[str]:
-    return list(dict.fromkeys(name for row in layer.rows for name in row))
+    return list(dict.fromkeys(name for feature in layer.features for name in feature.fields))
 
 
 def _fields(layer: Layer, keys: Sequence[str]) -> list[str]:

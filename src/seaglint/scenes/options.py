@@ -1,41 +1,64 @@
 """How a scene is read and tiled, apart from the model's own scale."""
 
+import hashlib
 import os
 from dataclasses import dataclass, field
-from typing import get_args
+from typing import Any, get_args
 
 from seaglint.chips.chip import ReadOptions, Units
 from seaglint.errors import UsageError
+from seaglint.outputs import atomic_file, cache_folder
 
 Box = tuple[float, float, float, float]
 OSM, NO_LAND = "osm", "none"
-
-
-def land_named(text: str) -> str:
-    """`osm` and `none` in any case; anything else is a path."""
-    return text.lower() if text.lower() in (OSM, NO_LAND) else text
 
 
 @dataclass(frozen=True)
 class SceneOptions:
     read_options: ReadOptions = field(default_factory=ReadOptions)
     land: str = OSM
-    """`osm`, `none`, or the path of a file of polygons."""
+    """`osm` (or None), `none`, or polygons: a file or a GeoDataFrame."""
     land_buffer_km: float = 1.0
     bbox: Box | None = None
-    """West, south, east and north in degrees. West lies beyond east for a box across 180°."""
+    """West, south, east and north in degrees, in either longitude range. It may cross 180°."""
     overlap: float = 0.5
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "land", land_named(os.fspath(self.land or NO_LAND)))
-        object.__setattr__(self, "bbox", None if self.bbox is None else tuple(map(float, self.bbox)))
+        object.__setattr__(self, "land", _land_name(self.land))
+        object.__setattr__(self, "bbox", None if self.bbox is None else _checked_box(*map(float, self.bbox)))
         if self.read_options.units not in get_args(Units):
             raise UsageError(f'--units "{self.read_options.units}": use one of {", ".join(get_args(Units))}.')
         if not 0 <= self.overlap <= 0.9:
             raise UsageError(f"--overlap {self.overlap:g}: give a share from 0 to 0.9, such as 0.5.")
         if not 0 <= self.land_buffer_km <= 100:
             raise UsageError(f"--land-buffer-km {self.land_buffer_km:g}: give kilometres, from 0 to 100.")
-        if self.bbox is not None:
-            west, south, east, north = self.bbox if len(self.bbox) == 4 else (0, 0, 0, 0)
-            if not (-90 <= south < north <= 90 and abs(west) <= 180 and abs(east) <= 180 and west != east):
-                raise UsageError("--bbox: give west,south,east,north in degrees, such as 2.5,51,4,52.5.")
+
+
+def _land_name(land: Any) -> str:
+    if land is None or isinstance(land, str | os.PathLike):
+        text = os.fspath(OSM if land is None else land)
+        return text.lower() if text.lower() in (OSM, NO_LAND) else text
+    import shapely
+
+    from seaglint.readers.vectors.layers import read_layers
+
+    # A scan records its land by a path, and `chips` and `discover` read it again from there.
+    shapes = [one.shape for layer in read_layers(land) for one in layer.features if one.shape]
+    geojson = shapely.to_geojson(shapely.GeometryCollection(shapes)).encode()
+    path = cache_folder() / "land" / f"{hashlib.sha256(geojson).hexdigest()[:16]}.geojson"
+    if not path.exists():
+        with atomic_file(path) as scratch:
+            scratch.write_bytes(geojson)
+    return str(path)
+
+
+def _checked_box(*box: float) -> Box:
+    west, south, east, north = box if len(box) == 4 else (0, 0, 0, 0)
+    if not (-90 <= south < north <= 90 and max(abs(west), abs(east), east - west) <= 360 and west != east):
+        raise UsageError("--bbox: give west,south,east,north in degrees, such as 2.5,51,4,52.5.")
+    if not (west < east or 0 < (east - west) % 360 <= 180):
+        raise UsageError(
+            f"--bbox: its west, {west:g}°, lies east of its east, {east:g}°, and a box across 180° is not "
+            f"{(east - west) % 360 or 360:.0f}° wide. Give west,south,east,north."
+        )
+    return west, south, east, north

@@ -1,7 +1,6 @@
 """Before any chip is cut: each scene's labels, its tile size, and how it is to be read."""
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +15,7 @@ from seaglint.progress import log
 from seaglint.scanning.inputs import SceneInput
 from seaglint.scanning.record import Settings, read_record
 from seaglint.scenes.land import check_land
-from seaglint.scenes.options import SceneOptions, land_named
+from seaglint.scenes.options import SceneOptions
 from seaglint.scenes.read import open_band
 from seaglint.training.columns import TILE_TOLERANCE
 
@@ -36,7 +35,7 @@ class Asked:
     model: "Model | PathLike | None"
     tile_km: float | None
     bbox: Sequence[float] | None
-    land: PathLike | None
+    land: Any
     land_buffer_km: float | None
     units: Units
     nodata: float | None
@@ -48,7 +47,7 @@ class Asked:
             base.read_options.nodata if self.nodata is None else self.nodata,
             base.read_options.band if self.band is None else self.band,
         )
-        land = base.land if self.land is None else land_named(os.fspath(self.land))
+        land = base.land if self.land is None else self.land
         buffer_km = base.land_buffer_km if self.land_buffer_km is None else self.land_buffer_km
         box: Any = base.bbox if self.bbox is None else tuple(map(float, self.bbox))
         return SceneOptions(read_options, land, buffer_km, box, base.overlap)
