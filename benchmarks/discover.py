@@ -51,7 +51,7 @@ def main():
     rain, test_rain = ([e for e in examples if e.label == NEW] for examples in (train, test))
     with tempfile.TemporaryDirectory() as folder:
         rest = table([e for e in train if e.label != NEW], Path(folder, "rest.csv"))
-        base = seaglint.train(rest, int8=False)
+        base = seaglint.train(rest)
         others = [example for example in test if example.label in base.classes]
         before, draws = right(base, others), []
         for seed in DRAWS:

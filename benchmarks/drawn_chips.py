@@ -88,7 +88,7 @@ def run(folder, seed, tiny):
     chips = seaglint.cut_chips(
         scenes[:2], truths[:2], folder / "chips", tile_km=TILE_KM, background=BACKGROUND
     )
-    model = seaglint.train(chips.table, background=BACKGROUND, int8=False, **(TINY if tiny else {}))
+    model = seaglint.train(chips.table, background=BACKGROUND, **(TINY if tiny else {}))
     (scan,) = seaglint.scan(model, scenes[2], watch="oil")
     if scan.status != "done":
         raise SystemExit(scan.problem)

@@ -33,7 +33,7 @@ def on_slick(explanations, slicks):
 def main():
     share_features()
     with tempfile.TemporaryDirectory() as folder:
-        model = seaglint.train(write_chips(folder, PER_CLASS, seed=1), copies=0, int8=False)
+        model = seaglint.train(write_chips(folder, PER_CLASS, seed=1), copies=0)
     chips, slicks = zip(*map(slick, range(TRIALS)), strict=True)
     explanations = explain(model, chips)
     # A map that only found whatever stands out would not move with the class that it is asked about.

@@ -83,7 +83,7 @@ def all_scores(pool, kept, features):
 
 
 def main():
-    pool, test = Pool([CSIRO / "ocean-train.csv"], int8=False), read_labelled(CSIRO / "ocean-test.csv")
+    pool, test = Pool([CSIRO / "ocean-train.csv"]), read_labelled(CSIRO / "ocean-test.csv")
     encoder, others = pool.training_run.extraction(pool.backbone).encoder, not_sea()
     labels = np.array([e.label for e in test] + [kind for kind, images in others.items() for _ in images])
     chips = [

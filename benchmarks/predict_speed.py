@@ -1,8 +1,7 @@
 """`predict` with one view, from files to rows. Run ocean.py first.
 
-Five things take turns on the same chips: a plain timm and pytorch-ood loop in fp32; `predict`; `predict
---all-views`, which leaves out int8; the bare compiled networks on the very passes that `predict` ran; and
-the bare first network on one pass a chip. The machine's matrix-multiply rate is measured between rounds.
+Three things take turns on the same chips: a plain timm and pytorch-ood loop in fp32, `predict`, and the bare
+compiled network. The machine's matrix-multiply rate is measured between rounds.
 """
 
 import csv
@@ -18,7 +17,6 @@ from common import CSIRO, WORK, record
 import seaglint
 from seaglint.labels.labelled import read_labelled
 from seaglint.readers.table import write_table
-from seaglint.runtime.devices import open_int8
 
 ROUNDS, TIMED_CHIPS = 5, 64
 
@@ -71,16 +69,13 @@ def matrix_rate(precision):
     return 2 * side**3 / min(timed(one.__matmul__, one) for one in rivals for _ in range(3))
 
 
-def one_round(model, plain, int8, paths):
-    floating, size_px = model.networks()[0], model.size_px
-    seconds = {"plain": timed(plain, paths), "floating_point": timed(to_rows, model, paths, all_views=True)}
-    start = time.perf_counter()
-    answers = to_rows(model, paths)
-    seconds["seaglint"] = time.perf_counter() - start
-    images = np.random.default_rng(0).standard_normal((len(paths), 1, size_px, size_px), np.float32)
-    seconds["bare_first_network"] = seconds["bare_same_passes"] = timed(int8 or floating, images)
-    if int8 and (again := sum(not answer.int8 for answer in answers)):
-        seconds["bare_same_passes"] += timed(floating, images[:again])
+def one_round(model, plain, paths):
+    images = np.random.default_rng(0).standard_normal((len(paths), 1, *[model.size_px] * 2), np.float32)
+    seconds = {
+        "plain": timed(plain, paths),
+        "seaglint": timed(to_rows, model, paths),
+        "bare_network": timed(model.networks()[0], images),
+    }
     return {name: len(paths) / value for name, value in seconds.items()}
 
 
@@ -95,21 +90,18 @@ def main():
 
     model = seaglint.load(WORK / "ocean")
     backbone, precision = model.members[0].backbone, model.networks()[0].precision
-    plain, int8 = plain_loop(backbone, 1), model.int8 and open_int8(backbone, model.int8.graph)
-    one_round(model, plain, int8, paths[:8])
+    plain = plain_loop(backbone, 1)
+    one_round(model, plain, paths[:8])
     rounds, rates = [], []
     for number in range(ROUNDS):
-        rounds.append(one_round(model, plain, int8, paths[number::ROUNDS][:TIMED_CHIPS]))
+        rounds.append(one_round(model, plain, paths[number::ROUNDS][:TIMED_CHIPS]))
         rates.append(matrix_rate(precision))
     speed = {name: np.array([one[name] for one in rounds]) for name in rounds[0]}
     work = operations_a_pass(backbone) / np.array(rates)
     ratios = {
         "to_plain_loop": speed["seaglint"] / speed["plain"],
-        "to_plain_loop_in_floating_point": speed["floating_point"] / speed["plain"],
-        "to_bare_same_passes": speed["seaglint"] / speed["bare_same_passes"],
-        "to_bare_first_network": speed["seaglint"] / speed["bare_first_network"],
+        "to_bare_network": speed["seaglint"] / speed["bare_network"],
         "share_of_matrix_rate": speed["seaglint"] * work,
-        "share_of_matrix_rate_in_floating_point": speed["floating_point"] * work,
     }
 
     os.environ["SEAGLINT_PRECISION"] = "f32"
@@ -117,7 +109,6 @@ def main():
     record(
         "predict_speed",
         {
-            "int8": bool(int8),
             "chips_per_second": {name: np.median(values) for name, values in speed.items()},
             "matrix_rate_gflops": {precision: np.median(rates) / 1e9},
             "ratios_median_least_most": {k: [np.median(v), v.min(), v.max()] for k, v in ratios.items()},

@@ -77,7 +77,6 @@ def main():
         "views_speed",
         {
             "training_chips": len(model.training_index.names),
-            "int8": bool(model.int8),
             "chips_per_second": {"plain": 1 / np.mean(theirs), "seaglint": len(paths) / ours},
             "ratio": np.mean(theirs) * len(paths) / ours,
             "plain_seconds_a_chip_in_each_round": theirs,

@@ -68,7 +68,6 @@ def train(tables):
             background="plain_sea",
             tile_km=12,
             copies=COPIES,
-            int8=False,  # Its 22 MB would have to ship in the package.
         )
 
 

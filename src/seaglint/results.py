@@ -28,8 +28,6 @@ class Prediction:
     """Whether the chip may show the watched class, whatever its label."""
     passes: int = 0
     """How many views, times members, the answer is the mean of."""
-    int8: bool = False
-    """Whether the int8 network gave the answer."""
 
     def row(self, classes: Sequence[str], watching: bool = False) -> dict[str, Cell]:
         """The prediction columns, in order. An input column whose name is taken gets `input_` before it."""

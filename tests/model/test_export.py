@@ -52,7 +52,7 @@ def chips():
 def train(tiny, tmp_path_factory):
     """Small two-class models."""
     data = write_chips(tmp_path_factory.mktemp("two"), 10, classes=("oil", "plain_sea"), size_px=64)
-    return partial(seaglint.train, data, device="torch-cpu", **tiny | {"copies": 0, "int8": False})
+    return partial(seaglint.train, data, device="torch-cpu", **tiny | {"copies": 0})
 
 
 @pytest.fixture

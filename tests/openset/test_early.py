@@ -15,55 +15,50 @@ def chips(count, rng, level=0.0):
     scores = rng.laplace(level, 1, (count, 1, 1)) + rng.normal(0, 0.3, shape)
     lead = rng.normal(8, 3, (count, 1, 1)) + rng.normal(0, 0.5, shape)
     opinion = ViewOutputs(softmax(np.stack([lead, 0 * lead], -1)).astype("f"), scores.astype("f"))
-    # int8 is biased, so a threshold that ignored it would not hold.
-    rough = ViewOutputs(opinion.probabilities[:, :1, :1], opinion.scores[:, :1, :1] - np.float32(0.5))
-    return Calibration(np.arange(count), np.zeros(count, int), opinion, rough)
+    return Calibration(np.arange(count), np.zeros(count, int), opinion)
 
 
-def through(exits, answers, int8):
-    return settle(answers.verdicts, len(answers.labels), on_the_way(exits, WHOLE, int8), WHOLE)
+def through(exits, answers):
+    return settle(answers.verdicts, len(answers.labels), on_the_way(exits, WHOLE), WHOLE)
 
 
-@pytest.mark.parametrize("int8", [False, True])
-def test_most_chips_stop_at_once_and_keep_the_label_of_all_views(int8):
+def test_most_chips_stop_at_once_and_keep_the_label_of_all_views():
     rng = np.random.default_rng(0)
     held_out, known, strange = chips(1000, rng), chips(2000, rng), chips(200, rng, level=-8)
-    exits = fit_exits(held_out.verdicts, WHOLE, 0.01, int8=True, calibrating=True)
-    early, late = (ConformalThreshold.fit(through(way, held_out, int8)[1], 0.01) for way in (exits, ()))
+    exits = fit_exits(held_out.verdicts, WHOLE, 0.01, calibrating=True)
+    early, late = (ConformalThreshold.fit(through(way, held_out)[1], 0.01) for way in (exits, ()))
     for new in (known, strange):
-        probabilities, scores, stages = through(exits, new, int8)
+        probabilities, scores, stages = through(exits, new)
         whole = new.verdicts(WHOLE)
         labels = np.where(early.rejects(scores), -1, probabilities.argmax(1))
         assert np.mean(labels == np.where(late.rejects(whole[1]), -1, whole[0].argmax(1))) >= 0.995
         assert np.mean([stage.views * stage.members for stage in stages]) < 6
-    assert through(exits, known, int8)[2].count(Stage(1, 1, int8)) > 1800
-    assert through(exits, strange, int8)[2].count(Stage(1, 1, int8)) < 5
+    assert through(exits, known)[2].count(Stage(1, 1)) > 1800
+    assert through(exits, strange)[2].count(Stage(1, 1)) < 5
 
 
-@pytest.mark.parametrize("int8", [False, True])
 @pytest.mark.parametrize("rate", [0.01, 0.2])
-def test_the_promise_holds_through_the_exits_at_any_rate(int8, rate):
+def test_the_promise_holds_through_the_exits_at_any_rate(rate):
     rng, rates = np.random.default_rng(1), []
     for _ in range(25):
-        exits = fit_exits(chips(100, rng).verdicts, WHOLE, 0.01, int8=True, calibrating=False)
-        threshold = ConformalThreshold.fit(through(exits, chips(499, rng), int8)[1], rate)
-        rates.append(threshold.rejects(through(exits, chips(500, rng), int8)[1]).mean())
+        exits = fit_exits(chips(100, rng).verdicts, WHOLE, 0.01, calibrating=False)
+        threshold = ConformalThreshold.fit(through(exits, chips(499, rng))[1], rate)
+        rates.append(threshold.rejects(through(exits, chips(500, rng))[1]).mean())
     assert np.mean(rates) == pytest.approx(rate, abs=0.003 + rate / 20)
 
 
 def test_fewer_views_leave_out_the_later_exits():
-    exits = fit_exits(chips(50, np.random.default_rng(2)).verdicts, WHOLE, 0.01, int8=True, calibrating=True)
-    stages = [one.stage for one in on_the_way(exits, Stage(3, 3), int8=False)]
+    exits = fit_exits(chips(50, np.random.default_rng(2)).verdicts, WHOLE, 0.01, calibrating=True)
+    stages = [one.stage for one in on_the_way(exits, Stage(3, 3))]
     assert stages == [Stage(1, 1), Stage(1, 3), Stage(2, 3, among=3)]
-    assert on_the_way(exits, Stage(1, 3), int8=True)[0].stage == Stage(1, 1, int8=True)
 
 
 def test_a_score_that_is_no_number_never_counts_as_plain():
     answers = chips(50, np.random.default_rng(3))
-    exits = fit_exits(answers.verdicts, WHOLE, 0.01, int8=True, calibrating=True)
-    answers.int8.scores[0] = np.nan
-    _, scores, stages = through(exits, answers, int8=True)
-    assert np.isfinite(scores[0]) and not stages[0].int8
+    exits = fit_exits(answers.verdicts, WHOLE, 0.01, calibrating=True)
+    answers.opinion.scores[0, 0, 0] = np.nan
+    _, scores, stages = through(exits, answers)
+    assert np.isnan(scores[0]) and stages[0] == WHOLE
 
 
 def test_stages_sample_all_crops_and_end_with_every_view_once():

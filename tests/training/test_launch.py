@@ -42,7 +42,7 @@ def test_torchrun_trains_the_model_of_one_process_and_speaks_once(simulated, tmp
     monkeypatch.setenv("SEAGLINT_PRECISION", "f32")
     monkeypatch.setenv("SEAGLINT_CACHE", str(tmp_path / "cache"))
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in SETTINGS.items()]
-    arguments = ["train", simulated / "train", "--out", tmp_path / "two", "--members=2", "--no-int8", *flags]
+    arguments = ["train", simulated / "train", "--out", tmp_path / "two", "--members=2", *flags]
     loopback = os.environ | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1), "OMP_NUM_THREADS": "1"}
     command = [sys.executable, "-c", TORCHRUN, *arguments]
     done = subprocess.run(command, env=loopback, capture_output=True, text=True, timeout=600)
@@ -52,7 +52,7 @@ def test_torchrun_trains_the_model_of_one_process_and_speaks_once(simulated, tmp
     assert done.stdout.count("wind_farms") == 1
     assert not list((tmp_path / "cache").rglob("checkpoints/*"))
 
-    one = seaglint.train(simulated / "train", members=2, int8=False, **SETTINGS)
+    one = seaglint.train(simulated / "train", members=2, **SETTINGS)
     two = seaglint.load(tmp_path / "two")
     for members in zip(one.members, two.members, strict=True):
         expected, found = (load_file(member.backbone.weights.file()) for member in members)
@@ -63,11 +63,11 @@ def test_torchrun_trains_the_model_of_one_process_and_speaks_once(simulated, tmp
 
 def test_a_task_of_a_slurm_or_mpi_job_trains_alone(launched, simulated):
     launched(1, SLURM_NTASKS="2", SLURM_PROCID="1", PMI_SIZE="2", OMPI_COMM_WORLD_SIZE="2")
-    assert len(seaglint.train(simulated / "train", int8=False, **SETTINGS).classes) == 3
+    assert len(seaglint.train(simulated / "train", **SETTINGS).classes) == 3
 
 
 def test_work_that_cannot_be_shared_is_left_to_the_main_process(launched, simulated, tmp_path, caplog):
-    frozen = SETTINGS | {"epochs": 0, "int8": False}
+    frozen = SETTINGS | {"epochs": 0}
     launched(1, TORCHELASTIC_RUN_ID="test")
     for job in (
         lambda: seaglint.train(simulated / "train", tmp_path / "out", **frozen),

@@ -54,7 +54,6 @@ def demo(
         )
     values: dict[str, Any] = {
         "copies": COPIES,
-        "int8": False,  # So few chips would not repay making it.
         "background": BACKGROUND,
         "tile_km": 12,
         "seed": seed,

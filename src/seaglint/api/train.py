@@ -91,7 +91,7 @@ def train(
 
 
 def _recipe_of(base: Model, **settings: Any) -> Recipe:
-    recipe = Recipe.model_validate(base.spec.recipe)
+    recipe = Recipe.model_validate({k: v for k, v in base.spec.recipe.items() if k in Recipe.model_fields})
     if not recipe.frozen:
         raise UsageError(
             f"--from: {base.name} was fine-tuned, and only a frozen backbone can be extended. "
@@ -100,7 +100,7 @@ def _recipe_of(base: Model, **settings: Any) -> Recipe:
     changes = {name: value for name, value in settings.items() if value is not None}
     for name, value in changes.items():
         # Only a speed-up can be given up: it changes nothing that was fitted.
-        if not (name in ("early_exit", "int8") and value is False):
+        if not (name == "early_exit" and value is False):
             flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
             raise UsageError(f"--from keeps the recipe of {base.name}. Leave out {flag}.")
     return recipe.model_copy(update=changes)

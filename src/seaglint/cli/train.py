@@ -27,7 +27,6 @@ def train(
     tile_km: o.TileKm = None,
     false_unknown_rate: o.Rate = None,
     views: o.Views = None,
-    int8: Annotated[bool | None, o.recipe_value("Predict in 8 bits where that is faster.")] = None,
     early_exit: Annotated[bool | None, o.recipe_value("Let plain chips stop after the first view.")] = None,
     *,
     read: o.Read,
@@ -41,7 +40,7 @@ def train(
     if any("=" not in pair for pair in absent or ()):
         raise UsageError("--absent takes LABEL=CLASS, such as no_oil=oil.")
     base = seaglint.load(from_model) if from_model else None
-    options = o.keywords(read, run, network, learning, views=views, int8=int8, early_exit=early_exit)
+    options = o.keywords(read, run, network, learning, views=views, early_exit=early_exit)
     options |= o.keywords(background=background, tile_km=tile_km, false_unknown_rate=false_unknown_rate)
     pairs = dict(pair.split("=", 1) for pair in absent or ())
     model = seaglint.train(data, out, recipe=recipe, from_model=base, absent=pairs, **options)

@@ -11,8 +11,7 @@ from seaglint.openset.metrics import Estimate, wilson_interval
 
 def held_out(model: Model) -> str:
     """The held-out accuracy, each class's recall and unknown rate, and the promise."""
-    # As in floating point, so that the card is the same on every machine.
-    probabilities, scores, _ = model.replay(PredictOptions(), int8=False)
+    probabilities, scores, _ = model.replay(PredictOptions())
     calibration, threshold = model.calibration, ConformalThreshold.fit(scores, model.spec.false_unknown_rate)
     right, unknown = probabilities.argmax(1) == calibration.labels, threshold.rejects(scores)
     chips = Counter(model.training_index.labels)
@@ -68,10 +67,9 @@ def card(model: Model) -> str:
 def _exits(model: Model) -> str:
     if not model.exits:
         return "none"
-    _, _, stages = model.replay(PredictOptions(), int8=bool(model.int8))
+    _, _, stages = model.replay(PredictOptions())
     first = sum(stage == model.exits[0].stage for stage in stages) / len(stages)
-    precision = ", in int8 where that runs" if model.int8 else ""
-    return f"{first:.0%} of held-out chips stop after one pass{precision}"
+    return f"{first:.0%} of held-out chips stop after one pass"
 
 
 def _figure(figure: Estimate) -> str:

@@ -18,10 +18,9 @@ class Cascade:
         self,
         members: Sequence[Member],
         encoders: Sequence[Encoder],
-        int8: Encoder | None,
         taken: Sequence[Sequence[Any]],
     ) -> None:
-        self._members, self._encoders, self._int8, self._taken = members, encoders, int8, taken
+        self._members, self._encoders, self._taken = members, encoders, taken
         self._views_done = [0] * len(members)
         classes = len(members[0].fusion.bias)
         self._probabilities = np.zeros((len(taken), len(members), classes))
@@ -29,8 +28,6 @@ class Cascade:
         """Both summed over the views done."""
 
     def __call__(self, stage: Stage, chips: Indices) -> Verdicts:
-        if stage.int8 and self._int8:
-            return self._look(0, self._int8, chips, range(1)).verdict(1)
         for number in range(stage.members):
             if views := stage.numbers[self._views_done[number] :]:
                 opinion = self._look(number, self._encoders[number], chips, views)

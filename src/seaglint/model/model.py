@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from seaglint.chips.class_names import match_label
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.model.cascade import Cascade
 from seaglint.model.options import PredictOptions
-from seaglint.model.parts import Calibration, Int8, Member, TrainingIndex, ViewOutputs
+from seaglint.model.parts import Calibration, Member, TrainingIndex, ViewOutputs
 from seaglint.model.spec import Spec
 from seaglint.openset.arrays import Logits, Scores
 from seaglint.openset.conformal import ConformalThreshold
@@ -28,8 +28,7 @@ from seaglint.readers.chip import cause, read_chip
 from seaglint.readers.inputs import Input, Source, sources
 from seaglint.results import UNKNOWN, Prediction
 from seaglint.runtime.backbone import Network
-from seaglint.runtime.devices import open_int8
-from seaglint.runtime.encoder import Encoder, HostEncoder, open_encoder
+from seaglint.runtime.encoder import Encoder, open_encoder
 from seaglint.runtime.pipeline import batches
 
 if TYPE_CHECKING:
@@ -45,10 +44,10 @@ class Model:
     training_index: TrainingIndex
     calibration: Calibration
     exits: tuple[Exit, ...] = ()
-    int8: Int8 | None = None
     name: str = "unsaved model"
+    format_2_exits: str = ""
+    """The exits as format 2 spelled them in a fingerprint, by which finished scans know their model."""
     _encoders: dict[str, list[Encoder]] = field(default_factory=dict, init=False)
-    _int8_encoders: dict[str, Encoder | None] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, classes={list(self.classes)})"
@@ -72,10 +71,12 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """Differs between any two models that could answer differently."""
-        checksum = hashlib.sha256(self.spec.model_dump_json(exclude={"notes", "versions"}).encode())
+        checksum = hashlib.sha256(
+            self.spec.model_dump_json(exclude={"notes", "versions"}, exclude_defaults=True).encode()
+        )
         checksum.update(" ".join(member.backbone.key for member in self.members).encode())
         checksum.update(self.calibration.opinion.scores.tobytes())
-        checksum.update("".join(map(repr, self.exits)).encode())
+        checksum.update((self.format_2_exits or "".join(repr(astuple(e)) for e in self.exits)).encode())
         return checksum.hexdigest()[:16]
 
     @flatten_groups()
@@ -97,8 +98,8 @@ class Model:
     ) -> Iterator[Prediction]:
         """`predict`, lazily. A chip that cannot be answered gets a Prediction with its `problem`."""
         threshold, watch = self.threshold(predict_options), self.watch(predict_options)
-        encoders, int8 = self.encoders(predict_options.device), self._int8_encoder(predict_options)
-        exits, whole = self._way(predict_options, bool(int8))
+        encoders = self.encoders(predict_options.device)
+        exits, whole = self._way(predict_options)
         size = max(1, encoders[0].network.batch_size // (1 if exits else whole.views))
         blas = ThreadpoolController()
         for batch in batches(partial(_take, encoders, read_options), inputs, size):
@@ -106,7 +107,7 @@ class Model:
             if taken := [held for _, held in batch if held]:
                 # The heads are tiny. Idle BLAS threads would spin on the cores that the network needs.
                 with blas.limit(limits=1, user_api="blas"):
-                    cascade = Cascade(self.members, encoders, int8, taken)
+                    cascade = Cascade(self.members, encoders, taken)
                     answers = zip(*settle(cascade, len(taken), exits, whole), strict=True)
             for row, held in batch:
                 yield self._answer(row, *next(answers), threshold, watch) if held else row
@@ -132,11 +133,9 @@ class Model:
             )
         return views
 
-    def replay(
-        self, predict_options: PredictOptions, int8: bool | None = None
-    ) -> tuple[Logits, Scores, list[Stage]]:
+    def replay(self, predict_options: PredictOptions) -> tuple[Logits, Scores, list[Stage]]:
         """The calibration chips' verdicts, by the way that `answering` takes on this machine."""
-        way = self._way(predict_options, bool(self._int8_encoder(predict_options)) if int8 is None else int8)
+        way = self._way(predict_options)
         return settle(self.calibration.verdicts, len(self.calibration.labels), *way)
 
     def threshold(self, predict_options: PredictOptions = PredictOptions()) -> ConformalThreshold:
@@ -186,19 +185,9 @@ class Model:
     def _digests(self) -> frozenset[str]:
         return frozenset(self.training_index.digests)
 
-    def _way(self, predict_options: PredictOptions, int8: bool) -> tuple[tuple[Exit, ...], Stage]:
+    def _way(self, predict_options: PredictOptions) -> tuple[tuple[Exit, ...], Stage]:
         whole = Stage(self.views(predict_options), len(self.members))
-        return () if predict_options.all_views else on_the_way(self.exits, whole, int8), whole
-
-    def _int8_encoder(self, predict_options: PredictOptions) -> Encoder | None:
-        device, backbone = predict_options.device, self.members[0].backbone
-        if not self.int8 or predict_options.all_views:
-            return None
-        if device not in self._int8_encoders:
-            network = open_int8(backbone, self.int8.graph, device)
-            turn = self.spec.turn_views
-            self._int8_encoders[device] = HostEncoder(network, backbone.size_px, turn) if network else None
-        return self._int8_encoders[device]
+        return () if predict_options.all_views else on_the_way(self.exits, whole), whole
 
     def _answer(
         self,
@@ -222,7 +211,6 @@ class Model:
             probabilities=dict(zip(self.classes, probabilities.tolist(), strict=True)),
             alert=watch.alerts(probabilities[self.classes.index(watch.name)], best) if watch else None,
             passes=stage.views * stage.members,
-            int8=stage.int8,
         )
 
 

@@ -18,7 +18,7 @@ class PredictOptions:
     """The class to raise alerts for."""
     miss_rate: float = MISS_RATE
     all_views: bool = False
-    """Run every view and member on every chip, in floating point, instead of stopping early."""
+    """Run every view and member on every chip, instead of stopping early."""
 
     def __post_init__(self) -> None:
         if self.false_unknown_rate is not None and not 0 <= self.false_unknown_rate < 1:

@@ -7,12 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.openset.arrays import Indices
-from seaglint.openset.bank import Bank
 from seaglint.openset.early_exit import Stage, Verdicts
 from seaglint.openset.fusion import Fusion
 from seaglint.openset.head import OpenSetHead, RawScores
 from seaglint.runtime.backbone import Backbone
-from seaglint.runtime.weights import Weights
 
 
 @dataclass(frozen=True)
@@ -105,19 +103,8 @@ class Calibration:
     """Places in the ledger."""
     labels: Indices
     opinion: ViewOutputs
-    int8: ViewOutputs | None = None
-    """Of the first view, from the first member's int8 network."""
 
     def verdicts(self, stage: Stage, chips: Indices | slice = slice(None)) -> Verdicts:
-        opinion = self.int8 if stage.int8 and self.int8 else self.opinion
+        opinion = self.opinion
         seen = np.s_[:, sorted(stage.numbers), : stage.members]
         return opinion.probabilities[chips][seen].mean((1, 2)), opinion.scores[chips][seen].mean((1, 2))
-
-
-@dataclass(frozen=True)
-class Int8:
-    """The first member's network in 8 bits. It answers plain chips, and leaves the rest to the others."""
-
-    graph: Weights
-    bank: Bank | None
-    """Its features of each chip in the ledger, so that a frozen-backbone model can be extended."""

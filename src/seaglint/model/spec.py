@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from seaglint.chips.chip import Units
 from seaglint.runtime.backbone import Pooling
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Checksum = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
@@ -16,15 +16,15 @@ class Part(BaseModel):
 
 
 class Preparation(Part):
-    method: Literal["median_stretch"] = "median_stretch"
-    units: Units = "auto"
-    nodata: str | None = None
-    band: int | str | None = None
+    method: Literal["median_stretch"]
+    units: Units
+    nodata: str | None
+    band: int | str | None
     """How the training chips were read."""
 
 
 class Spec(Part):
-    """What training decided."""
+    """What training decided. Give a new field a default: older models then keep their fingerprint."""
 
     classes: tuple[str, ...] = Field(min_length=2)
     background: tuple[str, ...]
@@ -60,4 +60,3 @@ class Manifest(Spec):
     format_version: int
     backbones: tuple[BackboneEntry, ...] = Field(min_length=1)
     arrays_sha256: Checksum
-    int8_sha256: Checksum | None = None

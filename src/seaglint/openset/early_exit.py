@@ -32,7 +32,6 @@ class Stage:
 
     views: int
     members: int
-    int8: bool = False
     among: int = 0
     """How many views those are a sample of, if more."""
 
@@ -73,10 +72,10 @@ class Exit:
 
 
 def fit_exits(
-    verdicts: Callable[[Stage], Verdicts], whole: Stage, rate: float, *, int8: bool, calibrating: bool
+    verdicts: Callable[[Stage], Verdicts], whole: Stage, rate: float, *, calibrating: bool
 ) -> tuple[Exit, ...]:
     """The exits before `whole`, from held-out `verdicts`. `calibrating`: these chips will also calibrate."""
-    stages = [Stage(1, 1, int8=True)] * int8 + [Stage(1, 1)] + [Stage(1, whole.members)] * (whole.members > 1)
+    stages = [Stage(1, 1)] + [Stage(1, whole.members)] * (whole.members > 1)
     stages += [Stage(n, whole.members, among=whole.views) for n in (2, 4, 8, 16, 32) if n < whole.views]
     answers, rate = verdicts(whole), rate or USUAL_RATE
     # A threshold that other chips will set can only be bracketed.
@@ -86,15 +85,15 @@ def fit_exits(
     return tuple(Exit.fit(stage, verdicts(stage), answers, low, high) for stage in stages if stage != whole)
 
 
-def on_the_way(exits: Sequence[Exit], whole: Stage, int8: bool) -> tuple[Exit, ...]:
-    """The exits that come before `whole`. Where `int8` runs, it takes the place of the first pass."""
+def on_the_way(exits: Sequence[Exit], whole: Stage) -> tuple[Exit, ...]:
+    """The exits that come before `whole`."""
     way = []
     for one in exits:
         stage = one.stage
         if stage.views > 1:
             if stage.views < whole.views:
                 way.append(replace(one, stage=replace(stage, among=whole.views)))
-        elif stage != whole and (stage.members > 1 or stage.int8 == int8):
+        elif stage != whole:
             way.append(one)
     return tuple(way)
 

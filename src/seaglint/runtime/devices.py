@@ -9,7 +9,6 @@ from typing import Literal
 
 from seaglint.errors import UsageError
 from seaglint.runtime.backbone import Backbone, Network
-from seaglint.runtime.weights import Weights
 
 
 def runs_on(device: str) -> Literal["openvino", "torch-cpu", "gpu"]:
@@ -35,20 +34,6 @@ def open_network(backbone: Backbone, device: str = "auto") -> Network:
     from seaglint.runtime.torch.network import TorchNetwork, torch_device
 
     return _cached(TorchNetwork(backbone, torch_device(device), full_precision()), backbone.key)
-
-
-def may_run_int8(device: str) -> bool:
-    return runs_on(device) == "openvino" and not full_precision()
-
-
-def open_int8(backbone: Backbone, graph: Weights, device: str = "auto") -> Network | None:
-    """The int8 form of `backbone`, or None where it would not be both sound and faster."""
-    if not may_run_int8(device):
-        return None
-    from seaglint.runtime.openvino.int8 import network_if_better
-
-    network = network_if_better(backbone, graph)
-    return network and _cached(network, f"{graph.sha256[:24]}-int8")
 
 
 def _cached(network: Network, key: str) -> Network:

@@ -7,10 +7,9 @@ import numpy as np
 
 from seaglint.chips.splits import join_groups
 from seaglint.model.model import Model
-from seaglint.model.parts import Int8, TrainingIndex
+from seaglint.model.parts import TrainingIndex
 from seaglint.openset.arrays import Indices
 from seaglint.training.fit import Fitted, cross_fit, folds
-from seaglint.training.quantise import int8_features
 from seaglint.training.run import TrainingRun
 from seaglint.training.train import assemble
 
@@ -26,33 +25,20 @@ def extend(base: Model, run: TrainingRun) -> Model:
     training_index, kept_rows = _merge(base.training_index, run.training_index(chips, views))
     allowed = run.label_space.allowed(training_index.labels)
     fold, fitted = folds(training_index, allowed, run.seed), list[Fitted]()
-    int8 = _extended_int8(base, run)
     for member in base.members:
-        rough = int8.bank.features() if int8 and int8.bank and not fitted else None
         old = member.judge.anchors.bank
         new = run.rows(run.extraction(member.backbone), chips, views)
         features = np.concatenate([old.features(kept_rows), new])
         # On the old grid, so that old features are not rounded again with each extension.
         bank = old.holding(features)
-        fitted.append(cross_fit(run.recipe.method, features, training_index, allowed, fold, bank, rough))
+        fitted.append(cross_fit(run.recipe.method, features, training_index, allowed, fold, bank))
     both = f"{base.spec.data_fingerprint} {spec.data_fingerprint}".encode()
     notes = (
         base.spec.notes
         and f"Extended from {base.name}, of which alone the rest is said.\n\n{base.spec.notes}"
     )
     spec = spec.model_copy(update={"data_fingerprint": hashlib.sha256(both).hexdigest()[:16], "notes": notes})
-    return assemble(spec, [member.backbone for member in base.members], fitted, training_index, int8)
-
-
-def _extended_int8(base: Model, run: TrainingRun) -> Int8 | None:
-    """None also where this machine does not run it, since the new chips could then not calibrate it."""
-    if not (run.recipe.int8 and run.recipe.early_exit and base.int8) or not (old := base.int8.bank):
-        return None
-    chips = range(len(run.dataset.examples))
-    if (new := int8_features(run, base.members[0].backbone, base.int8.graph, chips)) is None:
-        return None
-    kept = np.flatnonzero(~np.isin(base.training_index.digests, run.dataset.digests))
-    return Int8(base.int8.graph, old.holding(np.concatenate([old.features(kept), new])))
+    return assemble(spec, [member.backbone for member in base.members], fitted, training_index)
 
 
 def surviving_labels(old: TrainingIndex, digests: tuple[str, ...]) -> list[str]:

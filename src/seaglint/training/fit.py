@@ -74,29 +74,22 @@ def cross_fit(
     allowed: Allowed,
     fold: Indices,
     bank: Bank | None = None,
-    int8: Features | None = None,
 ) -> Fitted:
-    """For a frozen backbone: every chip is answered by a head refitted without its fold.
-
-    `int8` has one row for each chip, which is answered too and never fitted.
-    """
+    """For a frozen backbone: every chip is answered by a head refitted without its fold."""
     bank, training_rows = bank or Bank.of(features), _training_rows(training_index, allowed)
     views = int(training_index.row_views.max()) + 1
     asked = (training_index.row_views != COPY) & ~training_index.corrections[training_index.row_chips]
     row_folds = fold[training_index.row_chips]
     numbers = sorted(set(row_folds[asked]) - {ALWAYS_FIT})
-    rows, answers, rough = [], [], []
+    rows, answers = [], []
     for number in track(numbers, "Calibrating", len(numbers)):
         rows.append(np.flatnonzero(asked & (row_folds == number)))
         judge = OpenSetHead.fit(method, bank, training_rows.where(row_folds[training_rows.rows] != number))
         answers.append(judge(features[rows[-1]]))
-        if int8 is not None:
-            rough.append(judge(int8[training_index.row_chips[rows[-1][::views]]]))
     evidence, row_chips = RawScores.join(answers), training_index.row_chips[np.concatenate(rows)]
     fusion = Fusion.fit(method.scores, evidence, allowed[row_chips])
     chips = row_chips[::views]
-    in_int8 = ViewOutputs.of(fusion, RawScores.join(rough), 1) if rough else None
-    calibration = _of_named(chips, allowed, ViewOutputs.of(fusion, evidence, views), in_int8)
+    calibration = _of_named(chips, allowed, ViewOutputs.of(fusion, evidence, views))
     return Fitted(OpenSetHead.fit(method, bank, training_rows), fusion, calibration)
 
 
@@ -109,9 +102,8 @@ def split_fit(
     training_index: TrainingIndex,
     allowed: Allowed,
     part: Indices,
-    int8: Features | None = None,
 ) -> Fitted:
-    """For a fine-tuned backbone. `held_out` is (chips not fitted, views, dimensions); `int8` a row each."""
+    """For a fine-tuned backbone. `held_out` is (chips not fitted, views, dimensions)."""
     judge = OpenSetHead.fit(method, Bank.of(features), _training_rows(training_index, allowed), layer)
     chips, views = np.flatnonzero(part != FIT), held_out.shape[1]
     validating = part[chips] == VALIDATION
@@ -119,20 +111,17 @@ def split_fit(
     fusion = Fusion.fit(method.scores, validation, allowed[chips[validating]].repeat(views, 0))
 
     def answers(side: NDArray[np.bool_], evidence: RawScores) -> Calibration:
-        in_int8 = None if int8 is None else ViewOutputs.of(fusion, judge(int8[side]), 1)
-        return _of_named(chips[side], allowed, ViewOutputs.of(fusion, evidence, views), in_int8)
+        return _of_named(chips[side], allowed, ViewOutputs.of(fusion, evidence, views))
 
     calibration = answers(~validating, judge(np.concatenate(held_out[~validating])))
     return Fitted(judge, fusion, calibration, answers(validating, validation))
 
 
-def _of_named(
-    chips: Indices, allowed: Allowed, opinion: ViewOutputs, int8: ViewOutputs | None
-) -> Calibration:
+def _of_named(chips: Indices, allowed: Allowed, opinion: ViewOutputs) -> Calibration:
     """Chips that only say what they are not cannot calibrate."""
     named = labelled(allowed[chips])
     labels = allowed[chips[named]].argmax(1)
-    return Calibration(chips[named], labels, opinion.where(named), int8 and int8.where(named))
+    return Calibration(chips[named], labels, opinion.where(named))
 
 
 def _training_rows(training_index: TrainingIndex, allowed: Allowed) -> TrainingRows:

@@ -40,7 +40,6 @@ class Recipe(BaseModel):
     members: int = Field(ge=1, le=16)
     views: int = Field(ge=1, le=MAX_VIEWS)
     early_exit: bool = True
-    int8: bool = True
     rotation: bool
     flips: bool
     copies: int = Field(ge=0, le=1_000_000)
@@ -113,8 +112,6 @@ def load_recipe(recipe: PathLike = "quick", **changes: Any) -> Recipe:
         changes["weights"] = str(changes["weights"])
     if "size" in changes:
         changes.setdefault("shrink_to_chips", False)
-    if changes.get("int8") and not (values | changes)["early_exit"]:
-        raise UsageError("--int8 answers only the chips that stop early. Add --early-exit, or leave it out.")
     try:
         return Recipe.model_validate(values | changes)
     except ValidationError as error:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 SMALLEST_PX = 64
 AFTER_LEARNING = {
-    *("name", "pooling", "members", "views", "early_exit", "int8"),
+    *("name", "pooling", "members", "views", "early_exit"),
     *("head", "scores", "react_percentile"),
 }
 """Recipe values that do not change what a member's backbone learns."""
@@ -130,6 +130,7 @@ class TrainingRun:
             background=self.label_space.background,
             absent=dict(self.label_space.absent),
             preparation=Preparation(
+                method="median_stretch",
                 units=read_options.units,
                 band=read_options.band,
                 nodata=None if read_options.nodata is None else str(read_options.nodata),

@@ -6,15 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from seaglint.model.model import Model
-from seaglint.model.parts import Calibration, Int8, Member, TrainingIndex, ViewOutputs
+from seaglint.model.parts import Calibration, Member, TrainingIndex, ViewOutputs
 from seaglint.model.spec import Spec
-from seaglint.openset.bank import Bank
+from seaglint.openset.early_exit import Stage, fit_exits
 from seaglint.progress import log
 from seaglint.runtime.backbone import Backbone
 from seaglint.training.embeddings import Sample
 from seaglint.training.finetune.launch import dismiss
 from seaglint.training.fit import FIT, FITTED_VIEWS, Fitted, cross_fit, folds, split_fit, train_val_cal_split
-from seaglint.training.quantise import int8_features, make_int8, with_exits
 from seaglint.training.run import TrainingRun
 
 
@@ -30,25 +29,18 @@ def train(run: TrainingRun) -> Model:
         backbones = [one.backbone for one in tuned]
         dismiss()
     held_out = chips if recipe.frozen else np.flatnonzero(part != FIT).tolist()
-    graph = make_int8(run, backbones[0], chips)
-    rough = int8_features(run, backbones[0], graph, held_out)
     training_index, fitted = run.training_index(chips, views), []
     for number, backbone in enumerate(backbones):
         if len(backbones) > 1:
             log.info("Member %d of %d.", number + 1, len(backbones))
-        extract, own = run.extraction(backbone), None if number else rough
+        extract = run.extraction(backbone)
         features = run.rows(extract, chips, views)
         if recipe.frozen:
-            fitted.append(cross_fit(recipe.method, features, training_index, allowed, part, int8=own))
+            fitted.append(cross_fit(recipe.method, features, training_index, allowed, part))
         else:
             asked, layer = extract([*map(Sample, held_out)], recipe.views, "Calibrating"), tuned[number].layer
-            fitted.append(
-                split_fit(recipe.method, layer, features, asked, training_index, allowed, part, own)
-            )
-    int8 = None
-    if graph and rough is not None:
-        int8 = Int8(graph, Bank.of(rough) if recipe.frozen else None)
-    return assemble(run.spec(), backbones, fitted, training_index, int8)
+            fitted.append(split_fit(recipe.method, layer, features, asked, training_index, allowed, part))
+    return assemble(run.spec(), backbones, fitted, training_index)
 
 
 def assemble(
@@ -56,14 +48,16 @@ def assemble(
     backbones: Sequence[Backbone],
     fitted: Sequence[Fitted],
     training_index: TrainingIndex,
-    int8: Int8 | None = None,
 ) -> Model:
     members = tuple(Member(b, one.judge, one.fusion) for b, one in zip(backbones, fitted, strict=True))
     model = Model(spec, members, training_index, _together([one.calibration for one in fitted]))
     if not spec.recipe["early_exit"]:
         return model
     validations = [one.validation for one in fitted if one.validation]
-    return with_exits(model, _together(validations) if validations else None, int8)
+    # The exits are fitted where the scores' scales were: on the validation split, or out of fold.
+    held_out = _together(validations) if validations else model.calibration
+    whole, rate = Stage(spec.views, len(members)), spec.false_unknown_rate
+    return replace(model, exits=fit_exits(held_out.verdicts, whole, rate, calibrating=not validations))
 
 
 def _together(members: Sequence[Calibration]) -> Calibration:

@@ -9,15 +9,10 @@ from typing import get_args
 import seaglint
 from seaglint.model.spec import FORMAT_VERSION
 from seaglint.openset.head import ScoreName
-from seaglint.runtime.openvino import int8
 from seaglint.simulate.chips import write_chips
-from seaglint.training import quantise as quicken
 
 if __name__ == "__main__":
     folder, classes = Path(__file__).parent / f"format-{FORMAT_VERSION}", ("oil", "wind_farms")
-    # So that even this tiny network is stored with an int8 form.
-    quicken.LEAST_WEIGHT_BYTES, quicken.MOST_EXTRA_PASSES, quicken.MOST_CHANGED = 0, 10, 1
-    int8.LEAST_SPEED_UP = 0
     with tempfile.TemporaryDirectory() as chips:
         write_chips(chips, 12, classes=classes, size_px=48)
         every_score = dict.fromkeys(get_args(ScoreName), 1)

@@ -14,8 +14,9 @@ from safetensors import SafetensorError
 from seaglint.errors import SeaglintError
 from seaglint.model.card import card
 from seaglint.model.model import Model
-from seaglint.model.parts import Int8, Member
+from seaglint.model.parts import Member
 from seaglint.model.spec import FORMAT_VERSION, BackboneEntry, Manifest, Spec
+from seaglint.model.store import migrate
 from seaglint.model.store.serialise import pack, unpack
 from seaglint.outputs import PathLike, atomic_file, refuse_overwrite, refuse_unwritable
 from seaglint.runtime.backbone import Backbone
@@ -40,15 +41,14 @@ def save(model: Model, folder: Path, overwrite: bool = False, *, hold_weights: b
     """Without `hold_weights`, weights from the hub are named instead of copied, as for the starter."""
     check_destination(folder, overwrite)
     members = tuple({"judge": member.judge, "fusion": member.fusion} for member in model.members)
-    int8 = model.int8.graph if model.int8 else None
     arrays = pack(
         {
             "members": members,
             "ledger": model.training_index,
             "calibration": model.calibration,
             "exits": model.exits,
-            "int8_bank": model.int8 and model.int8.bank,
-            "for": _fitted_to(model.spec, [member.backbone for member in model.members], int8),
+            "format_2_exits": model.format_2_exits,
+            "for": _fitted_to(model.spec, [member.backbone for member in model.members]),
         }
     )
     entries = tuple(_entry(member.backbone, hold_weights) for member in model.members)
@@ -57,11 +57,9 @@ def save(model: Model, folder: Path, overwrite: bool = False, *, hold_weights: b
         format_version=FORMAT_VERSION,
         backbones=entries,
         arrays_sha256=hashlib.sha256(arrays).hexdigest(),
-        int8_sha256=int8.sha256 if int8 else None,
     )
     backbones = (m.backbone.weights for m, entry in zip(model.members, entries, strict=True) if not entry.hub)
     held = {_file(folder, "backbone", weights.sha256): weights for weights in backbones}
-    held |= {_file(folder, "int8", int8.sha256): int8} if int8 else {}
     arrays_file = _file(folder, "arrays", manifest.arrays_sha256)
     # All is written before anything moves into place, and the manifest moves after the files it names.
     with ExitStack() as written:
@@ -98,17 +96,16 @@ def load(folder: PathLike | None = None) -> Model:
     if hashlib.sha256(content).hexdigest() != manifest.arrays_sha256:
         raise SeaglintError(f"{file}: missing or damaged. Copy the whole model folder again.")
     backbones = [_backbone(place, entry) for entry in manifest.backbones]
-    int8 = _held(place, "int8", manifest.int8_sha256) if manifest.int8_sha256 else None
     spec = Spec(**{name: getattr(manifest, name) for name in Spec.model_fields})
     try:
-        parts = unpack(content)
+        parts = migrate.unpack_old(content, backbones) if manifest.format_version < 3 else unpack(content)
         members = tuple(Member(b, **fitted) for b, fitted in zip(backbones, parts["members"], strict=True))
         fitted_shape = parts["calibration"].opinion.probabilities.shape[1:]
     except (SafetensorError, zlib.error, KeyError, TypeError, ValueError) as error:
         raise SeaglintError(
             f"{file}: does not belong with {MANIFEST}. Copy the model folder again."
         ) from error
-    described = _fitted_to(spec, backbones, int8)
+    described = _fitted_to(spec, backbones)
     if (
         fitted_shape != (spec.views, len(members), len(spec.classes))
         or parts.get("for") != described
@@ -124,9 +121,9 @@ def load(folder: PathLike | None = None) -> Model:
         members,
         parts["ledger"],
         parts["calibration"],
-        parts.get("exits", ()),  # Format 1 has none, and runs every view.
-        Int8(int8, parts["int8_bank"]) if int8 else None,
+        parts["exits"],
         "starter" if starter else place.resolve().name,
+        parts["format_2_exits"],
     )
 
 
@@ -134,9 +131,9 @@ def as_model(model: Model | PathLike | None) -> Model:
     return model if isinstance(model, Model) else load(model)
 
 
-def _fitted_to(spec: Spec, backbones: list[Backbone], int8: Weights | None) -> tuple[object, ...]:
+def _fitted_to(spec: Spec, backbones: list[Backbone]) -> tuple[object, ...]:
     """The values in model.json that cannot change without the arrays."""
-    return spec.classes, spec.turn_views, *(b.key for b in backbones), *([int8.sha256] if int8 else [])
+    return spec.classes, spec.turn_views, *(b.key for b in backbones)
 
 
 def _file(folder: Path, kind: str, sha256: str) -> Path:
@@ -163,7 +160,7 @@ def _manifest(file: Path) -> Manifest:
         version = content.get("format_version") if isinstance(content, dict) else None
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise SeaglintError(f"{file}: format {version} is from a newer Seaglint. Upgrade to open it.")
-        return Manifest.model_validate(content)
+        return Manifest.model_validate(migrate.manifest(content))
     except ValidationError as error:
         fault = error.errors()[0]
         cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"

@@ -5,7 +5,7 @@ Type and field names are part of the model format: renaming one needs a migratio
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -70,7 +70,11 @@ def pack(root: Mapping[str, Any]) -> bytes:
     return save(arrays)
 
 
-def unpack(content: bytes) -> dict[str, Any]:
+def construct(tag: str, parts: dict[str, Any]) -> Any:
+    return _TYPES[tag](**parts)
+
+
+def unpack(content: bytes, construct: Callable[[str, dict[str, Any]], Any] = construct) -> dict[str, Any]:
     arrays = load(content)
     built: dict[str, Any] = {}
 
@@ -86,7 +90,7 @@ def unpack(content: bytes) -> dict[str, Any]:
         if "same" in node:
             return built[node["same"]]
         parts = {name: build(part, f"{place}/{name}") for name, part in node["fields"].items()}
-        built[place] = _TYPES[node["type"]](**parts) if "type" in node else parts
+        built[place] = construct(node["type"], parts) if "type" in node else parts
         return built[place]
 
     return dict(build(json.loads(_inflate(arrays["outline"])), ""))

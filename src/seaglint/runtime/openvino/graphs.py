@@ -1,17 +1,14 @@
 """Backbones as OpenVINO graphs, kept on disk so that only a backbone's first use needs torch."""
 
-import hashlib
-import io
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import openvino as ov
 
 from seaglint.errors import SeaglintError
-from seaglint.outputs import atomic_file, atomic_files, cache_folder
+from seaglint.outputs import atomic_files, cache_folder
 from seaglint.progress import log
 from seaglint.runtime.backbone import Backbone
 
@@ -44,27 +41,8 @@ def cached(name: str, make: Callable[[], Any]) -> Any:
     return graph
 
 
-def machine_key(*more: object) -> str:
-    """Differs between kinds of CPU and versions of OpenVINO, which may share one cache."""
-    core = ov.Core()
-    processor = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
-    return hashlib.sha256(ascii((ov.__version__, processor, more)).encode()).hexdigest()[:24]
-
-
 def compile_graph(graph: Any, settings: Settings) -> Any:
     return ov.Core().compile_model(graph, "CPU", settings)
-
-
-def compile_once(name: str, graph: Callable[[], Any], settings: Settings) -> Any:
-    """For int8 graphs, which take a second to compile, and a fraction of that to read back."""
-    file = cache_folder() / "compiled" / machine_key(name, settings) / "network.bin"
-    with suppress(OSError, RuntimeError):
-        return ov.Core().import_model(io.BytesIO(file.read_bytes()), "CPU", settings)
-    compiled = compile_graph(graph(), settings)
-    with suppress(OSError, RuntimeError), atomic_file(file) as scratch:
-        scratch.write_bytes(compiled.export_model().getvalue())
-        _prune(file.parents[1])
-    return compiled
 
 
 def _convert(backbone: Backbone) -> Any:
