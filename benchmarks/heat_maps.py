@@ -9,7 +9,6 @@ import numpy as np
 from common import record, share_features
 
 import seaglint
-from seaglint.model.explain import explain
 from seaglint.openset.metrics import wilson_interval
 from seaglint.simulate.chips import modulation, simulate_chip, write_chips
 
@@ -35,7 +34,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         model = seaglint.train(write_chips(folder, PER_CLASS, seed=1), copies=0)
     chips, slicks = zip(*map(slick, range(TRIALS)), strict=True)
-    explanations = explain(model, chips)
+    explanations = model.explain(chips, [one.label for one in model.predict(chips)])
     # A map that only found whatever stands out would not move with the class that it is asked about.
     mixed, their_slicks = zip(*(slick(TRIALS + n, "wind_farms") for n in range(MIXED_TRIALS)), strict=True)
     record(
@@ -50,7 +49,7 @@ def main():
                 "trials": MIXED_TRIALS,
                 **{
                     f"peak_on_slick_explaining_{name}": on_slick(
-                        explain(model, mixed, labels=[name] * MIXED_TRIALS), their_slicks
+                        model.explain(mixed, labels=[name] * MIXED_TRIALS), their_slicks
                     )
                     for name in ("oil", "wind_farms")
                 },

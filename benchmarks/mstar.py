@@ -42,8 +42,8 @@ def scores(model, test):
     )[1]
     return {
         "Seaglint": np.array([p.score for p in model.predict([e.path for e in test.examples])]),
-        "Seaglint, one view": model.opinion([features]).verdict(1)[1],
-        **peer_scores(member.judge.anchors.bank.features(whole), labels, features[:, 0]),
+        "Seaglint, one view": model.outputs([features]).verdict(1)[1],
+        **peer_scores(member.head.anchors.embeddings.decode(whole), labels, features[:, 0]),
     }
 
 

@@ -89,7 +89,7 @@ def main():
     chips = [
         read_chip(s, ReadOptions()) for s in [e.path for e in test] + [i for v in others.values() for i in v]
     ]
-    features = encoder([encoder.take(chip) for chip in chips], range(1))[:, 0]
+    features = encoder([encoder.preprocess(chip) for chip in chips], range(1))[:, 0]
     trained = [signature(read_chip(example.path)) for example in pool.training_run.dataset.examples]
     joined = find_duplicates(trained + [signature(chip) for chip in chips])
     apart = ~np.isin(joined[len(trained) :], joined[: len(trained)])

@@ -1,4 +1,4 @@
-"""Features of many chips, computed once, from which `quick` models of any subset are fitted."""
+"""Embeddings of many chips, computed once, from which `quick` models of any subset are fitted."""
 
 import numpy as np
 from common import share_features
@@ -12,7 +12,7 @@ from seaglint.training.train import assemble
 
 
 class Pool:
-    """A subset's model has that subset's share of the pool's hardened copies. All else is as in `train`."""
+    """A subset's model has that subset's share of the pool's augmented samples. All else is as in `train`."""
 
     def __init__(self, tables, **settings):
         share_features()
@@ -23,8 +23,12 @@ class Pool:
         (self.backbone,) = self.training_run.backbones()
         chips = range(len(dataset.examples))
         self.training_index = self.training_run.training_index(chips)
-        self.rows = self.training_run.rows(self.training_run.extraction(self.backbone), chips, 1)
-        self.features = self.rows[: len(chips)]
+        extract = self.training_run.extraction(self.backbone)
+        self.rows, self.config = (
+            self.training_run.rows(extract, chips, 1),
+            self.training_run.recipe.head_config(extract.blocks),
+        )
+        self.embeddings = self.rows[: len(chips)]
         self.labels, self.groups = np.array(dataset.labels), dataset.groups
 
     def model(self, kept, seed=0):
@@ -35,11 +39,11 @@ class Pool:
             self.rows[kept[self.training_index.row_chips]],
         )
         fold = folds(training_index, allowed, seed)
-        fitted = cross_fit(self.training_run.recipe.method, rows, training_index, allowed, fold)
+        fitted = cross_fit(self.config, rows, training_index, allowed, fold)
         spec = self.training_run.spec().model_copy(update={"classes": label_space.classes})
         return assemble(spec, [self.backbone], [fitted], training_index)
 
 
-def verdict(model, features):
+def verdict(model, embeddings):
     """Probabilities and scores of chips, from their first-view embeddings."""
-    return model.opinion([features[:, None]]).verdict(1)
+    return model.outputs([embeddings[:, None]]).verdict(1)

@@ -31,7 +31,7 @@ def main():
     for seed in range(SPLITS):
         test = (np.random.default_rng(seed).random(pool.groups.max() + 1) < TEST_SHARE)[pool.groups]
         model, oil = pool.model(~test, seed), pool.labels[test] == "oil"
-        found.append(figures(model, *verdict(model, pool.features[test]), oil))
+        found.append(figures(model, *verdict(model, pool.embeddings[test]), oil))
     means = {name: mean([one[name] for one in found]) for name in found[0]}
     record("promises", {"splits": SPLITS, "chips": len(pool.labels), **means})
 

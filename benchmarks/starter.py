@@ -8,7 +8,8 @@ from scipy.ndimage import gaussian_filter
 
 import seaglint
 from seaglint.labels.labelled import read_labelled
-from seaglint.model.store.folder import STARTER, save
+from seaglint.model.store.folder import STARTER
+from seaglint.model.store.write import save
 from seaglint.openset.metrics import wilson_interval
 from seaglint.readers.chip import read_chip
 

@@ -16,7 +16,8 @@ import seaglint
 from seaglint.chips.duplicates import find_duplicates, signature
 from seaglint.chips.splits import join_groups
 from seaglint.labels.labelled import read_labelled
-from seaglint.model.store.folder import STARTER, save
+from seaglint.model.store.folder import STARTER
+from seaglint.model.store.write import save
 from seaglint.readers.chip import read_chip
 
 CSIRO = Path(os.environ.get("SEAGLINT_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data/csiro"

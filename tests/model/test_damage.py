@@ -50,6 +50,8 @@ def test_changed_bytes_give_one_line_or_the_same_network_and_head(tiny_model, co
         assert "oil, plain_sea, wind_farms" in described
         assert weights == tiny_model.members[0].backbone.weights.file().read_bytes()
         assert (model.classes, model.size_px) == (tiny_model.classes, tiny_model.size_px)
-        assert np.array_equal(model.members[0].judge.head.weight, tiny_model.members[0].judge.head.weight)
+        assert np.array_equal(
+            model.members[0].head.classifier.weight, tiny_model.members[0].head.classifier.weight
+        )
     finally:
         file.write_bytes(whole)

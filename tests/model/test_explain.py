@@ -2,22 +2,23 @@ import numpy as np
 import pytest
 
 import seaglint
-from seaglint.model.explain import explain
 from seaglint.readers.chip import read_chip
-from seaglint.runtime.backbone import Backbone
+from seaglint.runtime.backbone import Backbone, lay_out
 from seaglint.runtime.devices import open_network
 from seaglint.simulate.chips import simulate_chip
 
+BLOCKS = ("penultimate", "strongest", "shape", "texture")
 QUARTERS = [(0, 0), (0, 1), (1, 0), (1, 1)]
 
 
-class Glass:
+class Transparent:
     """A network whose three channels are plain to see: how dark, how bright and how striped a patch is."""
 
     precision, batch_size = "f32", 64
 
     def __init__(self, sides):
         self.sides = sides
+        self.blocks = lay_out(dict.fromkeys(BLOCKS if len(sides) == 3 else BLOCKS[:1], 3))
 
     def __call__(self, images):
         return self.with_maps(images)[0]
@@ -29,7 +30,7 @@ class Glass:
         parts = [pixels.mean((2, 3))]
         if len(maps) == 3:
             parts += [maps[0].max((2, 3)), maps[1].mean((2, 3)), maps[2].mean((2, 3))]
-        return [np.hstack(parts), *maps]
+        return np.hstack(parts), dict(zip(BLOCKS[:1] + BLOCKS[2:], maps, strict=False))
 
 
 def planted(**quarters):
@@ -51,14 +52,14 @@ def peak_quarter(why):
     ids=["transformer", "convolutional-ensemble", "last-layer-linear", "no-map"],
 )
 def test_the_peak_lies_on_what_the_answer_is_about(simulated, tiny, monkeypatch, sides, settings):
-    monkeypatch.setattr("seaglint.runtime.encoder.open_network", lambda *_: Glass(sides))
+    monkeypatch.setattr("seaglint.runtime.encoder.open_network", lambda *_: Transparent(sides))
     model = seaglint.train(simulated / "train", **tiny | {"copies": 0} | settings)
     chips = [planted(oil=here, farm=there) for here, there in zip(QUARTERS, QUARTERS[::-1], strict=True)]
-    oil, farms = (explain(model, chips, labels=[label] * 4) for label in ("oil", "wind_farms"))
+    oil, farms = (model.explain(chips, labels=[label] * 4) for label in ("oil", "wind_farms"))
     assert [peak_quarter(why) for why in oil] == QUARTERS
     assert [peak_quarter(why) for why in farms] == QUARTERS[::-1]
     assert all(why.heat.min() >= 0 and why.heat.max() == 1 for why in oil + farms)
-    unknown = explain(model, [planted(stripes=here) for here in QUARTERS], labels=["unknown"] * 4)
+    unknown = model.explain([planted(stripes=here) for here in QUARTERS], labels=["unknown"] * 4)
     assert [peak_quarter(why) for why in unknown] == QUARTERS
 
 
@@ -68,13 +69,16 @@ def test_real_networks_give_the_maps_that_their_features_are_pooled_from(name):
 
     images = np.random.default_rng(0).normal(size=(2, 1, 64, 64)).astype(np.float32)
     backbone = Backbone(name, 64, "layers", find_weights(name, 64, "random", 0))
-    features, last, earlier, middle = open_network(backbone, "torch-cpu").with_maps(images)
-    pooled = np.hstack([last.max((2, 3)), earlier.mean((2, 3))])
-    assert features[:, : -middle.shape[1]][:, -pooled.shape[1] :] == pytest.approx(pooled, abs=0.02)
+    network = open_network(backbone, "torch-cpu")
+    embeddings, maps = network.with_maps(images)
+    last, earlier, _ = maps.values()
+    assert tuple(network.blocks) == BLOCKS and network.blocks["texture"].stop == embeddings.shape[1]
+    assert embeddings[:, network.blocks["strongest"]] == pytest.approx(last.max((2, 3)), abs=0.02)
+    assert embeddings[:, network.blocks["shape"]] == pytest.approx(earlier.mean((2, 3)), abs=0.02)
 
 
 def test_a_training_chip_is_nearest_to_itself_and_named_once_despite_its_views(tiny_model, simulated):
-    (why,) = explain(tiny_model, [read_chip(simulated / "train/oil/oil_0007.png")])
+    (why,) = tiny_model.explain([read_chip(simulated / "train/oil/oil_0007.png")], ["oil"])
     first = why.nearest[0]
     assert (why.label, first.name, first.label) == ("oil", "oil/oil_0007.png", "oil")
     assert first.likeness > 0.98
@@ -84,5 +88,5 @@ def test_a_training_chip_is_nearest_to_itself_and_named_once_despite_its_views(t
 def test_openvino_and_torch_draw_one_map(tiny_folder, monkeypatch):
     monkeypatch.setenv("SEAGLINT_PRECISION", "f32")
     model, chips = seaglint.load(tiny_folder), [planted(oil=(0, 1))]
-    first, second = (explain(model, chips, device)[0].heat for device in ("cpu", "torch-cpu"))
+    first, second = (model.explain(chips, ["oil"], device)[0].heat for device in ("cpu", "torch-cpu"))
     assert np.abs(first - second).max() < 0.01

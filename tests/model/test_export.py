@@ -6,7 +6,6 @@ import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import onnx
@@ -20,7 +19,7 @@ from seaglint.model.onnx import graph as export_graph
 from seaglint.model.onnx import member as export_member
 from seaglint.model.onnx import write as export
 from seaglint.model.parts import ViewOutputs
-from seaglint.openset.head import ScoreName
+from seaglint.openset.scores import SCORES
 from seaglint.runtime.torch.modules import Extractor
 from seaglint.simulate.chips import UNKNOWN_KINDS, simulate_chip, write_chips
 
@@ -123,13 +122,13 @@ def test_the_command_fixes_the_rate_and_the_views(
 
 
 def test_an_ensemble_has_one_input_for_each_size(train, assert_same, tmp_path):
-    scores = dict.fromkeys(get_args(ScoreName), 1)
+    scores = dict.fromkeys(SCORES, 1)
     small = train(
         backbone=["test_resnet", "test_convnext"], size=32, views=10, scores=scores, early_exit=False
     )
     large = train(backbone="test_vit", size=48, views=10, head="linear", early_exit=False)
-    opinion = ViewOutputs.together([small.calibration.opinion, large.calibration.opinion])
-    calibration = replace(small.calibration, opinion=opinion)
+    outputs = ViewOutputs.together([small.calibration.outputs, large.calibration.outputs])
+    calibration = replace(small.calibration, outputs=outputs)
     model = replace(small, members=small.members + large.members, calibration=calibration)
     file, _ = seaglint.export(model, tmp_path / "three.onnx")
     assert [one.name for one in onnxruntime.InferenceSession(file).get_inputs()] == ["image_32", "image_48"]
@@ -166,11 +165,11 @@ def with_the_least_likely_label(g, probabilities, *rest, verdict=export._verdict
 
 
 def without_onnx_form(self, images):
-    return self.with_maps(images)[0] + 0 * torch.special.bessel_j0(images).sum()
+    return self.parts(images)[0]["penultimate"] + 0 * torch.special.bessel_j0(images).sum()
 
 
 def for_two_images_only(self, images):
-    return self.with_maps(images)[0].reshape(len(images), -1)
+    return self.parts(images)[0]["penultimate"].reshape(len(images), -1)
 
 
 @pytest.mark.parametrize(
@@ -194,12 +193,12 @@ def test_a_faulty_graph_is_refused_and_the_earlier_export_stays(
     assert capfd.readouterr().out == ""
 
 
-@pytest.mark.parametrize("taken", ["a.onnx", "a.onnx.json", "a.onnx.data"])
-def test_nothing_is_overwritten_unasked(command, tiny_folder, tmp_path, taken):
-    (tmp_path / taken).write_text("mine")
+@pytest.mark.parametrize("inputs", ["a.onnx", "a.onnx.json", "a.onnx.data"])
+def test_nothing_is_overwritten_unasked(command, tiny_folder, tmp_path, inputs):
+    (tmp_path / inputs).write_text("mine")
     code, _, err = command("export", tiny_folder, "--out", tmp_path / "a.onnx")
-    assert (code, (tmp_path / taken).read_text()) == (1, "mine")
-    assert f"{taken} already exists" in err
+    assert (code, (tmp_path / inputs).read_text()) == (1, "mine")
+    assert f"{inputs} already exists" in err
 
 
 @pytest.mark.parametrize(

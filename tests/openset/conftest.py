@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from seaglint.openset.bank import Bank
-from seaglint.openset.head import TrainingRows
+from seaglint.openset.anchors import QuantisedEmbeddings
+from seaglint.openset.training_data import TrainingRows
 
 
 @pytest.fixture
 def clusters():
-    """Gaussian features about fixed class centres, and their labels."""
+    """Gaussian embeddings about fixed class centres, and their labels."""
 
     def draw(sizes, seed=0, dimensions=16, apart=1.5):
         centres = np.random.default_rng(99).normal(0, apart, (len(sizes), dimensions)) + 1
@@ -19,11 +19,13 @@ def clusters():
 
 
 @pytest.fixture
-def taught():
-    """A bank of the features, and lessons on all of its rows."""
+def training_set():
+    """The quantised embeddings, and training rows for all of its rows."""
 
-    def make(features, labels):
+    def make(embeddings, labels):
         allowed = labels[:, None] == np.arange(labels.max() + 1)
-        return Bank.of(features), TrainingRows(np.arange(len(labels)), allowed, np.ones(len(labels), bool))
+        return QuantisedEmbeddings.of(embeddings), TrainingRows(
+            np.arange(len(labels)), allowed, np.ones(len(labels), bool)
+        )
 
     return make

@@ -4,7 +4,7 @@ import pytest
 from seaglint.model.parts import Calibration, ViewOutputs
 from seaglint.openset.arrays import softmax
 from seaglint.openset.conformal import ConformalThreshold
-from seaglint.openset.early_exit import Stage, fit_exits, on_the_way, settle
+from seaglint.openset.early_exit import Stage, exits_before, fit_exits, run_cascade
 
 WHOLE = Stage(32, 3)
 
@@ -14,12 +14,12 @@ def chips(count, rng, level=0.0):
     shape = (count, WHOLE.views, WHOLE.members)
     scores = rng.laplace(level, 1, (count, 1, 1)) + rng.normal(0, 0.3, shape)
     lead = rng.normal(8, 3, (count, 1, 1)) + rng.normal(0, 0.5, shape)
-    opinion = ViewOutputs(softmax(np.stack([lead, 0 * lead], -1)).astype("f"), scores.astype("f"))
-    return Calibration(np.arange(count), np.zeros(count, int), opinion)
+    outputs = ViewOutputs(softmax(np.stack([lead, 0 * lead], -1)).astype("f"), scores.astype("f"))
+    return Calibration(np.arange(count), np.zeros(count, int), outputs)
 
 
 def through(exits, answers):
-    return settle(answers.verdicts, len(answers.labels), on_the_way(exits, WHOLE), WHOLE)
+    return run_cascade(answers.verdicts, len(answers.labels), exits_before(exits, WHOLE), WHOLE)
 
 
 def test_most_chips_stop_at_once_and_keep_the_label_of_all_views():
@@ -49,14 +49,14 @@ def test_the_promise_holds_through_the_exits_at_any_rate(rate):
 
 def test_fewer_views_leave_out_the_later_exits():
     exits = fit_exits(chips(50, np.random.default_rng(2)).verdicts, WHOLE, 0.01, calibrating=True)
-    stages = [one.stage for one in on_the_way(exits, Stage(3, 3))]
+    stages = [one.stage for one in exits_before(exits, Stage(3, 3))]
     assert stages == [Stage(1, 1), Stage(1, 3), Stage(2, 3, among=3)]
 
 
 def test_a_score_that_is_no_number_never_counts_as_plain():
     answers = chips(50, np.random.default_rng(3))
     exits = fit_exits(answers.verdicts, WHOLE, 0.01, calibrating=True)
-    answers.opinion.scores[0, 0, 0] = np.nan
+    answers.outputs.scores[0, 0, 0] = np.nan
     _, scores, stages = through(exits, answers)
     assert np.isnan(scores[0]) and stages[0] == WHOLE
 

@@ -1,11 +1,14 @@
-from typing import get_args
-
 import numpy as np
 import pytest
 from scipy.special import softmax
 
 from seaglint.openset.fusion import Fusion
-from seaglint.openset.head import Method, OpenSetHead, RawScores, ScoreName
+from seaglint.openset.head import OpenSetHead, RawScores
+from seaglint.openset.scores import SCORES
+from seaglint.openset.training_data import HeadConfig
+from seaglint.runtime.backbone import lay_out
+
+BLOCKS = lay_out({"penultimate": 12, "texture": 4})
 
 
 def test_probabilities_recover_a_planted_temperature_and_bias():
@@ -29,8 +32,8 @@ def test_absent_labels_do_not_bias_the_probabilities():
 
 def test_a_small_faultless_sample_does_not_give_certainty():
     allowed = np.tile(np.eye(2, dtype=bool), (10, 1))
-    evidence = RawScores(allowed.astype(np.float32), {})
-    confidence = Fusion.fit({"energy": 1}, evidence, allowed).probabilities(evidence).max(1)
+    raw = RawScores(allowed.astype(np.float32), {})
+    confidence = Fusion.fit({"energy": 1}, raw, allowed).probabilities(raw).max(1)
     assert confidence == pytest.approx(1 - 0.5 / 21, abs=0.005)
 
 
@@ -38,10 +41,10 @@ def test_scores_are_weighted_on_one_scale_whatever_their_units():
     rng = np.random.default_rng(0)
     a, b = rng.normal(size=(2, 400)).astype(np.float32)
     allowed = np.tile(np.eye(2, dtype=bool), (200, 1))
-    evidence = RawScores(allowed.astype(np.float32), {"mahalanobis": 1000 * a - 5000, "distance": b})
-    fusion = Fusion.fit({"mahalanobis": 1, "distance": 0.3}, evidence, allowed)
+    raw = RawScores(allowed.astype(np.float32), {"mahalanobis": 1000 * a - 5000, "distance": b})
+    fusion = Fusion.fit({"mahalanobis": 1, "distance": 0.3}, raw, allowed)
     a, b = ((x - np.median(x)) / np.ptp(np.percentile(x, (25, 75))) for x in (a, b))
-    assert fusion.score(evidence) == pytest.approx(a + 0.3 * b, abs=1e-4)
+    assert fusion.score(raw) == pytest.approx(a + 0.3 * b, abs=1e-4)
 
 
 def test_the_texture_guard_is_silent_on_usual_chips_and_only_ever_lowers_a_score():
@@ -55,18 +58,18 @@ def test_the_texture_guard_is_silent_on_usual_chips_and_only_ever_lowers_a_score
     assert fusion.score(odd) == pytest.approx([-25, 0], abs=1e-3)
 
 
-@pytest.mark.parametrize("head", ["kernel", "linear"])
-@pytest.mark.parametrize("name", get_args(ScoreName))
-def test_swapping_two_class_names_changes_no_score(clusters, taught, head, name):
-    features, labels = clusters([90, 30], apart=0.6)
+@pytest.mark.parametrize("classifier", ["kernel", "linear"])
+@pytest.mark.parametrize("name", SCORES)
+def test_swapping_two_class_names_changes_no_score(clusters, training_set, classifier, name):
+    embeddings, labels = clusters([90, 30], apart=0.6)
     held_out, _ = clusters([90, 30], seed=1, apart=0.6)
     new = np.random.default_rng(2).normal(1, 3, (100, 16)).astype(np.float32)
     answers = []
     for named in (labels, 1 - labels):
-        bank, training_rows = taught(features, named)
-        judge = OpenSetHead.fit(Method(head, {name: 1}), bank, training_rows)
-        fusion = Fusion.fit({name: 1}, judge(held_out), training_rows.allowed)
-        answers.append((fusion.score(judge(new)), fusion.probabilities(judge(new))))
+        quantised, training_rows = training_set(embeddings, named)
+        head = OpenSetHead.fit(HeadConfig(BLOCKS, classifier, {name: 1}), quantised, training_rows)
+        fusion = Fusion.fit({name: 1}, head(held_out), training_rows.allowed)
+        answers.append((fusion.score(head(new)), fusion.probabilities(head(new))))
     (score, probabilities), (swapped_score, swapped_probabilities) = answers
     assert score.std() > 0
     assert swapped_score == pytest.approx(score, abs=2e-3)

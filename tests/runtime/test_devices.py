@@ -25,17 +25,17 @@ def backbone():
 def test_a_network_is_compiled_once_and_again_only_if_its_cache_is_damaged(backbone, tmp_path, monkeypatch):
     monkeypatch.setenv("SEAGLINT_CACHE", str(tmp_path))
     monkeypatch.setattr(graphs, "_convert", convert := Mock(wraps=graphs._convert))
-    features = open_network(backbone, "cpu")(IMAGES)
-    assert np.array_equal(open_network(backbone, "cpu")(IMAGES[7:8]), features[7:8])
+    embeddings = open_network(backbone, "cpu")(IMAGES)
+    assert np.array_equal(open_network(backbone, "cpu")(IMAGES[7:8]), embeddings[7:8])
     assert convert.call_count == 1
     (blob,) = tmp_path.rglob("*.bin")
     blob.write_bytes(blob.read_bytes()[:1000])
-    assert np.array_equal(open_network(backbone, "cpu")(IMAGES), features)
+    assert np.array_equal(open_network(backbone, "cpu")(IMAGES), embeddings)
     assert convert.call_count == 2
 
 
 def test_features_do_not_depend_on_the_number_of_cores(backbone):
-    one, three = (on_openvino.OpenVinoNetwork.of(graphs.float_graph(backbone), cores=n) for n in (1, 3))
+    one, three = (on_openvino.OpenVinoNetwork(graphs.float_graph(backbone), cores=n) for n in (1, 3))
     assert three(IMAGES) == pytest.approx(one(IMAGES), rel=1e-3, abs=1e-5)
 
 

@@ -33,7 +33,7 @@ def chips():
 
 
 class Pixels(torch.nn.Module):
-    """A network whose features are what it was shown, and which has room for only so many images."""
+    """A network whose embeddings are what it was shown, and which has room for only so many images."""
 
     def __init__(self, room=10**6):
         super().__init__()
@@ -79,7 +79,7 @@ def on_the_cpu(wanted, turn=True):
 @pytest.mark.parametrize("wanted", [range(1), range(1, 4), range(4, 32), range(64)], ids=str)
 def test_the_network_sees_what_prepare_and_views_give_in_full_batches(showing, wanted, batch_size, turn):
     encoder = showing(pixels := Pixels(), batch_size, turn)
-    shown = encoder([encoder.take(chip) for chip in chips()], wanted)
+    shown = encoder([encoder.preprocess(chip) for chip in chips()], wanted)
     assert (shown.dtype, shown.shape) == (np.float32, (7, len(wanted), SIZE**2))
     assert np.abs(shown - on_the_cpu(wanted, turn).reshape(shown.shape)).max() < 1e-4
     assert set(pixels.batches[:-1]) <= {batch_size}
@@ -88,14 +88,14 @@ def test_the_network_sees_what_prepare_and_views_give_in_full_batches(showing, w
 
 def test_running_out_of_memory_loses_and_repeats_no_view(showing):
     encoder = showing(Pixels(room=11), 64)
-    shown = encoder([encoder.take(chip) for chip in chips()], range(4, 32))
+    shown = encoder([encoder.preprocess(chip) for chip in chips()], range(4, 32))
     assert np.abs(shown - on_the_cpu(range(4, 32)).reshape(shown.shape)).max() < 1e-4
     assert encoder.network.batch_size == 8
 
 
 def test_features_in_mixed_precision_stay_near_those_of_the_cpu_in_full_precision(backbone, device):
     encoder = DeviceEncoder(TorchNetwork(backbone, device, False), SIZE, True)
-    ours = encoder([encoder.take(chip) for chip in chips()], range(10))
+    ours = encoder([encoder.preprocess(chip) for chip in chips()], range(10))
     images = on_the_cpu(range(10)).reshape(-1, 1, SIZE, SIZE)
     expected = TorchNetwork(backbone, torch.device("cpu"), True)(images).reshape(ours.shape)
     assert np.linalg.norm(ours - expected) < 0.02 * np.linalg.norm(expected)
@@ -103,12 +103,12 @@ def test_features_in_mixed_precision_stay_near_those_of_the_cpu_in_full_precisio
 
 def test_what_is_held_of_a_large_chip_is_no_larger_than_the_networks_input(showing):
     large = np.random.default_rng(0).random((1000, 1500), np.float32)
-    taken = showing(Pixels(), 8).take(Chip(large, large > 0.1))
-    assert (taken.nbytes, taken.base) == (4 * SIZE**2, None)
+    inputs = showing(Pixels(), 8).preprocess(Chip(large, large > 0.1))
+    assert (inputs.nbytes, inputs.base) == (4 * SIZE**2, None)
 
 
-def test_a_blank_chip_is_refused_and_no_chips_have_no_features(showing):
+def test_a_blank_chip_is_refused_and_no_chips_have_no_embeddings(showing):
     encoder = showing(Pixels(), 8)
     with pytest.raises(SeaglintError, match="blank"):
-        encoder.take(Chip(np.ones((20, 20), np.float32), np.ones((20, 20), bool)))
+        encoder.preprocess(Chip(np.ones((20, 20), np.float32), np.ones((20, 20), bool)))
     assert encoder([], range(1, 4)).shape == (0, 3, SIZE**2)

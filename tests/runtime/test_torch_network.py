@@ -26,8 +26,8 @@ class Doubling(torch.nn.Module):
     def forward(self, images):
         return 2 * images[:, 0, 0]
 
-    def with_maps(self, images):
-        return self(images), images
+    def parts(self, images):
+        return {"penultimate": self(images)}, {"penultimate": images}
 
 
 class Cramped(Doubling):
@@ -39,9 +39,9 @@ class Cramped(Doubling):
 
     def forward(self, images):
         self.tried.append(len(images))
-        taken, working = self.held() is not None, images + 1
+        inputs, working = self.held() is not None, images + 1
         self.held = weakref.ref(working)
-        if taken or len(images) > self.room:
+        if inputs or len(images) > self.room:
             raise torch.OutOfMemoryError
         return super().forward(images)
 
@@ -81,9 +81,9 @@ def test_a_batch_that_does_not_fit_is_halved_until_it_does_and_stays_so(running)
 
 
 def test_maps_come_in_batches_that_fit_too(running):
-    features, maps = running(Cramped(room=3)).with_maps(IMAGES)
-    assert np.array_equal(features, DOUBLED)
-    assert np.array_equal(maps, IMAGES)
+    embeddings, maps = running(Cramped(room=3)).with_maps(IMAGES)
+    assert np.array_equal(embeddings, DOUBLED)
+    assert np.array_equal(maps["penultimate"], IMAGES)
 
 
 def test_no_room_for_one_image_or_for_the_weights_is_a_clear_error(running):

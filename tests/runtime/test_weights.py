@@ -7,7 +7,7 @@ from safetensors.torch import save_file
 
 import seaglint
 from seaglint.errors import SeaglintError
-from seaglint.model.store.folder import save
+from seaglint.model.store.write import save
 from seaglint.runtime.weights import Weights
 
 

@@ -56,7 +56,7 @@ def test_corrections_are_fitted_and_never_calibrate(tiny_model, waves, tmp_path)
 
 def test_old_features_are_not_rounded_again(tiny_model, waves, tmp_path):
     model = seaglint.train(table(tmp_path / "t.csv", [(waves[0], "OIL")]), from_model=tiny_model)
-    old, new = (m.members[0].judge.anchors.bank.features() for m in (tiny_model, model))
+    old, new = (m.members[0].head.anchors.embeddings.decode() for m in (tiny_model, model))
     assert model.classes == tiny_model.classes
     np.testing.assert_array_equal(new[: len(old)], old)
 

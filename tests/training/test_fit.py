@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from seaglint.chips.splits import ALWAYS_FIT
 from seaglint.errors import SeaglintError
-from seaglint.model.parts import COPY, TrainingIndex, ViewOutputs
+from seaglint.model.parts import AUGMENTED, TrainingIndex, ViewOutputs
 from seaglint.openset.conformal import ConformalThreshold
 from seaglint.openset.linear import LinearHead
 from seaglint.training.fit import (
@@ -49,8 +49,8 @@ def draw(count, rng):
 
 
 def unknown_share(fitted, rng, rate):
-    threshold = ConformalThreshold.fit(fitted.calibration.opinion.verdict(1)[1], rate)
-    new = ViewOutputs.of(fitted.fusion, fitted.judge(draw(1000, rng)[0]), 1)
+    threshold = ConformalThreshold.fit(fitted.calibration.outputs.verdict(1)[1], rate)
+    new = ViewOutputs.of(fitted.fusion, fitted.head(draw(1000, rng)[0]), 1)
     return threshold.rejects(new.verdict(1)[1]).mean()
 
 
@@ -91,13 +91,19 @@ def test_cross_fitting_keeps_the_promise_although_every_chip_has_a_near_copy():
     shares = []
     for seed in range(12):
         rng = np.random.default_rng(seed)
-        features, labels = draw(199, rng)
-        features = np.vstack([features, features + rng.normal(0, 0.05, features.shape)]).astype(np.float32)
+        embeddings, labels = draw(199, rng)
+        embeddings = np.vstack([embeddings, embeddings + rng.normal(0, 0.05, embeddings.shape)]).astype(
+            np.float32
+        )
         training_index, allowed = ledger_of(
-            labels, np.arange(199), np.tile(np.arange(199), 2), np.repeat([0, COPY], 199)
+            labels, np.arange(199), np.tile(np.arange(199), 2), np.repeat([0, AUGMENTED], 199)
         )
         fitted = cross_fit(
-            load_recipe().method, features, training_index, allowed, folds(training_index, allowed, seed)
+            load_recipe().head_config({"penultimate": slice(0, None)}),
+            embeddings,
+            training_index,
+            allowed,
+            folds(training_index, allowed, seed),
         )
         assert sorted(fitted.calibration.chips) == list(range(199))
         shares.append(unknown_share(fitted, rng, 0.05))
@@ -109,12 +115,17 @@ def test_a_single_split_keeps_the_promise(recipe):
     shares = []
     for seed in range(25):
         rng = np.random.default_rng(seed)
-        features, labels = draw(400, rng)
+        embeddings, labels = draw(400, rng)
         part = train_val_cal_split(*ledger_of(labels, np.arange(400)), seed)
         fit = part == FIT
         training_index, allowed = ledger_of(labels, np.arange(400), np.flatnonzero(fit))
-        layer, method = LinearHead.fit(features[fit], labels[fit]), load_recipe(recipe).method
-        fitted = split_fit(method, layer, features[fit], features[~fit, None], training_index, allowed, part)
+        layer, method = (
+            LinearHead.fit(embeddings[fit], labels[fit]),
+            load_recipe(recipe).head_config({"penultimate": slice(0, None)}),
+        )
+        fitted = split_fit(
+            method, layer, embeddings[fit], embeddings[~fit, None], training_index, allowed, part
+        )
         assert set(part[fitted.calibration.chips]) == {CALIBRATION}
         shares.append(unknown_share(fitted, rng, 0.05))
     assert np.mean(shares) == pytest.approx(0.05, rel=0.25)

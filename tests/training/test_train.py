@@ -8,7 +8,7 @@ import seaglint
 from seaglint.chips.chip import Chip
 from seaglint.chips.prepare import prepare
 from seaglint.model.card import held_out
-from seaglint.model.parts import COPY
+from seaglint.model.parts import AUGMENTED
 from seaglint.training.finetune import loop as finetune
 
 ON_TORCH = {"device": "torch-cpu"}  # Compiling each new set of weights would take most of the time.
@@ -108,13 +108,13 @@ def test_unknown_and_absent_labels_never_become_classes_or_calibrate(train, tabl
 
 
 def test_hardened_copies_are_fitted_and_never_calibrate(tiny_model):
-    assert (tiny_model.training_index.row_views == COPY).sum() == 40
+    assert (tiny_model.training_index.row_views == AUGMENTED).sum() == 40
     assert sorted(tiny_model.calibration.chips) == list(range(120))
-    assert tiny_model.calibration.opinion.probabilities.shape == (120, 2, 1, 3)
+    assert tiny_model.calibration.outputs.probabilities.shape == (120, 2, 1, 3)
 
 
 def test_training_repeats_under_a_seed(train, simulated):
-    first, again, other = (train(simulated / "test", seed=seed).calibration.opinion for seed in (1, 1, 2))
+    first, again, other = (train(simulated / "test", seed=seed).calibration.outputs for seed in (1, 1, 2))
     assert np.array_equal(first.scores, again.scores)
     assert not np.array_equal(first.scores, other.scores)
 
@@ -123,13 +123,13 @@ def test_the_whole_paper_recipe_calibrates_through_the_path_that_answers(train, 
     train(simulated / "train", tmp_path / "m", recipe="paper", size=16, epochs=2, copies=0)
     model = seaglint.load(tmp_path / "m")
     calibration = model.calibration
-    assert calibration.opinion.scores.shape[1:] == (32, 3)
+    assert calibration.outputs.scores.shape[1:] == (32, 3)
     assert len({member.backbone.key for member in model.members}) == 3
     assert not set(calibration.chips) & set(model.training_index.row_chips)
     files = [simulated / "train" / model.training_index.names[chip] for chip in calibration.chips[:4]]
     for views in (32, 5):
         scores = [p.score for p in model.predict(files, views=views, all_views=True, **ON_TORCH)]
-        assert scores == pytest.approx(calibration.opinion.scores[:4, :views].mean((1, 2)), abs=0.02)
+        assert scores == pytest.approx(calibration.outputs.scores[:4, :views].mean((1, 2)), abs=0.02)
 
 
 @pytest.mark.parametrize("off", ["rotation", "flips"])

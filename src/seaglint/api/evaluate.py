@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from seaglint.api.explain import for_a_page
 from seaglint.chips.chip import ReadOptions
 from seaglint.labels.labelled import read_labelled
 from seaglint.model.model import Model
@@ -13,6 +12,7 @@ from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
 from seaglint.options import flatten_groups
 from seaglint.outputs import PathLike
+from seaglint.predicting.explanations import for_a_page
 from seaglint.progress import log
 from seaglint.readers.chip import read_chip
 from seaglint.readers.table import write_table

@@ -18,6 +18,7 @@ from seaglint.openset.conformal import ConformalThreshold
 from seaglint.openset.metrics import wilson_interval
 from seaglint.options import flatten_groups
 from seaglint.outputs import PathLike
+from seaglint.predicting.explanations import explain_each, explanations_folder, written
 from seaglint.progress import log, track
 from seaglint.readers.inputs import Input, extra_columns, sources
 from seaglint.readers.table import write_table
@@ -69,8 +70,6 @@ def predict_table(
 
     output = OutputFile(out, overwrite, read()) if out else None
     if explain:
-        from seaglint.api.explain import explain_each, explanations_folder, written
-
         explanations = explanations_folder(explain, overwrite, read(), out)
     model = as_model(model)
     here = predict_options if cluster is None else without_network(predict_options)

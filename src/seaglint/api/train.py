@@ -11,7 +11,8 @@ from seaglint.errors import UsageError
 from seaglint.labels.labelled import LabelledData
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
-from seaglint.model.store.folder import as_model, check_destination
+from seaglint.model.store.folder import as_model
+from seaglint.model.store.write import check_destination
 from seaglint.options import flatten_groups
 from seaglint.outputs import PathLike
 from seaglint.progress import log

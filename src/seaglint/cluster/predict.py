@@ -9,12 +9,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from seaglint.api.explain import Explained, explain_each
 from seaglint.chips.chip import ReadOptions
 from seaglint.cluster.connection import connected
 from seaglint.cluster.shared_files import SharedFile
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
+from seaglint.predicting.explanations import Explained, explain_each
 from seaglint.readers.inputs import Source
 from seaglint.results import Prediction
 

@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 
-from seaglint.model.model import Model
+from seaglint.model.fitted import FittedModel
 from seaglint.model.options import PredictOptions
 from seaglint.openset.conformal import ConformalThreshold
 from seaglint.openset.metrics import Estimate, wilson_interval
 
 
-def held_out(model: Model) -> str:
+def held_out(model: FittedModel) -> str:
     """The held-out accuracy, each class's recall and unknown rate, and the promise."""
     probabilities, scores, _ = model.replay(PredictOptions())
     calibration, threshold = model.calibration, ConformalThreshold.fit(scores, model.spec.false_unknown_rate)
@@ -21,8 +21,8 @@ def held_out(model: Model) -> str:
         "",
         f"{'class':{width}}  chips  held out  {'recall (95% interval)':24}  called unknown",
     ]
-    for place, name in enumerate(model.classes):
-        own = calibration.labels == place
+    for index, name in enumerate(model.classes):
+        own = calibration.labels == index
         figures = "unchecked: no chip could be held out"
         if own.any():
             figures = f"{_figure(wilson_interval(right[own].sum(), own.sum())):24}  {unknown[own].mean():.1%}"
@@ -30,7 +30,7 @@ def held_out(model: Model) -> str:
     return "\n".join([*lines, "", threshold.promise()])
 
 
-def facts(model: Model) -> str:
+def facts(model: FittedModel) -> str:
     spec = model.spec
     backbones = Counter(f"{m.backbone.name} at {m.backbone.size_px} px" for m in model.members)
     absent = [
@@ -52,7 +52,7 @@ def facts(model: Model) -> str:
     return "\n".join(f"{name + ':':16}{value}" for name, value in rows.items())
 
 
-def card(model: Model) -> str:
+def card(model: FittedModel) -> str:
     text = f"{facts(model)}\n\n{held_out(model)}"
     # A fence longer than any run of backticks keeps class names text.
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
@@ -64,7 +64,7 @@ def card(model: Model) -> str:
     )
 
 
-def _exits(model: Model) -> str:
+def _exits(model: FittedModel) -> str:
     if not model.exits:
         return "none"
     _, _, stages = model.replay(PredictOptions())

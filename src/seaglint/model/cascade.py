@@ -5,40 +5,38 @@ from typing import Any
 
 import numpy as np
 
-from seaglint.model.parts import Member, ViewOutputs
+from seaglint.model.parts import Member
 from seaglint.openset.arrays import Indices
 from seaglint.openset.early_exit import Stage, Verdicts
 from seaglint.runtime.encoder import Encoder
 
 
 class Cascade:
-    """`taken` holds, for each chip, what each eye took of it. Later calls ask about fewer chips."""
+    """`inputs` holds each chip's preprocessed image for each encoder. Later calls ask about fewer chips."""
 
     def __init__(
         self,
         members: Sequence[Member],
         encoders: Sequence[Encoder],
-        taken: Sequence[Sequence[Any]],
+        inputs: Sequence[Sequence[Any]],
     ) -> None:
-        self._members, self._encoders, self._taken = members, encoders, taken
+        self._members, self._encoders, self._inputs = members, encoders, inputs
         self._views_done = [0] * len(members)
         classes = len(members[0].fusion.bias)
-        self._probabilities = np.zeros((len(taken), len(members), classes))
-        self._scores = np.zeros((len(taken), len(members)))
+        self._probabilities = np.zeros((len(inputs), len(members), classes))
+        self._scores = np.zeros((len(inputs), len(members)))
         """Both summed over the views done."""
 
     def __call__(self, stage: Stage, chips: Indices) -> Verdicts:
         for number in range(stage.members):
             if views := stage.numbers[self._views_done[number] :]:
-                opinion = self._look(number, self._encoders[number], chips, views)
-                self._probabilities[chips, number] += opinion.probabilities.sum((1, 2), np.float64)
-                self._scores[chips, number] += opinion.scores.sum((1, 2), np.float64)
+                images = [self._inputs[chip][number] for chip in chips]
+                outputs = self._members[number](self._encoders[number](images, views))
+                self._probabilities[chips, number] += outputs.probabilities.sum((1, 2), np.float64)
+                self._scores[chips, number] += outputs.scores.sum((1, 2), np.float64)
                 self._views_done[number] = stage.views
         probabilities, scores = (
             np.asarray(sums[chips, : stage.members].mean(1) / stage.views, np.float32)
             for sums in (self._probabilities, self._scores)
         )
         return probabilities, scores
-
-    def _look(self, member: int, encoder: Encoder, chips: Indices, views: Sequence[int]) -> ViewOutputs:
-        return self._members[member](encoder([self._taken[chip][member] for chip in chips], views))

@@ -1,6 +1,6 @@
 """Why a model answered as it did: a heat map over the chip, and the nearest training chips.
 
-The map is a class activation map (Zhou et al. 2016). Its direction in feature space leads from the other
+The map is a class activation map (Zhou et al. 2016). Its direction in embedding space leads from the other
 classes' training chips to those of the answered class or, for `unknown`, from the nearest training chips
 to this one. That serves either head, and on simulated slicks it is far steadier than a head's own gradient.
 """
@@ -15,11 +15,11 @@ from PIL import Image
 
 from seaglint.chips.chip import Chip
 from seaglint.chips.prepare import NEUTRAL, Prepared, prepare
-from seaglint.model.model import Model
+from seaglint.model.fitted import FittedModel
 from seaglint.model.parts import Member
-from seaglint.openset.arrays import Features, unit
+from seaglint.openset.arrays import Embeddings, unit
 from seaglint.results import UNKNOWN
-from seaglint.runtime.backbone import Network
+from seaglint.runtime.backbone import Network, PatchMaps
 
 Heat = NDArray[np.float32]
 NEIGHBOURS = 3
@@ -36,7 +36,7 @@ class Neighbour:
     name: str
     label: str
     likeness: float
-    """The cosine of the two chips' standardised features: 1 for the same pixels, near 0 if unrelated."""
+    """The cosine of the two chips' standardised embeddings: 1 for the same pixels, near 0 if unrelated."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,20 +48,11 @@ class Explanation:
     nearest: tuple[Neighbour, ...]
 
 
-def explain(
-    model: Model, chips: Sequence[Chip], device: str = "auto", labels: Sequence[str] | None = None
-) -> list[Explanation]:
-    """One network pass a chip. `labels` are the answers to explain: by default the model's own."""
-    if labels is None:
-        labels = [p.label or UNKNOWN for p in model.predict(chips, device=device)]
-    return Explainer(model, device)(chips, labels) if chips else []
-
-
 class Explainer:
-    """`explain`, for many calls on one model."""
+    """Explains a model's answers, with one network pass a chip."""
 
-    def __init__(self, model: Model, device: str = "auto") -> None:
-        self._model, self._networks = model, model.networks(device)
+    def __init__(self, model: FittedModel, networks: Sequence[Network]) -> None:
+        self._model, self._networks = model, networks
         self._directions = [self._class_directions(member) for member in model.members]
 
     def __call__(self, chips: Sequence[Chip], labels: Sequence[str]) -> list[Explanation]:
@@ -73,12 +64,12 @@ class Explainer:
         heats = np.zeros((len(chips), model.size_px, model.size_px), np.float32)
         likeness = np.zeros((len(chips), len(training_index.names)), np.float32)
         for member, network, directions in zip(model.members, self._networks, self._directions, strict=True):
-            anchors = member.judge.anchors
+            anchors = member.head.anchors
             images = np.stack([prepare(chip, member.backbone.size_px) for chip in chips])
-            features, *maps = network.with_maps(images[:, None])
-            points = anchors.standardise(features)
+            embeddings, maps = network.with_maps(images[:, None])
+            points = anchors.standardise(embeddings)
             for index, cosines in enumerate(unit(points) @ anchors.directions.T):
-                # A training chip is as near as the nearest of its views and hardened copies.
+                # A training chip is as near as the nearest of its views and augmented samples.
                 best = np.full(len(training_index.names), -np.inf, np.float32)
                 np.maximum.at(best, training_index.row_chips[anchors.rows], cosines)
                 likeness[index] += best / len(model.members)
@@ -88,25 +79,25 @@ class Explainer:
                 else:
                     direction = directions[labels[index]]
                 direction = direction / anchors.deviation
-                if source := _readable(direction, [one[index] for one in maps]):
-                    grid = _activation(*source)
+                if maps:
+                    block = _clearest(maps)
+                    grid = _activation(direction[network.blocks[block]], maps[block][index])
                 else:
-                    grid = _occlusion(network, images[index], features[index], direction)
+                    grid = _occlusion(network, images[index], embeddings[index], direction)
                 heats[index] += _scaled(_spread(grid, model.size_px))
         return [
             Explanation(label, _scaled(heat), self._nearest(row))
             for label, heat, row in zip(labels, heats, likeness, strict=True)
         ]
 
-    def _class_directions(self, member: Member) -> dict[str, Features]:
+    def _class_directions(self, member: Member) -> dict[str, Embeddings]:
         training_index, anchors, classes = (
             self._model.training_index,
-            member.judge.anchors,
+            member.head.anchors,
             self._model.classes,
         )
-        labels = np.array(training_index.labels, object)[
-            training_index.row_chips[anchors.rows[anchors.known]]
-        ]
+        chips = training_index.row_chips[anchors.rows[anchors.known]]
+        labels = np.array(training_index.labels, object)[chips]
         centres = np.stack([anchors.known_points[labels == name].mean(0) for name in classes])
         return dict(zip(classes, centres - centres.mean(0), strict=True))
 
@@ -121,20 +112,13 @@ class Explainer:
         )
 
 
-def _readable(direction: Features, maps: Sequence[Features]) -> tuple[Features, Features] | None:
-    """The map (C, h, w) to draw from, after the part of `direction` that speaks of its channels."""
-    if len(maps) < 2:
-        return (direction, maps[0]) if maps and len(maps[0]) == len(direction) else None
-    last, earlier, middle = maps
-    starts = len(direction) - np.cumsum([len(middle), len(earlier), len(last)])[::-1]
-    penultimate, strongest, shape, _ = np.split(direction, starts)
+def _clearest(maps: PatchMaps) -> str:
     # A convolutional network's last layer is too coarse. A transformer's is as fine as any, and the clearest.
-    if earlier[0].size > last[0].size:
-        return shape, earlier
-    return penultimate if len(penultimate) == len(last) else strongest, last
+    deepest = next(iter(maps))
+    return "shape" if "shape" in maps and maps["shape"].shape[2] > maps[deepest].shape[2] else deepest
 
 
-def _activation(direction: Features, patches: Features) -> Heat:
+def _activation(direction: Embeddings, patches: Embeddings) -> Heat:
     # Every patch of a transformer says something of the whole chip. Only its difference from the usual
     # patch is about its own place, and patches that differ little are mostly noise.
     own = patches - np.median(patches, axis=(1, 2), keepdims=True)
@@ -143,14 +127,14 @@ def _activation(direction: Features, patches: Features) -> Heat:
     )
 
 
-def _occlusion(network: Network, image: Prepared, features: Features, direction: Features) -> Heat:
+def _occlusion(network: Network, image: Prepared, embeddings: Embeddings, direction: Embeddings) -> Heat:
     """How far the chip falls back along `direction` as each cell is blanked: for networks with no maps."""
     edges = np.linspace(0, len(image), OCCLUSION_GRID + 1).astype(int)
     cells = list(product(map(slice, edges[:-1], edges[1:]), repeat=2))
     covered = np.repeat(image[None], len(cells), 0)
     for one, cell in zip(covered, cells, strict=True):
         one[cell] = NEUTRAL
-    falls = (features - network(covered[:, None])) @ direction
+    falls = (embeddings - network(covered[:, None])) @ direction
     return np.asarray(np.maximum(falls - np.median(falls), 0).reshape(OCCLUSION_GRID, -1), np.float32)
 
 
@@ -161,8 +145,8 @@ def _spread(grid: Heat, size_px: int) -> Heat:
 
 
 def _blur(count: int) -> NDArray[np.float64]:
-    places = np.arange(count) / count
-    weights = np.exp(-0.5 * ((places[:, None] - places) / BLUR_SHARE) ** 2)
+    positions = np.arange(count) / count
+    weights = np.exp(-0.5 * ((positions[:, None] - positions) / BLUR_SHARE) ** 2)
     return np.asarray(weights / weights.sum(1, keepdims=True))
 
 

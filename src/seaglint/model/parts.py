@@ -11,8 +11,10 @@ from seaglint.openset.early_exit import Stage, Verdicts
 from seaglint.openset.fusion import Fusion
 from seaglint.openset.head import OpenSetHead, RawScores
 from seaglint.runtime.backbone import Backbone
+from seaglint.stored import stored
 
 
+@stored("ViewOutputs", probabilities="probabilities", scores="scores")
 @dataclass(frozen=True)
 class ViewOutputs:
     """What each view and member says of each chip."""
@@ -23,13 +25,11 @@ class ViewOutputs:
     """(chips, views, members)"""
 
     @classmethod
-    def of(cls, fusion: Fusion, evidence: RawScores, views: int) -> "ViewOutputs":
-        """One member's opinion, from evidence whose rows run through each chip's views."""
-        probabilities = fusion.probabilities(evidence)
+    def of(cls, fusion: Fusion, raw: RawScores, views: int) -> "ViewOutputs":
+        """One member's, from raw scores whose rows run through each chip's views."""
+        probabilities = fusion.probabilities(raw)
         shape = (-1, views, 1)
-        return cls(
-            probabilities.reshape(*shape, probabilities.shape[1]), fusion.score(evidence).reshape(shape)
-        )
+        return cls(probabilities.reshape(*shape, probabilities.shape[1]), fusion.score(raw).reshape(shape))
 
     @classmethod
     def together(cls, members: list["ViewOutputs"]) -> "ViewOutputs":
@@ -48,37 +48,48 @@ class ViewOutputs:
 
 @dataclass(frozen=True)
 class Member:
-    """One network of the ensemble, with all that was fitted on its features."""
+    """One network of the ensemble, with all that was fitted on its embeddings."""
 
     backbone: Backbone
-    judge: OpenSetHead
+    head: OpenSetHead
     fusion: Fusion
 
-    def __call__(self, features: NDArray[np.float32]) -> ViewOutputs:
-        """`features` is (chips, views, dimensions)."""
+    def __call__(self, embeddings: NDArray[np.float32]) -> ViewOutputs:
+        """`embeddings` is (chips, views, dimensions)."""
         return ViewOutputs.of(
-            self.fusion, self.judge(features.reshape(-1, features.shape[2])), features.shape[1]
+            self.fusion, self.head(embeddings.reshape(-1, embeddings.shape[2])), embeddings.shape[1]
         )
 
 
+@stored(
+    "TrainingIndex",
+    names="names",
+    digests="digests",
+    labels="labels",
+    given_groups="given_groups",
+    groups="groups",
+    corrections="corrections",
+    row_chips="row_chips",
+    row_views="row_views",
+)
 @dataclass(frozen=True)
 class TrainingIndex:
-    """The training chips, and where the rows of each member's bank come from."""
+    """The training chips, and where the rows of each member's training embeddings come from."""
 
     names: tuple[str, ...]
     digests: tuple[str, ...]
     labels: tuple[str, ...]
     given_groups: tuple[str | None, ...]
     groups: Indices
-    """The user's groups, joined with the copies and overlaps found."""
+    """The user's groups, joined with the duplicates and overlaps found."""
     corrections: NDArray[np.bool_]
     """Chips picked because a model got them wrong. They are fitted, and never calibrate."""
     row_chips: Indices
     row_views: Indices
-    """For each row of a bank: its chip, and its view, or COPY."""
+    """For each row: its chip, and its view, or AUGMENTED."""
 
     def where(self, kept: NDArray[np.bool_]) -> "TrainingIndex":
-        """The ledger of some of the chips. Its rows are those for which `kept[self.row_chips]` holds."""
+        """The index of some of the chips. Its rows are those for which `kept[self.row_chips]` holds."""
         chips, rows = np.flatnonzero(kept), kept[self.row_chips]
         return TrainingIndex(
             tuple(compress(self.names, kept)),
@@ -92,19 +103,19 @@ class TrainingIndex:
         )
 
 
-COPY = -1
+AUGMENTED = -1
 
 
+@stored("Calibration", chips="chips", labels="labels", outputs="outputs")
 @dataclass(frozen=True)
 class Calibration:
-    """The answers for chips that fitted nothing, from which any way of answering can be replayed."""
+    """The answers for chips that fitted nothing, from which any choice of views and exits can be replayed."""
 
     chips: Indices
-    """Places in the ledger."""
+    """Indices into the training index."""
     labels: Indices
-    opinion: ViewOutputs
+    outputs: ViewOutputs
 
     def verdicts(self, stage: Stage, chips: Indices | slice = slice(None)) -> Verdicts:
-        opinion = self.opinion
-        seen = np.s_[:, sorted(stage.numbers), : stage.members]
-        return opinion.probabilities[chips][seen].mean((1, 2)), opinion.scores[chips][seen].mean((1, 2))
+        outputs, seen = self.outputs, np.s_[:, sorted(stage.numbers), : stage.members]
+        return outputs.probabilities[chips][seen].mean((1, 2)), outputs.scores[chips][seen].mean((1, 2))

@@ -1,10 +1,14 @@
 """The arrays that the open-set parts pass around."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
-Features = NDArray[np.float32]
+Embeddings = NDArray[np.float32]
 """(rows, dimensions)"""
+Blocks = Mapping[str, slice]
+"""The named parts of an embedding, as its network gives them: see `runtime.backbone.Pooling`."""
 Logits = NDArray[np.float32]
 """(rows, classes)"""
 Scores = NDArray[np.float32]
@@ -19,7 +23,7 @@ def labelled(allowed: Allowed) -> NDArray[np.bool_]:
     return np.asarray(allowed.sum(1) == 1)
 
 
-def unit(rows: Features) -> Features:
+def unit(rows: Embeddings) -> Embeddings:
     return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12), np.float32)
 
 

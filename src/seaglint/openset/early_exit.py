@@ -1,7 +1,7 @@
 """Early exit: a chip stops at the first stage after which the remaining passes would not change its label.
 
 The rule is fixed when the model is trained, whatever rate is asked for later. Calibration chips and new
-chips both go through `settle`, so the promise does not depend on the rule being a good one.
+chips both go through `run_cascade`, so the promise does not depend on the rule being a good one.
 """
 
 import math
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from seaglint.openset.arrays import Indices, Logits, Scores
 from seaglint.openset.conformal import ConformalThreshold
+from seaglint.stored import stored
 
 DEVIATIONS = 2.5
 """How far the remaining passes are taken to be able to move an answer."""
@@ -26,6 +27,7 @@ Verdicts = tuple[Logits, Scores]
 """Each chip's probabilities and score."""
 
 
+@stored("Stage", views="views", members="members", among="among")
 @dataclass(frozen=True)
 class Stage:
     """The mean answer of the first `members` members on `views` views."""
@@ -43,16 +45,17 @@ class Stage:
         """
         total = max(self.views, self.among)
         stride = next(step for step in count(9) if math.gcd(step, total) == 1) if total > 8 else 1
-        return [place * stride % total for place in range(self.views)]
+        return [index * stride % total for index in range(self.views)]
 
 
+@stored("Exit", stage="stage", known_above="known_above", margin="margin", unknown_below="unknown_below")
 @dataclass(frozen=True)
 class Exit:
-    """What counts as plain after one stage."""
+    """When a chip may stop after one stage."""
 
     stage: Stage
     known_above: float
-    lead: float
+    margin: float
     """The log odds by which the best class must beat the next."""
     unknown_below: float | None
 
@@ -60,15 +63,19 @@ class Exit:
     def fit(cls, stage: Stage, early: Verdicts, whole: Verdicts, low: float, high: float) -> Self:
         """The verdict is expected to turn between the scores `low` and `high`."""
         best = early[0].argmax(1)
-        leads, whole_leads = _lead(early[0], best), _lead(whole[0], best)
-        down, up = _reach(early[1], whole[1])
+        margins, whole_margins = _margin(early[0], best), _margin(whole[0], best)
+        down, up = _excess_range(early[1], whole[1])
         # Users look at the unknown chips, so those always get a second pass.
         unknown_below = low + down if stage.views * stage.members > 1 else None
-        return cls(stage, high + up, max(0.0, _reach(leads, whole_leads)[1]), unknown_below)
+        return cls(stage, high + up, max(0.0, _excess_range(margins, whole_margins)[1]), unknown_below)
 
     def should_exit(self, probabilities: Logits, scores: Scores) -> NDArray[np.bool_]:
-        plain = (scores > self.known_above) & (_lead(probabilities, probabilities.argmax(1)) > self.lead)
-        return np.asarray(plain if self.unknown_below is None else plain | (scores < self.unknown_below))
+        confident = (scores > self.known_above) & (
+            _margin(probabilities, probabilities.argmax(1)) > self.margin
+        )
+        return np.asarray(
+            confident if self.unknown_below is None else confident | (scores < self.unknown_below)
+        )
 
 
 def fit_exits(
@@ -85,20 +92,20 @@ def fit_exits(
     return tuple(Exit.fit(stage, verdicts(stage), answers, low, high) for stage in stages if stage != whole)
 
 
-def on_the_way(exits: Sequence[Exit], whole: Stage) -> tuple[Exit, ...]:
+def exits_before(exits: Sequence[Exit], whole: Stage) -> tuple[Exit, ...]:
     """The exits that come before `whole`."""
-    way = []
+    kept = []
     for one in exits:
         stage = one.stage
         if stage.views > 1:
             if stage.views < whole.views:
-                way.append(replace(one, stage=replace(stage, among=whole.views)))
+                kept.append(replace(one, stage=replace(stage, among=whole.views)))
         elif stage != whole:
-            way.append(one)
-    return tuple(way)
+            kept.append(one)
+    return tuple(kept)
 
 
-def settle(
+def run_cascade(
     verdicts: Callable[[Stage, Indices], Verdicts], chips: int, exits: Sequence[Exit], whole: Stage
 ) -> tuple[Logits, Scores, list[Stage]]:
     """Each chip's verdict, and the stage that gave it. `verdicts` is asked only about doubtful chips."""
@@ -114,12 +121,12 @@ def settle(
     return probabilities, scores, [stages[number] for number in reached]
 
 
-def _lead(probabilities: Logits, best: Indices) -> Scores:
+def _margin(probabilities: Logits, best: Indices) -> Scores:
     logs, own = np.log(np.maximum(probabilities, 1e-12)), np.arange(probabilities.shape[1]) == best[:, None]
     return np.asarray(logs[own] - np.where(own, -np.inf, logs).max(1))
 
 
-def _reach(early: Scores, whole: Scores) -> tuple[float, float]:
+def _excess_range(early: Scores, whole: Scores) -> tuple[float, float]:
     """The least and the most by which an early value is taken to exceed the final one."""
     near = np.argsort(early)[: max(FEWEST_NEAR, round(NEAR_SHARE * len(whole)))]
     excess = (early - whole)[near]

@@ -1,6 +1,6 @@
-"""From raw evidence to calibrated probabilities and one score. Fitted on held-out chips only."""
+"""From raw scores to calibrated probabilities and one score. Fitted on held-out chips only."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,13 +8,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.openset.arrays import Allowed, Logits, Scores, labelled, logsumexp, softmax
-from seaglint.openset.head import RawScores, ScoreName
+from seaglint.openset.head import OpenSetHead, RawScores
+from seaglint.openset.onnx import Graph, Value
+from seaglint.openset.scores import SCORES
+from seaglint.openset.scores.base import Levels, LogitScore
+from seaglint.stored import stored
 
-GUARD_FENCE = 2.0
-"""Quartile ranges below the median at which the guard starts to count: about 1 known chip in 100."""
 LOWEST_LEVEL = 0.3
 
 
+@stored(
+    "Fusion",
+    names="names",
+    weights="weights",
+    centres="centres",
+    spreads="spreads",
+    levels="levels",
+    inverse_temperature="inverse_temperature",
+    bias="bias",
+)
 @dataclass(frozen=True)
 class Fusion:
     names: tuple[str, ...]
@@ -22,57 +34,63 @@ class Fusion:
     centres: NDArray[np.float32]
     spreads: NDArray[np.float32]
     """Each score's held-out median and quartile range, which put scores and members on one scale."""
-    levels: NDArray[np.float32]
-    """The usual output of each class on its own chips. Small classes reach less."""
-    sharpness: float
+    levels: Levels
+    inverse_temperature: float
     bias: NDArray[np.float32]
 
     @classmethod
-    def fit(cls, weights: Mapping[ScoreName, float], held_out: RawScores, allowed: Allowed) -> Self:
+    def fit(cls, weights: Mapping[str, float], held_out: RawScores, allowed: Allowed) -> Self:
         named = labelled(allowed)
-        own = [held_out.logits[named & column, place] for place, column in enumerate(allowed.T)]
+        own = [held_out.logits[named & column, index] for index, column in enumerate(allowed.T)]
         seen = [float(np.median(outputs)) for outputs in own if len(outputs)]
         levels = [np.median(outputs) if len(outputs) else min(seen) for outputs in own]
         clipped = np.clip(levels, LOWEST_LEVEL, 1).astype(np.float32)
         raw = np.stack([_raw(name, held_out, clipped)[named] for name in weights], 1)
         low, centres, high = np.percentile(raw, (25, 50, 75), axis=0).astype(np.float32)
         spreads = np.maximum(high - low, np.float32(1e-6))
-        sharpness, bias = _fit_probabilities(held_out.logits, allowed)
+        inverse_temperature, bias = _fit_probabilities(held_out.logits, allowed)
         return cls(
             tuple(weights),
             np.array([*weights.values()], np.float32),
             centres,
             spreads,
             clipped,
-            sharpness,
+            inverse_temperature,
             bias,
         )
 
-    def probabilities(self, evidence: RawScores) -> Logits:
-        return softmax(evidence.logits * np.float32(self.sharpness) + self.bias)
+    def probabilities(self, raw: RawScores) -> Logits:
+        return softmax(raw.logits * np.float32(self.inverse_temperature) + self.bias)
 
-    def score(self, evidence: RawScores) -> Scores:
-        total = np.zeros(len(evidence.logits), np.float32)
-        for name, weight, centre, spread in zip(
-            self.names, self.weights, self.centres, self.spreads, strict=True
-        ):
-            scaled = (_raw(name, evidence, self.levels) - centre) / spread
-            # The guard is silent on ordinary sea, so it spends little of the false-unknown rate.
-            total += weight * (np.minimum(scaled + GUARD_FENCE, 0) if name == "texture_guard" else scaled)
+    def score(self, raw: RawScores) -> Scores:
+        total = np.zeros(len(raw.logits), np.float32)
+        for name, weight, centre, spread in self._terms():
+            scaled = (_raw(name, raw, self.levels) - centre) / spread
+            fence = SCORES[name].fence
+            total += weight * (scaled if fence is None else np.minimum(scaled + fence, 0))
         return total
 
+    def onnx(self, g: Graph, head: OpenSetHead, embeddings: Value) -> tuple[Value, Value]:
+        """Probabilities (rows, classes) and scores (rows, 1)."""
+        logits, terms = head.classifier.onnx(g, embeddings), []
+        for name, weight, centre, spread in self._terms():
+            if issubclass(kind := SCORES[name], LogitScore):
+                raw = kind().onnx(g, logits, self.levels)
+            else:
+                raw = head.scores[name].onnx(g, embeddings)
+            scaled = g("Div", g("Sub", raw, centre), spread)
+            if kind.fence is not None:
+                scaled = g("Min", g("Add", scaled, float(kind.fence)), 0.0)
+            terms.append(g("Mul", scaled, weight))
+        calibrated = g("Add", g("Mul", logits, float(self.inverse_temperature)), self.bias)
+        return g("Softmax", calibrated, axis=1), g("Sum", *terms)
 
-def _raw(name: str, evidence: RawScores, levels: NDArray[np.float32]) -> Scores:
-    logits = evidence.logits
-    if name == "one_vs_rest":
-        return np.asarray((logits / np.sqrt(levels)).max(1))
-    if name == "energy":
-        return logsumexp(logits)
-    if name == "max_softmax":
-        # As log odds: the same order, without rounding to 1.
-        ordered = np.sort(logits, 1)
-        return np.asarray(ordered[:, -1] - logsumexp(ordered[:, :-1]))
-    return evidence.scores[name]
+    def _terms(self) -> Iterator[tuple[str, np.float32, np.float32, np.float32]]:
+        return zip(self.names, self.weights, self.centres, self.spreads, strict=True)
+
+
+def _raw(name: str, raw: RawScores, levels: Levels) -> Scores:
+    return kind()(raw.logits, levels) if issubclass(kind := SCORES[name], LogitScore) else raw.scores[name]
 
 
 def _fit_probabilities(logits: Logits, allowed: Allowed) -> tuple[float, NDArray[np.float32]]:
@@ -82,14 +100,14 @@ def _fit_probabilities(logits: Logits, allowed: Allowed) -> tuple[float, NDArray
     spread = float(logits.std(1).mean()) or 1.0
     scaled = logits.astype(np.float64) / spread
     # Half an error is assumed, so that a faultless sample does not give a confidence of exactly 1.
-    doubt = 0.5 / (len(logits) + 1)
+    smoothing = 0.5 / (len(logits) + 1)
 
     def loss(values: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         bias = values[1:]
         shifted = values[0] * scaled + bias
         sides = (np.where(side, shifted, -np.inf) for side in (allowed, ~allowed))
         cost, slope = logsumexp(shifted).sum() + bias @ bias / 2, softmax(shifted)
-        for side, share in zip(sides, (1 - doubt, doubt), strict=True):
+        for side, share in zip(sides, (1 - smoothing, smoothing), strict=True):
             cost, slope = cost - share * logsumexp(side).sum(), slope - share * softmax(side)
         return float(cost), np.append((slope * scaled).sum(), slope.sum(0) + bias)
 

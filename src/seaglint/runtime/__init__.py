@@ -1,1 +1,1 @@
-"""From a prepared batch to features: OpenVINO on CPUs, torch on GPUs."""
+"""From a prepared batch to embeddings: OpenVINO on CPUs, torch on GPUs."""

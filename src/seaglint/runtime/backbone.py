@@ -1,16 +1,36 @@
-"""What fixes a network's features: its architecture, input size, pooling and weights."""
+"""What fixes a network's embeddings: its architecture, input size, pooling and weights."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from seaglint.openset.arrays import Blocks, Embeddings
 from seaglint.runtime.weights import Weights
 
 Pooling = Literal["last", "layers"]
-"""`last` is timm's penultimate vector. `layers` adds the strongest patch and two earlier layers."""
+"""`last` gives one block, `penultimate`, which is timm's. `layers` adds `strongest` (the last layer's maximum
+over patches), `shape` (the mean of an earlier layer) and `texture` (the summary of a middle layer)."""
+PatchMaps = dict[str, NDArray[np.float32]]
+"""For a block, the layer (N, C, h, w) that it was pooled from. The deepest comes first."""
+TEXTURE_DEPTH, SHAPE_DEPTH = 0.55, 0.75
+"""Where in the network the two earlier layers lie: blocks 7 and 9 of a 12-block transformer."""
+EXTRACTOR_VERSION = 2
+"""Part of every cache key. Raise it when a backbone's outputs or their order change."""
+
+
+def pooled_layers(depth: int) -> list[int]:
+    """The middle, the earlier and the last of `depth` layers."""
+    return [int(share * (depth - 1)) for share in (TEXTURE_DEPTH, SHAPE_DEPTH, 1)]
+
+
+def lay_out(widths: Mapping[str, int]) -> Blocks:
+    ends = accumulate(widths.values())
+    return {name: slice(end - widths[name], end) for name, end in zip(widths, ends, strict=True)}
 
 
 @dataclass(frozen=True)
@@ -22,9 +42,13 @@ class Backbone:
 
     @property
     def key(self) -> str:
-        """The same for any two backbones that give the same features."""
+        """The same for any two backbones that give the same embeddings."""
         identity = f"{self.name} {self.size_px} {self.pooling} {self.weights.sha256}"
         return hashlib.sha256(identity.encode()).hexdigest()[:24]
+
+    @property
+    def cache_key(self) -> str:
+        return f"{self.key}-v{EXTRACTOR_VERSION}"
 
 
 class Network(Protocol):
@@ -34,10 +58,11 @@ class Network(Protocol):
     batch_size: int
     """How many images keep the device busy."""
 
+    @property
+    def blocks(self) -> Blocks: ...
+
     def __call__(self, images: NDArray[np.float32], /) -> NDArray[np.float32]:
-        """Features (N, D) of prepared images (N, 1, H, W)."""
+        """Embeddings (N, D) of prepared images (N, 1, H, W)."""
         ...
 
-    def with_maps(self, images: NDArray[np.float32], /) -> list[NDArray[np.float32]]:
-        """The features, then the patch maps (N, C, h, w) that they were pooled from, the deepest first."""
-        ...
+    def with_maps(self, images: NDArray[np.float32], /) -> tuple[Embeddings, PatchMaps]: ...

@@ -15,6 +15,7 @@ CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 def usable_cores() -> int:
     """The least of the affinity mask, the cgroup quota, the scheduler's grant and OMP_NUM_THREADS."""
+    # joblib.cpu_count knows no scheduler, and importing it would add 0.2 s to every command.
     visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     stated = (os.environ.get(name, "").split(",")[0].strip() for name in (*SCHEDULERS, "OMP_NUM_THREADS"))
     granted = [int(text) for text in stated if text.isdecimal() and int(text)]

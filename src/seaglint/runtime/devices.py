@@ -30,10 +30,10 @@ def open_network(backbone: Backbone, device: str = "auto") -> Network:
         from seaglint.runtime.openvino.graphs import float_graph
         from seaglint.runtime.openvino.network import OpenVinoNetwork
 
-        return _cached(OpenVinoNetwork.of(float_graph(backbone), full_precision()), backbone.key)
+        return _cached(OpenVinoNetwork(float_graph(backbone), full_precision()), backbone.cache_key)
     from seaglint.runtime.torch.network import TorchNetwork, torch_device
 
-    return _cached(TorchNetwork(backbone, torch_device(device), full_precision()), backbone.key)
+    return _cached(TorchNetwork(backbone, torch_device(device), full_precision()), backbone.cache_key)
 
 
 def _cached(network: Network, key: str) -> Network:

@@ -1,4 +1,4 @@
-"""Keep features on disk, for those who train on the same chips again and again."""
+"""Keep embeddings on disk, for those who train on the same chips again and again."""
 
 import hashlib
 import sqlite3
@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.errors import SeaglintError
-from seaglint.runtime.backbone import Network
+from seaglint.openset.arrays import Blocks, Embeddings
+from seaglint.runtime.backbone import Network, PatchMaps
 
 
 class CachedNetwork:
@@ -20,7 +21,11 @@ class CachedNetwork:
         self.precision, self.batch_size = network.precision, network.batch_size
         file.parent.mkdir(parents=True, exist_ok=True)
 
-    def with_maps(self, images: NDArray[np.float32]) -> list[NDArray[np.float32]]:
+    @property
+    def blocks(self) -> Blocks:
+        return self._network.blocks
+
+    def with_maps(self, images: NDArray[np.float32]) -> tuple[Embeddings, PatchMaps]:
         return self._network.with_maps(images)
 
     def __call__(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -34,12 +39,12 @@ class CachedNetwork:
     def _recalled(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
         keys = [hashlib.sha256(image.tobytes()).digest() for image in images]
         with closing(sqlite3.connect(self._file, timeout=60)) as store, store:
-            store.execute("CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, value BLOB)")
-            rows = [store.execute("SELECT value FROM features WHERE key = ?", [k]).fetchone() for k in keys]
+            store.execute("CREATE TABLE IF NOT EXISTS embeddings (key BLOB PRIMARY KEY, value BLOB)")
+            rows = [store.execute("SELECT value FROM embeddings WHERE key = ?", [k]).fetchone() for k in keys]
             if new := [index for index, row in enumerate(rows) if row is None]:
-                for index, features in zip(new, self._network(images[new]), strict=True):
-                    rows[index] = (features.tobytes(),)
+                for index, embeddings in zip(new, self._network(images[new]), strict=True):
+                    rows[index] = (embeddings.tobytes(),)
                 store.executemany(
-                    "INSERT OR REPLACE INTO features VALUES (?, ?)", [(keys[i], *rows[i]) for i in new]
+                    "INSERT OR REPLACE INTO embeddings VALUES (?, ?)", [(keys[i], *rows[i]) for i in new]
                 )
         return np.stack([np.frombuffer(row[0], np.float32) for row in rows])

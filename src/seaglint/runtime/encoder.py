@@ -1,4 +1,4 @@
-"""From chips to one network's features. Training, calibration and prediction all come through here."""
+"""From chips to one network's embeddings. Training, calibration and prediction all come through here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,12 +21,12 @@ class Encoder(Protocol):
     @property
     def size_px(self) -> int: ...
 
-    def take(self, chip: Chip, /) -> Any:
+    def preprocess(self, chip: Chip, /) -> Any:
         """What is kept of a chip until it is answered. This runs in the threads that read files."""
         ...
 
-    def __call__(self, taken: Sequence[Any], views: Sequence[int], /) -> NDArray[np.float32]:
-        """Features (chips, views, dimensions)."""
+    def __call__(self, inputs: Sequence[Any], views: Sequence[int], /) -> NDArray[np.float32]:
+        """Embeddings (chips, views, dimensions)."""
         ...
 
 
@@ -38,15 +38,15 @@ class HostEncoder:
     size_px: int
     turn: bool
 
-    def take(self, chip: Chip) -> Prepared:
+    def preprocess(self, chip: Chip) -> Prepared:
         return prepare(chip, self.size_px)
 
-    def __call__(self, taken: Sequence[Prepared], views: Sequence[int]) -> NDArray[np.float32]:
+    def __call__(self, inputs: Sequence[Prepared], views: Sequence[int]) -> NDArray[np.float32]:
         step, parts = max(1, self.network.batch_size // len(views)), []
-        for start in range(0, len(taken), step):
-            stacks = [make_views(one, views, self.turn) for one in taken[start : start + step]]
+        for start in range(0, len(inputs), step):
+            stacks = [make_views(one, views, self.turn) for one in inputs[start : start + step]]
             parts.append(self.network(np.concatenate(stacks)[:, None]))
-        return np.concatenate(parts).reshape(len(taken), len(views), -1)
+        return np.concatenate(parts).reshape(len(inputs), len(views), -1)
 
 
 def open_encoder(backbone: Backbone, turn: bool, device: str) -> Encoder:

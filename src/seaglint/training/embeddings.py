@@ -1,4 +1,4 @@
-"""Run a corpus through networks: each chip's views, then hardened copies of some."""
+"""Run a corpus through networks: each chip's views, then augmented samples of some."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from seaglint.chips.chip import Chip
 from seaglint.errors import SeaglintError
+from seaglint.openset.arrays import Blocks
 from seaglint.progress import track
 from seaglint.readers.chip import read_chip
 from seaglint.runtime.backbone import Backbone
@@ -63,7 +64,7 @@ def sample_chip(dataset: ChipDataset, take: Sample, size_px: int, turn: bool) ->
 
 @dataclass(frozen=True)
 class Extraction:
-    """One network's features of any chips of a corpus, by the path that prediction takes."""
+    """One network's embeddings of any chips of a corpus, by the path that prediction takes."""
 
     dataset: ChipDataset
     backbone: Backbone
@@ -74,20 +75,26 @@ class Extraction:
     def on(cls, dataset: ChipDataset, backbone: Backbone, turn: bool, device: str) -> Self:
         return cls(dataset, backbone, turn, open_encoder(backbone, turn, device))
 
+    @property
+    def blocks(self) -> Blocks:
+        return self.encoder.network.blocks
+
     def chip(self, take: Sample) -> Chip:
         return sample_chip(self.dataset, take, self.backbone.size_px, self.turn)
 
     def __call__(self, samples: Sequence[Sample], views: int, what: str) -> NDArray[np.float32]:
         """(takes, views, dimensions)"""
         encoder = self.encoder
-        taken = batches(
-            lambda take: encoder.take(self.chip(take)), samples, max(1, encoder.network.batch_size // views)
+        inputs = batches(
+            lambda take: encoder.preprocess(self.chip(take)),
+            samples,
+            max(1, encoder.network.batch_size // views),
         )
-        rows = (row for batch in taken for row in encoder(batch, range(views)))
-        features = np.stack(list(track(rows, what, len(samples))))
-        if not np.isfinite(features).all():
+        rows = (row for batch in inputs for row in encoder(batch, range(views)))
+        embeddings = np.stack(list(track(rows, what, len(samples))))
+        if not np.isfinite(embeddings).all():
             raise SeaglintError(
-                f"{self.backbone.name} gave features that are not finite. Check its weights, lower "
+                f"{self.backbone.name} gave embeddings that are not finite. Check its weights, lower "
                 "--learning-rate, or set SEAGLINT_PRECISION=f32."
             )
-        return features
+        return embeddings

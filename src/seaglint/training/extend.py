@@ -1,4 +1,4 @@
-"""Add chips and classes to a frozen-backbone model, from its stored features instead of its images."""
+"""Add chips and classes to a frozen-backbone model, from its stored embeddings instead of its images."""
 
 import hashlib
 from dataclasses import replace
@@ -26,12 +26,13 @@ def extend(base: Model, run: TrainingRun) -> Model:
     allowed = run.label_space.allowed(training_index.labels)
     fold, fitted = folds(training_index, allowed, run.seed), list[Fitted]()
     for member in base.members:
-        old = member.judge.anchors.bank
-        new = run.rows(run.extraction(member.backbone), chips, views)
-        features = np.concatenate([old.features(kept_rows), new])
-        # On the old grid, so that old features are not rounded again with each extension.
-        bank = old.holding(features)
-        fitted.append(cross_fit(run.recipe.method, features, training_index, allowed, fold, bank))
+        old = member.head.anchors.embeddings
+        extract = run.extraction(member.backbone)
+        new, config = run.rows(extract, chips, views), run.recipe.head_config(extract.blocks)
+        embeddings = np.concatenate([old.decode(kept_rows), new])
+        # On the old grid, so that old embeddings are not rounded again with each extension.
+        quantised = old.encode(embeddings)
+        fitted.append(cross_fit(config, embeddings, training_index, allowed, fold, quantised))
     both = f"{base.spec.data_fingerprint} {spec.data_fingerprint}".encode()
     notes = (
         base.spec.notes
@@ -48,7 +49,7 @@ def surviving_labels(old: TrainingIndex, digests: tuple[str, ...]) -> list[str]:
 
 
 def _merge(old: TrainingIndex, new: TrainingIndex) -> tuple[TrainingIndex, Indices]:
-    """The ledger of both, and the rows of the old bank that it keeps."""
+    """The training index of both, and the rows of the old embeddings that it keeps."""
     found = [*old.groups.tolist(), *(new.groups + old.groups.max() + 1).tolist()]
     both = TrainingIndex(
         old.names + new.names,

@@ -1,4 +1,4 @@
-"""From features to a member and its held-out answers: no network, no images."""
+"""From embeddings to a member and its held-out answers: no network, no images."""
 
 from dataclasses import dataclass
 
@@ -7,12 +7,13 @@ from numpy.typing import NDArray
 
 from seaglint.chips.splits import ALWAYS_FIT, stratified_group_split
 from seaglint.errors import SeaglintError
-from seaglint.model.parts import COPY, Calibration, TrainingIndex, ViewOutputs
-from seaglint.openset.arrays import Allowed, Features, Indices, labelled
-from seaglint.openset.bank import Bank
+from seaglint.model.parts import AUGMENTED, Calibration, TrainingIndex, ViewOutputs
+from seaglint.openset.anchors import QuantisedEmbeddings
+from seaglint.openset.arrays import Allowed, Embeddings, Indices, labelled
 from seaglint.openset.fusion import Fusion
-from seaglint.openset.head import Method, OpenSetHead, RawScores, TrainingRows
+from seaglint.openset.head import OpenSetHead, RawScores
 from seaglint.openset.linear import LinearHead
+from seaglint.openset.training_data import HeadConfig, TrainingRows
 from seaglint.progress import track
 from seaglint.runtime.cores import blas_within_cores
 
@@ -24,7 +25,7 @@ FIT, VALIDATION, CALIBRATION = range(3)
 
 @dataclass(frozen=True)
 class Fitted:
-    judge: OpenSetHead
+    head: OpenSetHead
     fusion: Fusion
     calibration: Calibration
     validation: Calibration | None = None
@@ -35,12 +36,12 @@ def folds(training_index: TrainingIndex, allowed: Allowed, seed: int) -> Indices
     """Each chip's fold. Corrections have one too, so that they never help to answer their own group."""
     labels = np.unique(training_index.labels, return_inverse=True)[1]
     fold = stratified_group_split(labels, training_index.groups, [1] * FOLDS, seed)
-    for place in range(allowed.shape[1]):
-        own = fold[labelled(allowed) & allowed[:, place]]
+    for index in range(allowed.shape[1]):
+        own = fold[labelled(allowed) & allowed[:, index]]
         # Groups that mix classes can leave all of a small class in one fold, whose refit would lack it.
         if len(set(own)) == 1:
             fold[
-                np.isin(training_index.groups, training_index.groups[labelled(allowed) & allowed[:, place]])
+                np.isin(training_index.groups, training_index.groups[labelled(allowed) & allowed[:, index]])
             ] = ALWAYS_FIT
     _need((fold != ALWAYS_FIT) & labelled(allowed) & ~training_index.corrections)
     return fold
@@ -68,60 +69,67 @@ def train_val_cal_split(training_index: TrainingIndex, allowed: Allowed, seed: i
 
 @blas_within_cores()
 def cross_fit(
-    method: Method,
-    features: Features,
+    config: HeadConfig,
+    embeddings: Embeddings,
     training_index: TrainingIndex,
     allowed: Allowed,
     fold: Indices,
-    bank: Bank | None = None,
+    quantised: QuantisedEmbeddings | None = None,
 ) -> Fitted:
     """For a frozen backbone: every chip is answered by a head refitted without its fold."""
-    bank, training_rows = bank or Bank.of(features), _training_rows(training_index, allowed)
+    quantised, training_rows = (
+        quantised or QuantisedEmbeddings.of(embeddings),
+        _training_rows(training_index, allowed),
+    )
     views = int(training_index.row_views.max()) + 1
-    asked = (training_index.row_views != COPY) & ~training_index.corrections[training_index.row_chips]
+    asked = (training_index.row_views != AUGMENTED) & ~training_index.corrections[training_index.row_chips]
     row_folds = fold[training_index.row_chips]
     numbers = sorted(set(row_folds[asked]) - {ALWAYS_FIT})
     rows, answers = [], []
     for number in track(numbers, "Calibrating", len(numbers)):
         rows.append(np.flatnonzero(asked & (row_folds == number)))
-        judge = OpenSetHead.fit(method, bank, training_rows.where(row_folds[training_rows.rows] != number))
-        answers.append(judge(features[rows[-1]]))
-    evidence, row_chips = RawScores.join(answers), training_index.row_chips[np.concatenate(rows)]
-    fusion = Fusion.fit(method.scores, evidence, allowed[row_chips])
+        head = OpenSetHead.fit(
+            config, quantised, training_rows.where(row_folds[training_rows.rows] != number)
+        )
+        answers.append(head(embeddings[rows[-1]]))
+    raw, row_chips = RawScores.join(answers), training_index.row_chips[np.concatenate(rows)]
+    fusion = Fusion.fit(config.scores, raw, allowed[row_chips])
     chips = row_chips[::views]
-    calibration = _of_named(chips, allowed, ViewOutputs.of(fusion, evidence, views))
-    return Fitted(OpenSetHead.fit(method, bank, training_rows), fusion, calibration)
+    calibration = _of_named(chips, allowed, ViewOutputs.of(fusion, raw, views))
+    return Fitted(OpenSetHead.fit(config, quantised, training_rows), fusion, calibration)
 
 
 @blas_within_cores()
 def split_fit(
-    method: Method,
+    config: HeadConfig,
     layer: LinearHead,
-    features: Features,
+    embeddings: Embeddings,
     held_out: NDArray[np.float32],
     training_index: TrainingIndex,
     allowed: Allowed,
     part: Indices,
 ) -> Fitted:
     """For a fine-tuned backbone. `held_out` is (chips not fitted, views, dimensions)."""
-    judge = OpenSetHead.fit(method, Bank.of(features), _training_rows(training_index, allowed), layer)
+    head = OpenSetHead.fit(
+        config, QuantisedEmbeddings.of(embeddings), _training_rows(training_index, allowed), layer
+    )
     chips, views = np.flatnonzero(part != FIT), held_out.shape[1]
     validating = part[chips] == VALIDATION
-    validation = judge(np.concatenate(held_out[validating]))
-    fusion = Fusion.fit(method.scores, validation, allowed[chips[validating]].repeat(views, 0))
+    validation = head(np.concatenate(held_out[validating]))
+    fusion = Fusion.fit(config.scores, validation, allowed[chips[validating]].repeat(views, 0))
 
-    def answers(side: NDArray[np.bool_], evidence: RawScores) -> Calibration:
-        return _of_named(chips[side], allowed, ViewOutputs.of(fusion, evidence, views))
+    def answers(side: NDArray[np.bool_], raw: RawScores) -> Calibration:
+        return _of_named(chips[side], allowed, ViewOutputs.of(fusion, raw, views))
 
-    calibration = answers(~validating, judge(np.concatenate(held_out[~validating])))
-    return Fitted(judge, fusion, calibration, answers(validating, validation))
+    calibration = answers(~validating, head(np.concatenate(held_out[~validating])))
+    return Fitted(head, fusion, calibration, answers(validating, validation))
 
 
-def _of_named(chips: Indices, allowed: Allowed, opinion: ViewOutputs) -> Calibration:
+def _of_named(chips: Indices, allowed: Allowed, outputs: ViewOutputs) -> Calibration:
     """Chips that only say what they are not cannot calibrate."""
     named = labelled(allowed[chips])
     labels = allowed[chips[named]].argmax(1)
-    return Calibration(chips[named], labels, opinion.where(named))
+    return Calibration(chips[named], labels, outputs.where(named))
 
 
 def _training_rows(training_index: TrainingIndex, allowed: Allowed) -> TrainingRows:

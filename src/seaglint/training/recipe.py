@@ -19,7 +19,9 @@ from pydantic import (
 
 from seaglint.chips.views import MAX_VIEWS
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.openset.head import HeadName, Method, ScoreName
+from seaglint.openset.arrays import Blocks
+from seaglint.openset.scores import SCORES
+from seaglint.openset.training_data import HeadConfig, HeadName
 from seaglint.outputs import PathLike
 from seaglint.runtime.backbone import Pooling
 
@@ -45,7 +47,7 @@ class Recipe(BaseModel):
     copies: int = Field(ge=0, le=1_000_000)
 
     head: HeadName
-    scores: dict[ScoreName, Annotated[float, Field(gt=0)]] = Field(min_length=1)
+    scores: dict[str, Annotated[float, Field(gt=0)]] = Field(min_length=1)
     react_percentile: float = Field(gt=1, le=100)
 
     epochs: int = Field(ge=0)
@@ -79,6 +81,13 @@ class Recipe(BaseModel):
             return _plain_keys(value)
         return _plain(value) if isinstance(value, str) else value
 
+    @field_validator("scores")
+    @classmethod
+    def _registered(cls, scores: dict[str, float]) -> dict[str, float]:
+        if unknown := scores.keys() - SCORES.keys():
+            raise ValueError(f'no score "{min(unknown)}". Use {", ".join(SCORES)}')
+        return scores
+
     @model_validator(mode="after")
     def _members_differ(self) -> Self:
         if self.frozen and self.members > len(self.backbone) and self.weights != "random":
@@ -94,9 +103,8 @@ class Recipe(BaseModel):
         """Whether views and copies may be turned. The eight orientations need both."""
         return self.rotation and self.flips
 
-    @property
-    def method(self) -> Method:
-        return Method(self.head, self.scores, self.react_percentile)
+    def head_config(self, blocks: Blocks) -> HeadConfig:
+        return HeadConfig(blocks, self.head, self.scores, self.react_percentile)
 
     @property
     def member_backbones(self) -> list[str]:

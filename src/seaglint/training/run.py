@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seaglint.chips.prepare import prepare
-from seaglint.model.parts import COPY, TrainingIndex
+from seaglint.model.parts import AUGMENTED, TrainingIndex
 from seaglint.model.spec import Preparation, Spec
-from seaglint.openset.arrays import Allowed, Features, Indices
+from seaglint.openset.arrays import Allowed, Embeddings, Indices
 from seaglint.outputs import cache_folder
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.pipeline import ahead
@@ -77,7 +77,7 @@ class TrainingRun:
         return plan_copies(self.dataset, chips, self.label_space, self.recipe.copies, self.seed)
 
     def training_index(self, chips: Sequence[int] = (), views: int = 1) -> TrainingIndex:
-        """The ledger whose rows are the views of each of `chips`, then their copies."""
+        """The training index whose rows are the views of each of `chips`, then their copies."""
         examples, copies = self.dataset.examples, [take.chip for take in self.copies(chips)]
         return TrainingIndex(
             # The folders above would tell whoever gets the model about this machine.
@@ -88,14 +88,14 @@ class TrainingRun:
             groups=self.dataset.groups,
             corrections=np.array([ticked(example, "correction") for example in examples]),
             row_chips=np.array([*np.repeat(chips, views), *copies], np.intp),
-            row_views=np.array([*range(views)] * len(chips) + [COPY] * len(copies), np.intp),
+            row_views=np.array([*range(views)] * len(chips) + [AUGMENTED] * len(copies), np.intp),
         )
 
-    def rows(self, extract: Extraction, chips: Sequence[int], views: int) -> Features:
-        """The features of the rows of `ledger(chips, views)`."""
+    def rows(self, extract: Extraction, chips: Sequence[int], views: int) -> Embeddings:
+        """The embeddings of the rows of `training_index(chips, views)`."""
         parts = [extract([Sample(chip) for chip in chips], views, "Describing chips")]
         if copies := self.copies(chips):
-            parts.append(extract(copies, 1, "Describing hardened copies"))
+            parts.append(extract(copies, 1, "Describing augmented samples"))
         return np.concatenate([part.reshape(-1, part.shape[2]) for part in parts])
 
     def extraction(self, backbone: Backbone) -> Extraction:

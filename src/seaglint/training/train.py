@@ -34,12 +34,12 @@ def train(run: TrainingRun) -> Model:
         if len(backbones) > 1:
             log.info("Member %d of %d.", number + 1, len(backbones))
         extract = run.extraction(backbone)
-        features = run.rows(extract, chips, views)
+        embeddings, config = run.rows(extract, chips, views), recipe.head_config(extract.blocks)
         if recipe.frozen:
-            fitted.append(cross_fit(recipe.method, features, training_index, allowed, part))
+            fitted.append(cross_fit(config, embeddings, training_index, allowed, part))
         else:
             asked, layer = extract([*map(Sample, held_out)], recipe.views, "Calibrating"), tuned[number].layer
-            fitted.append(split_fit(recipe.method, layer, features, asked, training_index, allowed, part))
+            fitted.append(split_fit(config, layer, embeddings, asked, training_index, allowed, part))
     return assemble(run.spec(), backbones, fitted, training_index)
 
 
@@ -49,7 +49,7 @@ def assemble(
     fitted: Sequence[Fitted],
     training_index: TrainingIndex,
 ) -> Model:
-    members = tuple(Member(b, one.judge, one.fusion) for b, one in zip(backbones, fitted, strict=True))
+    members = tuple(Member(b, one.head, one.fusion) for b, one in zip(backbones, fitted, strict=True))
     model = Model(spec, members, training_index, _together([one.calibration for one in fitted]))
     if not spec.recipe["early_exit"]:
         return model
@@ -61,4 +61,4 @@ def assemble(
 
 
 def _together(members: Sequence[Calibration]) -> Calibration:
-    return replace(members[0], opinion=ViewOutputs.together([member.opinion for member in members]))
+    return replace(members[0], outputs=ViewOutputs.together([member.outputs for member in members]))

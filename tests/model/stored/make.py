@@ -4,18 +4,17 @@ import json
 import os
 import tempfile
 from pathlib import Path
-from typing import get_args
 
 import seaglint
 from seaglint.model.spec import FORMAT_VERSION
-from seaglint.openset.head import ScoreName
+from seaglint.openset.scores import SCORES
 from seaglint.simulate.chips import write_chips
 
 if __name__ == "__main__":
     folder, classes = Path(__file__).parent / f"format-{FORMAT_VERSION}", ("oil", "wind_farms")
     with tempfile.TemporaryDirectory() as chips:
         write_chips(chips, 12, classes=classes, size_px=48)
-        every_score = dict.fromkeys(get_args(ScoreName), 1)
+        every_score = dict.fromkeys(SCORES, 1)
         tiny = {"backbone": "test_vit", "weights": "random", "size": 32, "copies": 8, "views": 10}
         seaglint.train(chips, folder / "model", scores=every_score, **tiny)
     write_chips(folder / "simulated", 1, unknown=1, classes=classes, size_px=48, seed=1)

@@ -51,14 +51,14 @@ def check_onnx(
 
 
 def _by_the_model(model: Model, views: int, images: Images) -> tuple[NDArray[np.float32], ...]:
-    features = []
+    embeddings = []
     for backbone in (member.backbone for member in model.members):
         network = TorchNetwork(backbone, torch.device("cpu"), full_precision=True)
         shown = (
             make_views(image[0], range(views), model.spec.turn_views) for image in images[backbone.size_px]
         )
-        features.append(np.stack([network(stack[:, None]) for stack in shown]))
-    return model.opinion(features).verdict(views)
+        embeddings.append(np.stack([network(stack[:, None]) for stack in shown]))
+    return model.outputs(embeddings).verdict(views)
 
 
 def _by_the_graph(file: Path, images: Images, count: int, at_once: int) -> dict[str, NDArray[Any]]:

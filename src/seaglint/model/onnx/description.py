@@ -60,8 +60,10 @@ def describe(model: Model, views: int, threshold: ConformalThreshold) -> dict[st
             for size in sizes_px(model)
         ],
         "outputs": [
-            _output("label", "int64", "A place in `labels`: unknown if score is below `threshold`, or NaN."),
-            _output("best_class", "int64", "The place in `classes` of the likeliest class."),
+            _output(
+                "label", "int64", "An index into `labels`: unknown if score is below `threshold`, or NaN."
+            ),
+            _output("best_class", "int64", "The index in `classes` of the likeliest class."),
             _output("confidence", "float32", "The probability of best_class."),
             _output("score", "float32", "High means known. NaN, which is no answer, if the input holds one."),
             _output("typicality", "float32", "The share of known chips that score as low as this or lower."),

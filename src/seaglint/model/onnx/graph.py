@@ -11,14 +11,14 @@ import onnx
 from numpy.typing import ArrayLike
 from onnx import compose, external_data_helper, helper, numpy_helper
 
+from seaglint.openset.onnx import Value
+
 OPSET, IR_VERSION = 17, 8
 """The first with layer normalisation, so that old runtimes can open the file too."""
 MAX_FILE_BYTES = 2 * 10**9
 """Protocol buffers end at 2 GiB. Past this, the weights go in a file of their own."""
 PAGE_BYTES = 4096
 TYPES = {"float32": onnx.TensorProto.FLOAT, "int64": onnx.TensorProto.INT64}
-Value = str
-"""The name of a tensor in the graph."""
 
 
 def data_file(file: Path) -> Path:
@@ -38,7 +38,6 @@ class Graph:
         self._constants: set[Value] = set()
 
     def __call__(self, operator: str, *inputs: Value | ArrayLike, **attributes: Any) -> Value:
-        """Add an operator, and give its result. Numbers and arrays become constants."""
         name = f"{operator}_{len(self._graph.node)}"
         values = [value if isinstance(value, Value) else self._constant(value) for value in inputs]
         outputs = [name, f"{name}_indices"] if operator == "TopK" else [name]

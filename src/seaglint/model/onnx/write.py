@@ -12,9 +12,9 @@ from seaglint.chips.views import View, crop_matrices
 from seaglint.errors import SeaglintError
 from seaglint.model.model import Model
 from seaglint.model.onnx.description import describe
-from seaglint.model.onnx.graph import OPSET, TYPES, Graph, Value
-from seaglint.model.onnx.member import opinion
+from seaglint.model.onnx.graph import OPSET, TYPES, Graph
 from seaglint.openset.conformal import ConformalThreshold
+from seaglint.openset.onnx import Value
 from seaglint.progress import log
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.torch.modules import build
@@ -32,14 +32,16 @@ def write_onnx(model: Model, views: int, threshold: ConformalThreshold, file: Pa
     chips = {entry["size_px"]: g.input(entry["name"], entry["shape"]) for entry in description["inputs"]}
     wanted = [View.numbered(number, model.spec.turn_views) for number in range(views)]
     shown = {size_px: _views(g, value, size_px, wanted) for size_px, value in chips.items()}
-    opinions = [
-        opinion(g, member, _features(g, member.backbone, shown[member.backbone.size_px], file.parent))
+    outputs = [
+        member.fusion.onnx(
+            g, member.head, _embeddings(g, member.backbone, shown[member.backbone.size_px], file.parent)
+        )
         for member in model.members
     ]
     probabilities, score = (
         g("ReduceMean", g("Reshape", g("Mean", *members), shape), axes=[1], keepdims=0)
         for members, shape in zip(
-            zip(*opinions, strict=True), ([-1, views, len(model.classes)], [-1, views]), strict=True
+            zip(*outputs, strict=True), ([-1, views, len(model.classes)], [-1, views]), strict=True
         )
     )
     # x - x is 0 unless x is not finite. A network can swallow a NaN, and would then name a class for it.
@@ -62,9 +64,9 @@ def _views(g: Graph, chips: Value, size_px: int, views: list[View]) -> Value:
             down, across = crop_matrices(size_px, crop)
             cropped = g("MatMul", g("MatMul", down, chips), across)
         pixels[crop] = g("Flatten", cropped)
-    places = np.arange(size_px**2).reshape(size_px, size_px)
+    indices = np.arange(size_px**2).reshape(size_px, size_px)
     turned = [
-        g("Gather", pixels[view.crop], view.orient(places).ravel(), axis=1)
+        g("Gather", pixels[view.crop], view.orient(indices).ravel(), axis=1)
         if view.quarters or view.mirrored
         else pixels[view.crop]
         for view in views
@@ -72,7 +74,7 @@ def _views(g: Graph, chips: Value, size_px: int, views: list[View]) -> Value:
     return g("Reshape", g("Concat", *turned, axis=1), [-1, 1, size_px, size_px])
 
 
-def _features(g: Graph, backbone: Backbone, images: Value, folder: Path) -> Value:
+def _embeddings(g: Graph, backbone: Backbone, images: Value, folder: Path) -> Value:
     """Each network is traced alone and on two images, so that views and members add nothing to the trace."""
     log.info("Converting %s.", backbone.name)
     limit_threads()
@@ -88,8 +90,8 @@ def _features(g: Graph, backbone: Backbone, images: Value, folder: Path) -> Valu
                 (example,),
                 str(file),
                 input_names=["images"],
-                output_names=["features"],
-                dynamic_axes={"images": {0: "rows"}, "features": {0: "rows"}},
+                output_names=["embeddings"],
+                dynamic_axes={"images": {0: "rows"}, "embeddings": {0: "rows"}},
                 opset_version=OPSET,
                 dynamo=False,
             )

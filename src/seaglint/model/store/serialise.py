@@ -1,46 +1,21 @@
-"""Frozen values to named arrays and a JSON outline, and back. Only the types listed here are ever built.
-
-Type and field names are part of the model format: renaming one needs a migration.
-"""
+"""Frozen values to named arrays and a JSON outline, and back. Only types marked `@stored` are ever built."""
 
 import json
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
-from seaglint.model.parts import Calibration, TrainingIndex, ViewOutputs
-from seaglint.openset.bank import Anchors, Bank
-from seaglint.openset.early_exit import Exit, Stage
-from seaglint.openset.fusion import Fusion
-from seaglint.openset.head import OpenSetHead
-from seaglint.openset.kernel import KernelHead
-from seaglint.openset.linear import LinearHead
-from seaglint.openset.scores import Distance, Mahalanobis, NearestNeighbour, ReactEnergy
+from seaglint.stored import BY_TAG, BY_TYPE
 
-_TYPES: dict[str, Any] = {
-    "Anchors": Anchors,
-    "Bank": Bank,
-    "Calibration": Calibration,
-    "Distance": Distance,
-    "Exit": Exit,
-    "Fusion": Fusion,
-    "Judge": OpenSetHead,
-    "KernelHead": KernelHead,
-    "Ledger": TrainingIndex,
-    "LinearHead": LinearHead,
-    "Mahalanobis": Mahalanobis,
-    "NearestNeighbour": NearestNeighbour,
-    "Opinion": ViewOutputs,
-    "ReactEnergy": ReactEnergy,
-    "Stage": Stage,
-}
-_TAGS = {kind: tag for tag, kind in _TYPES.items()}
 MAX_INFLATED_BYTES = 2**33
+
+
+class UnknownPartError(Exception):
+    """A score or type from outside the package, which the program has not imported."""
 
 
 def pack(root: Mapping[str, Any]) -> bytes:
@@ -48,22 +23,24 @@ def pack(root: Mapping[str, Any]) -> bytes:
     arrays: dict[str, NDArray[Any]] = {}
     met: dict[int, str] = {}
 
-    def outline(value: Any, place: str) -> Any:
+    def outline(value: Any, path: str) -> Any:
         if isinstance(value, np.ndarray):
-            if value.dtype == np.int8:  # Feature codes: most of a model, and half as large deflated.
-                arrays[place] = _deflate(value.tobytes())
+            if value.dtype == np.int8:  # Quantised embeddings: most of a model, and half as large deflated.
+                arrays[path] = _deflate(value.tobytes())
                 return {"codes": list(value.shape)}
-            arrays[place] = np.ascontiguousarray(value)
-            return {"array": place}
-        if type(value) in _TAGS:
-            if (first := met.setdefault(id(value), place)) != place:
+            arrays[path] = np.ascontiguousarray(value)
+            return {"array": path}
+        if entry := BY_TYPE.get(type(value)):
+            if (first := met.setdefault(id(value), path)) != path:
                 return {"same": first}
-            parts = {part.name: getattr(value, part.name) for part in fields(value)}
-            return {"type": _TAGS[type(value)], **outline(parts, place)}
+            parts = {key: getattr(value, name) for name, key in entry.keys.items()}
+            return {"type": entry.tag, **outline(parts, path)}
         if isinstance(value, Mapping):
-            return {"fields": {name: outline(part, f"{place}/{name}") for name, part in value.items()}}
+            return {"fields": {name: outline(part, f"{path}/{name}") for name, part in value.items()}}
         if isinstance(value, tuple):
-            return [outline(part, f"{place}/{index}") for index, part in enumerate(value)]
+            return [outline(part, f"{path}/{index}") for index, part in enumerate(value)]
+        if not (value is None or isinstance(value, str | int | float)):
+            raise TypeError(f"{type(value).__name__} cannot be saved with a model. Mark it with @stored.")
         return value
 
     arrays["outline"] = _deflate(json.dumps(outline(root, "")).encode())
@@ -71,27 +48,30 @@ def pack(root: Mapping[str, Any]) -> bytes:
 
 
 def construct(tag: str, parts: dict[str, Any]) -> Any:
-    return _TYPES[tag](**parts)
+    if tag not in BY_TAG:
+        raise UnknownPartError(tag)
+    names = {key: name for name, key in BY_TAG[tag].keys.items()}
+    return BY_TAG[tag].kind(**{names[key]: part for key, part in parts.items()})
 
 
 def unpack(content: bytes, construct: Callable[[str, dict[str, Any]], Any] = construct) -> dict[str, Any]:
     arrays = load(content)
     built: dict[str, Any] = {}
 
-    def build(node: Any, place: str) -> Any:
+    def build(node: Any, path: str) -> Any:
         if isinstance(node, list):
-            return tuple(build(part, f"{place}/{index}") for index, part in enumerate(node))
+            return tuple(build(part, f"{path}/{index}") for index, part in enumerate(node))
         if not isinstance(node, dict):
             return node
         if "codes" in node:
-            return np.frombuffer(_inflate(arrays[place]), np.int8).reshape(node["codes"])
+            return np.frombuffer(_inflate(arrays[path]), np.int8).reshape(node["codes"])
         if "array" in node:
             return arrays[node["array"]]
         if "same" in node:
             return built[node["same"]]
-        parts = {name: build(part, f"{place}/{name}") for name, part in node["fields"].items()}
-        built[place] = construct(node["type"], parts) if "type" in node else parts
-        return built[place]
+        parts = {name: build(part, f"{path}/{name}") for name, part in node["fields"].items()}
+        built[path] = construct(node["type"], parts) if "type" in node else parts
+        return built[path]
 
     return dict(build(json.loads(_inflate(arrays["outline"])), ""))
 

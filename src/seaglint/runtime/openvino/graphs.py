@@ -13,12 +13,13 @@ from seaglint.progress import log
 from seaglint.runtime.backbone import Backbone
 
 GRAPH = "network.xml"
+MAP = "map of "
+"""A graph's outputs are named for the embedding's blocks. Those that start so are patch maps."""
 CACHE_BYTES = 4 * 2**30
-Settings = dict[str, str | int | bool]
 
 
 def float_graph(backbone: Backbone) -> Any:
-    return cached(f"{backbone.key}-maps", lambda: _convert(backbone))
+    return cached(backbone.cache_key, lambda: _convert(backbone))
 
 
 def cached(name: str, make: Callable[[], Any]) -> Any:
@@ -41,25 +42,27 @@ def cached(name: str, make: Callable[[], Any]) -> Any:
     return graph
 
 
-def compile_graph(graph: Any, settings: Settings) -> Any:
-    return ov.Core().compile_model(graph, "CPU", settings)
-
-
 def _convert(backbone: Backbone) -> Any:
     import torch
 
-    from seaglint.runtime.torch.modules import WithMaps, build
+    from seaglint.runtime.torch.modules import Flattened, build
 
     log.info("Compiling %s for this CPU, once.", backbone.name)
-    module, shape = WithMaps(build(backbone)).eval(), [1, 1, backbone.size_px, backbone.size_px]
+    extractor, shape = build(backbone), [1, 1, backbone.size_px, backbone.size_px]
     with warnings.catch_warnings(action="ignore"):  # The tracer warns about shapes, which are fixed here.
         try:
-            return ov.convert_model(module, example_input=torch.zeros(shape), input=shape)
+            graph = ov.convert_model(
+                Flattened(extractor).eval(), example_input=torch.zeros(shape), input=shape
+            )
         except Exception as error:
             raise SeaglintError(
                 f"{backbone.name} could not be compiled at {backbone.size_px} px ({type(error).__name__}). "
                 "Try another --size, or --device torch-cpu."
             ) from error
+    blocks, maps = extractor.parts(torch.zeros(shape))
+    for output, name in zip(graph.outputs, [*blocks, *(MAP + name for name in maps)], strict=True):
+        output.set_names({name})
+    return graph
 
 
 def _prune(root: Path) -> None:

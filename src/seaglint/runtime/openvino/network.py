@@ -1,16 +1,16 @@
 """Run a graph in OpenVINO: the CPU path."""
 
 import threading
-from collections.abc import Callable
-from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import openvino as ov
 from numpy.typing import NDArray
 
+from seaglint.openset.arrays import Embeddings
+from seaglint.runtime.backbone import PatchMaps, lay_out
 from seaglint.runtime.cores import usable_cores
-from seaglint.runtime.openvino.graphs import Settings, compile_graph
+from seaglint.runtime.openvino.graphs import MAP
 
 IMAGES_PER_STREAM = 32
 
@@ -21,24 +21,40 @@ def has_bf16() -> bool:
 
 class OpenVinoNetwork:
     """One image to each stream, and one stream to each core: that fills the cores best, and no answer
-    depends on its batch. The graph is compiled when first used, which a plain chip may never ask for.
+    depends on its batch. The graph is compiled when first used, and with its patch maps only if asked.
     """
 
-    def __init__(
-        self, compile_with: Callable[[Settings], Any], full_precision: bool, cores: int | None = None
-    ) -> None:
-        self._compile_with, self._cores = compile_with, cores or usable_cores()
+    def __init__(self, graph: Any, full_precision: bool = False, cores: int | None = None) -> None:
+        self._graph, self._cores = graph, cores or usable_cores()
+        self._shapes = {output.any_name: tuple(output.shape)[1:] for output in graph.outputs}
+        self.blocks = lay_out({n: shape[0] for n, shape in self._shapes.items() if not n.startswith(MAP)})
         self.precision = "bf16" if not full_precision and has_bf16() else "f32"
         self.batch_size = IMAGES_PER_STREAM * min(self._cores, 16)
+        self._queues: dict[tuple[str, ...], Any] = {}
         self._lock = threading.Lock()
 
-    @classmethod
-    def of(cls, graph: Any, full_precision: bool = False, cores: int | None = None) -> Self:
-        return cls(partial(compile_graph, graph), full_precision, cores)
+    def __call__(self, images: NDArray[np.float32]) -> Embeddings:
+        return np.hstack([*self._run(images, tuple(self.blocks)).values()])
 
-    @cached_property
-    def _queue(self) -> Any:
-        settings: Settings = {
+    def with_maps(self, images: NDArray[np.float32]) -> tuple[Embeddings, PatchMaps]:
+        outputs = self._run(images, tuple(self._shapes))
+        embeddings = np.hstack([outputs.pop(name) for name in self.blocks])
+        return embeddings, {name.removeprefix(MAP): one for name, one in outputs.items()}
+
+    def _run(self, images: NDArray[np.float32], names: tuple[str, ...]) -> dict[str, NDArray[np.float32]]:
+        outputs = {name: np.empty((len(images), *self._shapes[name]), np.float32) for name in names}
+        with self._lock:
+            if names not in self._queues:
+                self._queues[names] = self._compile(names)
+            try:
+                for image, *rows in zip(images, *outputs.values(), strict=True):
+                    self._queues[names].start_async(image[None], rows)
+            finally:
+                self._queues[names].wait_all()
+        return outputs
+
+    def _compile(self, names: tuple[str, ...]) -> Any:
+        settings = {
             "PERFORMANCE_HINT": "THROUGHPUT",
             "INFERENCE_PRECISION_HINT": self.precision,
             "INFERENCE_NUM_THREADS": self._cores,
@@ -46,26 +62,10 @@ class OpenVinoNetwork:
             # Pinned threads would pile onto the same cores when two jobs share a machine.
             "ENABLE_CPU_PINNING": False,
         }
-        queue = ov.AsyncInferQueue(self._compile_with(settings), 2 * self._cores)
+        graph = ov.Model([self._graph.output(name).node for name in names], self._graph.get_parameters())
+        queue = ov.AsyncInferQueue(ov.Core().compile_model(graph, "CPU", settings), 2 * self._cores)
         queue.set_callback(_keep)
         return queue
-
-    def __call__(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
-        return self._run(images, 1)[0]
-
-    def with_maps(self, images: NDArray[np.float32]) -> list[NDArray[np.float32]]:
-        return self._run(images, None)
-
-    def _run(self, images: NDArray[np.float32], wanted: int | None) -> list[NDArray[np.float32]]:
-        with self._lock:
-            shapes = [tuple(output.shape)[1:] for output in self._queue[0].model_outputs[:wanted]]
-            outputs = [np.empty((len(images), *shape), np.float32) for shape in shapes]
-            try:
-                for image, *rows in zip(images, *outputs, strict=True):
-                    self._queue.start_async(image[None], rows)
-            finally:
-                self._queue.wait_all()
-        return outputs
 
 
 def _keep(request: Any, rows: list[NDArray[np.float32]]) -> None:

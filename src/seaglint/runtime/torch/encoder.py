@@ -13,39 +13,39 @@ from seaglint.chips.prepare import LIMIT, MIN_CONTRAST, NEUTRAL, PERCENTILES, SP
 from seaglint.chips.views import View, crop_matrices
 from seaglint.runtime.torch.network import TorchNetwork
 
-Taken = NDArray[np.float32]
+Resized = NDArray[np.float32]
 """A chip's amplitude at the network's size. Masked pixels are infinite, so that they sort last."""
 
 
 class DeviceEncoder:
-    """From chips to the features of their views. All that comes before the network is in f32."""
+    """From chips to the embeddings of their views. All that comes before the network is in f32."""
 
     def __init__(self, network: TorchNetwork, size_px: int, turn: bool) -> None:
         self.network, self.size_px, self._turn = network, size_px, turn
         self._shares = network.upload(np.array(PERCENTILES, np.float32) / np.float32(100))
         self._matrices: dict[int, list[Tensor]] = {}
 
-    def take(self, chip: Chip) -> Taken:
+    def preprocess(self, chip: Chip) -> Resized:
         """The part for a reader thread: chips differ in size, and may be far larger than the network's."""
         small = shrink(chip, self.size_px)
         return np.where(small.valid, small.amplitude, np.float32(np.inf))
 
-    def __call__(self, taken: Sequence[Taken], views: Sequence[int]) -> NDArray[np.float32]:
-        """Features (chips, views, D) of those view numbers."""
+    def __call__(self, inputs: Sequence[Resized], views: Sequence[int]) -> NDArray[np.float32]:
+        """Embeddings (chips, views, D) of those view numbers."""
         wanted = [View.numbered(number, self._turn) for number in views]
-        features = self.network.run(len(taken) * len(wanted), partial(self._batch, taken, wanted))
-        return features.reshape(len(taken), len(wanted), features.shape[1])
+        embeddings = self.network.run(len(inputs) * len(wanted), partial(self._batch, inputs, wanted))
+        return embeddings.reshape(len(inputs), len(wanted), embeddings.shape[1])
 
-    def _batch(self, taken: Sequence[Taken], views: list[View], start: int, stop: int) -> Tensor:
+    def _batch(self, inputs: Sequence[Resized], views: list[View], start: int, stop: int) -> Tensor:
         """Images `start` to `stop` of the list that runs through each chip's views in turn."""
         each = len(views)
         first, skipped = divmod(start, each)
-        prepared = self._stretch(self.network.upload(np.stack(taken[first : -(-stop // each)])))
+        prepared = self._stretch(self.network.upload(np.stack(inputs[first : -(-stop // each)])))
         batch = prepared.new_empty((stop - start, 1, self.size_px, self.size_px))
         crop, cropped = 0, prepared
         for offset in range(min(each, len(batch))):
-            chip, place = divmod(skipped + offset, each)
-            view, slots = views[place], batch[offset::each, 0]
+            chip, index = divmod(skipped + offset, each)
+            view, slots = views[index], batch[offset::each, 0]
             if view.crop != crop:
                 crop, cropped = view.crop, self._crop(prepared, view.crop)
             turned = cropped[chip : chip + len(slots)].rot90(view.quarters, (1, 2))

@@ -1,4 +1,4 @@
-"""timm architectures as torch modules that take one channel and give one feature vector."""
+"""timm architectures as torch modules that take one channel and give one embedding."""
 
 import math
 from contextlib import ExitStack
@@ -12,73 +12,70 @@ from torch import Tensor, nn
 from torch.nn.modules.module import register_module_module_registration_hook
 
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.runtime.backbone import Backbone, Pooling
+from seaglint.runtime.backbone import Backbone, Pooling, pooled_layers
 from seaglint.runtime.weights import Weights
-
-TEXTURE_DEPTH, SHAPE_DEPTH = 0.55, 0.75
-"""Where in the network the two earlier layers lie: blocks 7 and 9 of a 12-block transformer."""
 
 
 class Extractor(nn.Module):
-    """Prepared images (N, 1, H, W) to features (N, D).
-
-    With `layers` pooling the features are, in order: the penultimate vector, the last layer's strongest
-    patch, the mean of an earlier layer, and the summary of a middle layer.
-    """
+    """Prepared images (N, 1, H, W) to embeddings (N, D)."""
 
     def __init__(self, trunk: Any, pooling: Pooling) -> None:
         super().__init__()
         self.trunk = trunk
-        self.layers: list[int] = []
-        if pooling == "layers" and hasattr(trunk, "forward_intermediates"):
-            last = len(trunk.feature_info) - 1
-            self.layers = [int(TEXTURE_DEPTH * last), int(SHAPE_DEPTH * last), last]
+        layered = pooling == "layers" and hasattr(trunk, "forward_intermediates")
+        self.layers = pooled_layers(len(trunk.feature_info)) if layered else []
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.with_maps(images)[0]
+        return torch.cat([*self.parts(images)[0].values()], 1)
 
-    def with_maps(self, images: Tensor) -> tuple[Tensor, ...]:
-        """The features, then the patch maps (N, C, h, w) that they were pooled from, the deepest first."""
+    def parts(self, images: Tensor) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        """The embedding's blocks, and the patch maps."""
         trunk = self.trunk
         if not self.layers:
             final = trunk.forward_features(images)
-            return trunk.forward_head(final, pre_logits=True), *_as_map(trunk, final)
+            pooled, last = trunk.forward_head(final, pre_logits=True), _as_map(trunk, final)
+            usable = last is not None and last.shape[1] == pooled.shape[1]
+            return {"penultimate": pooled}, {"penultimate": last} if usable else {}
         tokens = isinstance(trunk, timm.models.VisionTransformer) and trunk.cls_token is not None
         options = {"return_prefix_tokens": True} if tokens else {}
         wanted = sorted(set(self.layers))
         final, found = trunk.forward_intermediates(images, indices=wanted, norm=True, **options)
-        middle, earlier, last = (found[wanted.index(layer)] for layer in self.layers)
-        # Middle layers keep the texture that the last has learned to ignore.
-        texture = middle[1][:, 0] if tokens else middle.mean((2, 3))
-        maps = [layer[0] if tokens else layer for layer in (last, earlier, middle)]
-        shape = maps[1].mean((2, 3))
-        # A slick is a small part of a chip: an average would drown it.
-        strongest = maps[0].amax((2, 3))
-        return torch.cat([trunk.forward_head(final, pre_logits=True), strongest, shape, texture], 1), *maps
+        layers = [found[wanted.index(layer)] for layer in self.layers]
+        middle, earlier, last = (layer[0] if tokens else layer for layer in layers)
+        blocks = {
+            "penultimate": trunk.forward_head(final, pre_logits=True),
+            # A slick is a small part of a chip: an average would drown it.
+            "strongest": last.amax((2, 3)),
+            "shape": earlier.mean((2, 3)),
+            # Middle layers keep the texture that the last has learned to ignore.
+            "texture": layers[0][1][:, 0] if tokens else middle.mean((2, 3)),
+        }
+        deepest = "penultimate" if blocks["penultimate"].shape[1] == last.shape[1] else "strongest"
+        return blocks, {deepest: last, "shape": earlier, "texture": middle}
 
 
-class WithMaps(nn.Module):
-    """An extractor with its maps as further outputs, so that one compiled graph also serves heat maps."""
+class Flattened(nn.Module):
+    """An extractor's blocks and then its maps as one tuple, for tracing."""
 
     def __init__(self, extractor: Extractor) -> None:
         super().__init__()
         self.extractor = extractor
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
-        return self.extractor.with_maps(images)
+        return tuple(part for group in self.extractor.parts(images) for part in group.values())
 
 
-def _as_map(trunk: Any, final: Any) -> tuple[Tensor, ...]:
-    """The last layer as (N, C, h, w), or nothing where it is no grid of patches."""
+def _as_map(trunk: Any, final: Any) -> Any:
+    """The last layer as (N, C, h, w), or None where it is no grid of patches."""
     if not isinstance(final, Tensor):
-        return ()
+        return None
     if final.ndim == 4:
-        return (final if final.shape[1] == trunk.num_features else final.permute(0, 3, 1, 2),)
+        return final if final.shape[1] == trunk.num_features else final.permute(0, 3, 1, 2)
     if final.ndim != 3 or final.shape[2] != trunk.num_features:
-        return ()
+        return None
     # Summary tokens, of which there are fewer than a row's worth, come before the patches.
     side = math.isqrt(int(final.shape[1]))
-    return (torch.unflatten(final[:, -side * side :].transpose(1, 2), 2, (side, side)),)
+    return torch.unflatten(final[:, -side * side :].transpose(1, 2), 2, (side, side))
 
 
 def find_weights(name: str, size_px: int, weights: str, seed: int) -> Weights:

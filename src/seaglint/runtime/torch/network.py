@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -12,8 +13,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from seaglint.errors import SeaglintError, UsageError
+from seaglint.openset.arrays import Blocks, Embeddings
 from seaglint.progress import log
-from seaglint.runtime.backbone import Backbone
+from seaglint.runtime.backbone import Backbone, PatchMaps, lay_out
 from seaglint.runtime.cores import usable_cores
 from seaglint.runtime.torch.modules import build
 
@@ -89,29 +91,37 @@ class TorchNetwork:
     def __call__(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
         return self.run(len(images), lambda start, stop: self.upload(images[start:stop]))
 
-    def with_maps(self, images: NDArray[np.float32]) -> list[NDArray[np.float32]]:
-        def maps(start: int, stop: int) -> list[Tensor]:
-            with self._predicting():
-                return [
-                    part.float().cpu() for part in self._module.with_maps(self.upload(images[start:stop]))
-                ]
+    @cached_property
+    def blocks(self) -> Blocks:
+        with self._predicting():
+            blocks, _ = self._module.parts(self.upload(self._blank()))
+        return lay_out({name: block.shape[1] for name, block in blocks.items()})
 
-        return [torch.cat(parts).numpy() for parts in zip(*self._in_batches(len(images), maps), strict=True)]
+    def with_maps(self, images: NDArray[np.float32]) -> tuple[Embeddings, PatchMaps]:
+        def run(start: int, stop: int) -> dict[str, Tensor]:
+            with self._predicting():
+                blocks, maps = self._module.parts(self.upload(images[start:stop]))
+            parts = {"embeddings": torch.cat([*blocks.values()], 1), **maps}
+            return {name: part.float().cpu() for name, part in parts.items()}
+
+        batches = self._in_batches(len(images), run)
+        joined = {name: torch.cat([batch[name] for batch in batches]).numpy() for name in batches[0]}
+        return joined.pop("embeddings"), joined
 
     def upload(self, array: NDArray[np.float32]) -> Tensor:
         """A copy on the device. On a GPU it is made from pinned memory, while the batch before it runs."""
         return to_device(torch.from_numpy(np.require(array, requirements=("C", "W"))), self.device)
 
     def run(self, count: int, images: Callable[[int, int], Tensor]) -> NDArray[np.float32]:
-        """Features of `count` images, which `images(start, stop)` makes on the device, a batch at a time."""
+        """Embeddings of `count` images, which `images(start, stop)` makes on the device, in batches."""
         if not count:
-            return self(np.zeros((1, 1, self._backbone.size_px, self._backbone.size_px), np.float32))[:0]
+            return self(self._blank())[:0]
         began = time.monotonic()
-        batches = self._in_batches(count, lambda start, stop: self._features(images(start, stop)))
+        batches = self._in_batches(count, lambda start, stop: self._embeddings(images(start, stop)))
         # The only wait for the device.
-        features = torch.cat(batches).cpu().numpy()
+        embeddings = torch.cat(batches).cpu().numpy()
         self._busy_s += time.monotonic() - began
-        return features
+        return embeddings
 
     def _in_batches(self, count: int, work: Callable[[int, int], T]) -> list[T]:
         results, start = [], 0
@@ -128,7 +138,7 @@ class TorchNetwork:
                 log.info("%s is short of memory: going on in batches of %d.", self.device, self.batch_size)
         return results
 
-    def _features(self, images: Tensor) -> Tensor:
+    def _embeddings(self, images: Tensor) -> Tensor:
         count = len(images)
         with self._predicting():
             if self._busy_s >= self.compile_after_s and count >= PADDED_FROM * self.batch_size:
@@ -155,6 +165,9 @@ class TorchNetwork:
         with torch.no_grad(), torch.autocast(self.device.type, self._half, self._half is not None):
             yield
 
+    def _blank(self) -> NDArray[np.float32]:
+        return np.zeros((1, 1, self._backbone.size_px, self._backbone.size_px), np.float32)
+
     def _no_room(self, what: str) -> SeaglintError:
         return SeaglintError(
             f"{self._backbone.name}: {self.device} has too little free memory for {what}. "
@@ -162,9 +175,9 @@ class TorchNetwork:
         )
 
 
-def _own_copy(features: Tensor) -> Tensor:
-    """In f32. A transformer's features can be a slice of all its tokens, which would then stay in memory."""
-    return features.to(torch.float32, copy=True)
+def _own_copy(embeddings: Tensor) -> Tensor:
+    """In f32. A transformer's embeddings can be a slice of all its tokens, which would stay in memory."""
+    return embeddings.to(torch.float32, copy=True)
 
 
 def _power_of_two(at_most: int) -> int:

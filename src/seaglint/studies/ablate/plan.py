@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from seaglint.openset.head import ScoreName
 from seaglint.training.recipe import Recipe
 
 DECAY, VIEWS, PERCENTILE, MEMBERS = 0.99, 32, 90, 3
@@ -23,7 +22,8 @@ class Setting:
     decay: float = DECAY
     """0 is the live network."""
     views: int = VIEWS
-    score: ScoreName | Literal["default"] = "react_energy"
+    score: str = "react_energy"
+    """A score's name, or "default" for the default recipe's head and scores."""
     """`default` is the quick recipe's head and scores, on `layers` pooling."""
     percentile: float = PERCENTILE
     threshold: Literal["held_out", "training"] | None = "held_out"

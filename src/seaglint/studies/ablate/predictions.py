@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 from seaglint.model.parts import ViewOutputs
 from seaglint.openset.arrays import Indices, Scores
 from seaglint.openset.conformal import ConformalThreshold
-from seaglint.openset.head import Method
 from seaglint.openset.linear import LinearHead
+from seaglint.openset.training_data import HeadConfig
 from seaglint.progress import log
 from seaglint.runtime.backbone import Backbone, Pooling
 from seaglint.studies.ablate.plan import Setting
 from seaglint.studies.ablate.runs import AblationRun, Described, describe, timed_tune
 from seaglint.training.dataset import ChipDataset
-from seaglint.training.finetune.loop import Classifier
 from seaglint.training.fit import FIT, split_fit
 from seaglint.training.recipe import load_recipe
 
@@ -94,7 +93,7 @@ def _frozen(
 ) -> Iterator[tuple[Setting, _Vote]]:
     log.info("Testing member %d.", number + 1)
     described = _describe(run, start, part, test, wanted)
-    width = Classifier(start, 2).layer.in_features
+    width = described.blocks["penultimate"].stop
     for augmented in sorted({setting.augmented for setting in wanted}):
         variant = run if augmented else run.unaugmented()
         chips = variant.training_index(np.flatnonzero(part == FIT).tolist()).row_chips
@@ -123,18 +122,21 @@ def _vote(
     seconds: float,
 ) -> _Vote:
     if setting.score == "default":
-        method, width = load_recipe("quick").method, None
+        method, width = load_recipe("quick").head_config(found.blocks), None
     else:
-        method, width = Method("linear", {setting.score: 1}, setting.percentile), layer.weight.shape[1]
+        method, width = (
+            HeadConfig(found.blocks, "linear", {setting.score: 1}, setting.percentile),
+            layer.weight.shape[1],
+        )
     chips = np.flatnonzero(part == FIT).tolist()
     fit, held_out = found.fit[:, :width], found.held_out[:, : setting.views, :width]
     fitted = split_fit(method, layer, fit, held_out, run.training_index(chips), run.allowed, part)
 
     def opinion(features: NDArray[np.float32]) -> ViewOutputs:
-        return ViewOutputs.of(fitted.fusion, fitted.judge(np.concatenate(features)), features.shape[1])
+        return ViewOutputs.of(fitted.fusion, fitted.head(np.concatenate(features)), features.shape[1])
 
     calibration = (
-        opinion(fit[: len(chips), None]) if setting.threshold == "training" else fitted.calibration.opinion
+        opinion(fit[: len(chips), None]) if setting.threshold == "training" else fitted.calibration.outputs
     )
     return _Vote(
         opinion(found.test[:, : setting.views, :width]), calibration, seconds, found.seconds_per_pass

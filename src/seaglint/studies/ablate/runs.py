@@ -13,9 +13,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from seaglint.openset.arrays import Features, Indices
+from seaglint.openset.arrays import Blocks, Embeddings, Indices
 from seaglint.outputs import atomic_file
-from seaglint.runtime.backbone import Backbone
+from seaglint.runtime.backbone import Backbone, lay_out
 from seaglint.training.dataset import ChipDataset
 from seaglint.training.embeddings import Extraction, Sample
 from seaglint.training.finetune.loop import Tuned
@@ -40,13 +40,14 @@ class AblationRun(TrainingRun):
 class Described:
     """One network's features."""
 
-    fit: Features
+    fit: Embeddings
     """The rows of the course's ledger: one view of each fitted chip, then hardened copies."""
     held_out: NDArray[np.float32]
     test: NDArray[np.float32]
     """Both (chips, views, dimensions)."""
     seconds_per_pass: float
     """Over the test chips, reading included."""
+    blocks: Blocks
 
 
 def timed_tune(
@@ -61,7 +62,7 @@ def timed_tune(
 
 def describe(run: TrainingRun, backbone: Backbone, part: Indices, test: ChipDataset, views: int) -> Described:
     precision = os.environ.get("SEAGLINT_PRECISION")
-    file = run.checkpoints / f"{_name(backbone.key, test.digests, views, run.device, precision)}.npz"
+    file = run.checkpoints / f"{_name(backbone.cache_key, test.digests, views, run.device, precision)}.npz"
     if not file.exists():
         extract = run.extraction(backbone)
         fit = run.rows(extract, np.flatnonzero(part == FIT).tolist(), 1)
@@ -70,10 +71,14 @@ def describe(run: TrainingRun, backbone: Backbone, part: Indices, test: ChipData
         began = time.perf_counter()
         features = extract([*map(Sample, range(len(test.examples)))], views, "Testing")
         seconds = (time.perf_counter() - began) / (len(features) * views)
+        widths = {name: block.stop - block.start for name, block in extract.blocks.items()}
         with atomic_file(file) as scratch:
-            np.savez(scratch, fit=fit, held_out=held_out, test=features, seconds=seconds)
+            np.savez(
+                scratch, fit=fit, held_out=held_out, test=features, seconds=seconds, widths=json.dumps(widths)
+            )
     with np.load(file) as kept:
-        return Described(kept["fit"], kept["held_out"], kept["test"], float(kept["seconds"]))
+        blocks = lay_out(json.loads(str(kept["widths"])))
+        return Described(kept["fit"], kept["held_out"], kept["test"], float(kept["seconds"]), blocks)
 
 
 @contextmanager

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.chips.splits import ALWAYS_FIT, stratified_group_split
+from seaglint.openset.anchors import Anchors, QuantisedEmbeddings
 from seaglint.openset.arrays import Indices, Logits
-from seaglint.openset.bank import Anchors, Bank
 from seaglint.openset.fusion import Fusion
 from seaglint.openset.head import BLOCK_ROWS, RawScores
 from seaglint.openset.kernel import KernelHead
@@ -28,7 +28,7 @@ def held_out_probabilities(
     fold[lone] = FOLDS + np.unique(groups[lone], return_inverse=True)[1] % FOLDS
     logits, numbers = np.zeros(allowed.shape, np.float32), np.unique(fold)
     for features in members:
-        bank = Bank.of(features[:, 0])
+        bank = QuantisedEmbeddings.of(features[:, 0])
         for number in track(numbers, "Checking labels", len(numbers)):
             rows, asked = np.flatnonzero(fold != number), np.flatnonzero(fold == number)
             head = KernelHead.fit(Anchors.fit(bank, rows, allowed[rows]), rows, allowed[rows])

@@ -7,7 +7,7 @@ is never asked for, and chips of one new kind stay one cluster.
 import numpy as np
 
 from seaglint.model.model import Model
-from seaglint.openset.arrays import Features, Indices
+from seaglint.openset.arrays import Embeddings, Indices
 
 LOOSE = 0
 """The number of the chips that are in no cluster."""
@@ -21,7 +21,7 @@ def class_likeness(model: Model) -> float:
     """The mean cosine between two training chips of one class, for the median class."""
     training_index, levels = model.training_index, []
     for member in model.members:
-        anchors = member.judge.anchors
+        anchors = member.head.anchors
         labels = np.array(training_index.labels, object)[training_index.row_chips[anchors.rows]]
         plain = training_index.row_views[anchors.rows] == 0
         for name in model.classes:
@@ -31,7 +31,7 @@ def class_likeness(model: Model) -> float:
     return float(np.median(levels)) if levels else 0.5
 
 
-def cluster(points: Features, likeness: float, seed: int = 0) -> Indices:
+def cluster(points: Embeddings, likeness: float, seed: int = 0) -> Indices:
     """A number for each unit-length point: 1 for the largest cluster, and so on, or LOOSE."""
     numbers, rng = np.full(len(points), LOOSE, np.intp), np.random.default_rng(seed)
     # A rare kind that one sample misses is commoner among the chips left over.
@@ -52,7 +52,7 @@ def cluster(points: Features, likeness: float, seed: int = 0) -> Indices:
     return np.append(LOOSE, np.argsort(np.argsort(-sizes, kind="stable")) + 1)[numbers]
 
 
-def arrange(points: Features, numbers: Indices) -> Indices:
+def arrange(points: Embeddings, numbers: Indices) -> Indices:
     """The points by cluster, the loose ones last, each cluster from its centre outwards."""
     centrality = np.zeros(len(points))
     for number in np.unique(numbers):
@@ -61,7 +61,7 @@ def arrange(points: Features, numbers: Indices) -> Indices:
     return np.lexsort((-centrality, numbers, numbers == LOOSE))
 
 
-def _linked(points: Features, likeness: float) -> list[Indices]:
+def _linked(points: Embeddings, likeness: float) -> list[Indices]:
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 

@@ -11,7 +11,7 @@ from seaglint.chips.chip import ReadOptions
 from seaglint.chips.duplicates import Signature, find_duplicates, signature
 from seaglint.chips.splits import join_groups
 from seaglint.model.model import Model
-from seaglint.openset.arrays import Features, unit
+from seaglint.openset.arrays import Embeddings, unit
 from seaglint.progress import track
 from seaglint.readers.chip import read_chip
 from seaglint.results import Cell
@@ -75,19 +75,19 @@ def sort_into_kinds(
     return tuple(Clustered(chips[i], int(numbers[i]), groups[i]) for i in arrange(points, numbers))
 
 
-def _describe(model: Model, chips: Sequence[UnknownChip], device: str) -> tuple[Features, list[Signature]]:
+def _describe(model: Model, chips: Sequence[UnknownChip], device: str) -> tuple[Embeddings, list[Signature]]:
     encoders = model.encoders(device)
 
     def take(unknown_chip: UnknownChip) -> tuple[Signature, list[Any]]:
         chip = read_chip(unknown_chip.path, unknown_chip.read_options)
-        return signature(chip), [encoder.take(chip) for encoder in encoders]
+        return signature(chip), [encoder.preprocess(chip) for encoder in encoders]
 
-    def directions(batch: list[tuple[Signature, list[Any]]]) -> Features:
+    def directions(batch: list[tuple[Signature, list[Any]]]) -> Embeddings:
         features = (
             encoder([taken[n] for _, taken in batch], range(1))[:, 0] for n, encoder in enumerate(encoders)
         )
         members = zip(model.members, features, strict=True)
-        return unit(np.hstack([unit(member.judge.anchors.standardise(own)) for member, own in members]))
+        return unit(np.hstack([unit(member.head.anchors.standardise(own)) for member, own in members]))
 
     described = (
         pair

@@ -111,7 +111,8 @@ def fine_tune(
 
 
 def _tuned(start: Backbone, network: Classifier) -> Tuned:
-    layer = LinearHead(*(value.detach().cpu().numpy() for value in network.layer.parameters()))
+    weight, bias = (value.detach().cpu().numpy() for value in network.layer.parameters())
+    layer = LinearHead(weight, bias)
     return Tuned(replace(start, weights=weights_of(network.extractor.trunk)), layer)
 
 

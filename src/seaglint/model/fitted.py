@@ -1,0 +1,116 @@
+"""A model's fitted values, and all that follows from them without running a network."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seaglint.chips.class_names import match_label
+from seaglint.errors import UsageError
+from seaglint.model.options import PredictOptions
+from seaglint.model.parts import Calibration, Member, TrainingIndex, ViewOutputs
+from seaglint.model.spec import Spec
+from seaglint.openset.arrays import Logits, Scores
+from seaglint.openset.conformal import ConformalThreshold
+from seaglint.openset.early_exit import Exit, Stage, exits_before, run_cascade
+from seaglint.openset.watch import Watch
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FittedModel:
+    spec: Spec
+    members: tuple[Member, ...]
+    training_index: TrainingIndex
+    calibration: Calibration
+    exits: tuple[Exit, ...] = ()
+    name: str = "unsaved model"
+    format_2_exits: str = ""
+    """The exits as format 2 spelled them in a fingerprint, by which finished scans know their model."""
+
+    def __repr__(self) -> str:
+        return f"Model({self.name!r}, classes={list(self.classes)})"
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.spec.classes
+
+    @property
+    def background(self) -> tuple[str, ...]:
+        return self.spec.background
+
+    @property
+    def tile_km(self) -> float | None:
+        return self.spec.tile_km
+
+    @property
+    def size_px(self) -> int:
+        return max(member.backbone.size_px for member in self.members)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Differs between any two models that could answer differently."""
+        checksum = hashlib.sha256(
+            self.spec.model_dump_json(exclude={"notes", "versions"}, exclude_defaults=True).encode()
+        )
+        checksum.update(" ".join(member.backbone.key for member in self.members).encode())
+        checksum.update(self.calibration.outputs.scores.tobytes())
+        checksum.update((self.format_2_exits or "".join(repr(astuple(e)) for e in self.exits)).encode())
+        return checksum.hexdigest()[:16]
+
+    def outputs(self, embeddings: Sequence[NDArray[np.float32]]) -> ViewOutputs:
+        """From each member's embeddings (chips, views, dimensions)."""
+        return ViewOutputs.together(
+            [member(own) for member, own in zip(self.members, embeddings, strict=True)]
+        )
+
+    def views(self, predict_options: PredictOptions) -> int:
+        views = predict_options.views or self.spec.views
+        if views > self.spec.views:
+            raise UsageError(
+                f"--views is {views}, but the threshold of {self.name} is calibrated for at most "
+                f"{self.spec.views}. Ask for fewer, or train with --views {views}."
+            )
+        return views
+
+    def replay(self, predict_options: PredictOptions) -> tuple[Logits, Scores, list[Stage]]:
+        """The calibration chips' verdicts, through the views and exits that new chips will take."""
+        return run_cascade(
+            self.calibration.verdicts, len(self.calibration.labels), *self._stages(predict_options)
+        )
+
+    def threshold(self, predict_options: PredictOptions = PredictOptions()) -> ConformalThreshold:
+        rate = predict_options.false_unknown_rate
+        _, scores, _ = self.replay(predict_options)
+        return ConformalThreshold.fit(scores, self.spec.false_unknown_rate if rate is None else rate)
+
+    def watch(self, predict_options: PredictOptions) -> Watch | None:
+        if predict_options.watch is None:
+            return None
+        if (name := match_label(predict_options.watch, self.classes)) is None:
+            raise UsageError(
+                f'--watch: no class "{predict_options.watch}". Use one of: {", ".join(self.classes)}.'
+            )
+        index = self.classes.index(name)
+        probabilities, _, _ = self.replay(predict_options)
+        own = probabilities[self.calibration.labels == index, index]
+        if not len(own):
+            raise UsageError(
+                f'--watch: no "{name}" chip was held out, so no miss rate can be promised. '
+                "Train with chips of it from two or more groups, besides corrections."
+            )
+        return Watch.fit(name, own, predict_options.miss_rate)
+
+    def seen(self, digest: str) -> bool:
+        """Whether a chip with this digest was among the training chips."""
+        return digest in self._digests
+
+    @cached_property
+    def _digests(self) -> frozenset[str]:
+        return frozenset(self.training_index.digests)
+
+    def _stages(self, predict_options: PredictOptions) -> tuple[tuple[Exit, ...], Stage]:
+        whole = Stage(self.views(predict_options), len(self.members))
+        return () if predict_options.all_views else exits_before(self.exits, whole), whole

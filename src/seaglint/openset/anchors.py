@@ -1,0 +1,84 @@
+"""Training embeddings, kept small enough to travel with a model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seaglint.openset.arrays import Allowed, Embeddings, Indices, labelled, unit
+from seaglint.openset.onnx import Graph, Value
+from seaglint.stored import stored
+
+STEPS_PER_DEVIATION = 4
+"""Rounding then adds 0.5% to a dimension's variance, and the codes compress to about four bits."""
+MAX_ANCHORS = 6000
+
+
+def _deviation(embeddings: Embeddings) -> NDArray[np.float32]:
+    # A dimension that hardly varies in training must not turn rounding errors into distances.
+    deviation = embeddings.std(0)
+    return np.asarray(np.maximum(deviation, max(0.05 * float(np.median(deviation)), 1e-6)), np.float32)
+
+
+@stored("QuantisedEmbeddings", codes="codes", offset="offset", step="step")
+@dataclass(frozen=True)
+class QuantisedEmbeddings:
+    """Embeddings as 8-bit codes: offset + step * code."""
+
+    codes: NDArray[np.int8]
+    offset: NDArray[np.float32]
+    step: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, embeddings: Embeddings) -> "QuantisedEmbeddings":
+        step = np.asarray(_deviation(embeddings) / STEPS_PER_DEVIATION, np.float32)
+        return cls(np.empty(0, np.int8), embeddings.mean(0), step).encode(embeddings)
+
+    def encode(self, embeddings: Embeddings) -> "QuantisedEmbeddings":
+        """Other embeddings, on the same grid."""
+        codes = np.clip(np.rint((embeddings - self.offset) / self.step), -127, 127)
+        return QuantisedEmbeddings(codes.astype(np.int8), self.offset, self.step)
+
+    def decode(self, rows: Indices | slice = slice(None)) -> Embeddings:
+        return np.asarray(self.codes[rows] * self.step + self.offset, np.float32)
+
+
+@stored("Anchors", embeddings="embeddings", rows="rows", known="known", mean="mean", deviation="deviation")
+@dataclass(frozen=True)
+class Anchors:
+    """The training embeddings that new chips are compared with, and the scale of that comparison."""
+
+    embeddings: QuantisedEmbeddings
+    rows: Indices
+    known: NDArray[np.bool_]
+    """Which anchors are of a known class. The others only say what a chip is not."""
+    mean: NDArray[np.float32]
+    deviation: NDArray[np.float32]
+
+    @classmethod
+    def fit(cls, quantised: QuantisedEmbeddings, rows: Indices, allowed: Allowed) -> Self:
+        """All of `rows` or, past MAX_ANCHORS, a sample that favours small classes."""
+        known = labelled(allowed)
+        embeddings = quantised.decode(rows[known])
+        if len(rows) > MAX_ANCHORS:
+            _, kind, sizes = np.unique(allowed, axis=0, return_inverse=True, return_counts=True)
+            priority = np.random.default_rng(0).random(len(rows)) * sizes[kind]
+            kept = np.sort(np.argsort(priority)[:MAX_ANCHORS])
+            rows, known = rows[kept], known[kept]
+        return cls(quantised, rows, known, embeddings.mean(0), _deviation(embeddings))
+
+    def standardise(self, embeddings: Embeddings) -> Embeddings:
+        return np.asarray((embeddings - self.mean) / self.deviation, np.float32)
+
+    def standardise_onnx(self, g: Graph, embeddings: Value) -> Value:
+        return g("Div", g("Sub", embeddings, self.mean), self.deviation)
+
+    @cached_property
+    def directions(self) -> Embeddings:
+        return unit(self.standardise(self.embeddings.decode(self.rows)))
+
+    @cached_property
+    def known_points(self) -> Embeddings:
+        return self.standardise(self.embeddings.decode(self.rows[self.known]))

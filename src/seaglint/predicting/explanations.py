@@ -1,0 +1,113 @@
+"""`predict --explain`: a heat map and the nearest training chips for every answer."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from seaglint.chips.chip import Chip, ReadOptions
+from seaglint.chips.prepare import picture
+from seaglint.errors import UsageError
+from seaglint.model.explain import BATCH, NEIGHBOURS, Explainer, Explanation
+from seaglint.model.model import Model
+from seaglint.readers.chip import read_chip
+from seaglint.readers.inputs import Source
+from seaglint.readers.table import row_text, write_table
+from seaglint.reports.explanation import ExplanationView, explanation_page, side_by_side
+from seaglint.results import Cell, Prediction
+from seaglint.writer import OutputFolder
+
+TABLE, PICTURES = "explanations.csv", "heat"
+SHOWN_OF_A_LABEL = 48
+_COLUMNS = [
+    *("path", "label", "problem", "picture"),
+    *(f"nearest_{n}{part}" for n in range(1, NEIGHBOURS + 1) for part in ("", "_label", "_likeness")),
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Explained:
+    """One input's answer. Where it has a `problem`, the rest is None."""
+
+    prediction: Prediction
+    explanation: Explanation | None = None
+    picture: NDArray[np.uint8] | None = None
+    """The chip in grey, at the size of the heat map."""
+
+
+def for_a_page(
+    model: Model, chips: Sequence[Chip], labels: Sequence[str], device: str
+) -> list[ExplanationView]:
+    """The explanations of a few answers, as another job's page shows them."""
+    explained = zip(chips, model.explain(chips, labels, device), strict=True)
+    return [
+        ExplanationView.of(picture(chip, len(why.heat)), why.heat, why.nearest) for chip, why in explained
+    ]
+
+
+def explanations_folder(
+    folder: Path, overwrite: bool, inputs: Iterable[object], table: Path | None = None
+) -> OutputFolder:
+    """`table` is where the predictions go."""
+    if table and table.resolve() in [folder.resolve() / name for name in ("", "report.html", TABLE)]:
+        raise UsageError(f"--explain needs {table} for itself. Choose another --out.")
+    return OutputFolder(folder, ("report.html", TABLE), overwrite, inputs, "--explain")
+
+
+def explain_each(
+    model: Model,
+    inputs: Iterable[Source],
+    predictions: Iterable[Prediction],
+    read_options: ReadOptions,
+    device: str,
+) -> Iterator[Explained]:
+    explainer, pairs = Explainer(model, model.networks(device)), zip(inputs, predictions, strict=True)
+    while batch := list(islice(pairs, BATCH)):
+        chips = [read_chip(source.data, read_options) for source, prediction in batch if prediction.label]
+        explanations = explainer(chips, [prediction.label for _, prediction in batch if prediction.label])
+        reasons = zip(explanations, (picture(chip, model.size_px) for chip in chips), strict=True)
+        for _, prediction in batch:
+            yield Explained(prediction, *next(reasons)) if prediction.label else Explained(prediction)
+
+
+def written(items: Iterable[Explained], output: OutputFolder, model: str) -> Iterator[Explained]:
+    """Pass `items` on. Their files appear in `output` once the last has passed."""
+    shown, counts = [], Counter[str]()
+    if (earlier := output.folder / TABLE).exists():
+        pictures = output.folder.glob(f"{PICTURES}/{'[0-9]' * 6}-*.jpg")
+        output.adopt(path for path in pictures if path.stat().st_mtime <= earlier.stat().st_mtime)
+    with (
+        output.writing() as scratch,
+        (scratch / TABLE).open("w", encoding="utf-8", newline="") as table,
+    ):
+        (scratch / PICTURES).mkdir()
+        write_table(table, _COLUMNS, ())
+        for number, item in enumerate(items, 1):
+            prediction, why = item.prediction, item.explanation
+            counts[prediction.label] += 1
+            cells: list[Cell] = [prediction.path, prediction.label, prediction.problem]
+            if why and item.picture is not None:
+                stem = re.sub(r"[^A-Za-z0-9_-]+", "_", Path(prediction.path).stem)[-80:]
+                name = f"{PICTURES}/{number:06d}-{stem}.jpg"
+                _save_jpeg(scratch / name, side_by_side(item.picture, why.heat))
+                cells += [name, *(cell for n in why.nearest for cell in (n.name, n.label, n.likeness))]
+                if counts[prediction.label] <= SHOWN_OF_A_LABEL:
+                    shown.append((prediction, ExplanationView.of(item.picture, why.heat, why.nearest)))
+            table.write(row_text(_COLUMNS, dict(zip(_COLUMNS, cells, strict=False))) + "\n")
+            yield item
+        page = explanation_page(model, dict(sorted(counts.items())), shown)
+        (scratch / "report.html").write_text(page, "utf-8", "backslashreplace")
+
+
+def _save_jpeg(path: Path, pixels: NDArray[np.uint8]) -> None:
+    # Written by Python, which reports a full disk; Pillow takes a short write for a whole one.
+    encoded = io.BytesIO()
+    Image.fromarray(pixels).save(encoded, "JPEG", quality=90)
+    path.write_bytes(encoded.getvalue())
