@@ -26,7 +26,7 @@ GRID_CELLS, FEWEST_CELLS, MOST_CELLS = 54, 18, 66
 STEPS_A_CELL = 3
 SCALES_AN_OCTAVE = 8
 NEIGHBOURS, FEWEST_AGREEING, MOST_WRONG_SIGNS = 10, 4, 5
-OUTLIER_MEDIANS = 7
+OUTLIER_MEDIANS = 5.5
 _FLAT = 1e-5
 _SLACK = np.argwhere(np.ones((3, 3))) - 1
 _BITS = PATCH_CELLS**2
@@ -35,13 +35,16 @@ _REACH = (PATCH_CELLS - 1) * STEPS_A_CELL
 
 def patch_hashes(chip: Chip) -> PatchHashes:
     """The surest patch of each of 8 x 8 blocks, so that any crop holds some."""
+    from scipy.ndimage import maximum_filter
+
     image, hashes = _image(chip), np.zeros(PATCHES, np.uint64)
     detail = _detail(image, _rung(image, GRID_CELLS))
     if min(detail.shape) < _REACH + 8 or np.abs(detail).max() <= _FLAT:
         return hashes
     signs, margin = _signs(detail), np.abs(detail)
     # Edges and bright points look alike everywhere. Speckle does not.
-    margin[margin > OUTLIER_MEDIANS * np.median(margin[margin > _FLAT])] = 0
+    strong = margin > OUTLIER_MEDIANS * np.median(margin[margin > _FLAT])
+    margin[maximum_filter(strong, STEPS_A_CELL)] = 0
     for _ in range(2):
         margin = np.minimum.reduce(_shifts(margin)).T
     rows, columns = np.indices(margin.shape)
