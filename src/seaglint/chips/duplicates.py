@@ -1,6 +1,6 @@
-"""Find chips that are copies of one another or overlap, so that a split keeps them on one side.
+"""Find chips that are duplicates of one another or overlap, so that a split keeps them on one side.
 
-Copies share their fine texture, which distinct chips never do, however alike their gradients, masks or
+Duplicates share their fine texture, which distinct chips never do, however alike their gradients, masks or
 targets. So a chip is reduced to the signs of its fine detail, on a fixed grid.
 """
 
@@ -14,6 +14,7 @@ from PIL import Image
 
 from seaglint.chips.chip import Chip
 from seaglint.chips.overlaps import Landmarks, landmarks, overlapping
+from seaglint.chips.splits import connected_groups
 
 GRID = 48
 SAME_TEXTURE = 0.5
@@ -43,43 +44,35 @@ def digest(chip: Chip) -> str:
 
 
 def signature(chip: Chip) -> Signature:
-    """What `find_copies` needs to know of a chip."""
+    """What `find_duplicates` needs to know of a chip."""
     return Signature(digest(chip), _texture(chip), landmarks(chip))
 
 
 def find_duplicates(
     signatures: Sequence[Signature], whole: NDArray[np.intp] | None = None
 ) -> NDArray[np.intp]:
-    """A number for each chip, from 0, shared with its copies and the crops that overlap it.
+    """A number for each chip, from 0, shared with its duplicates and the crops that overlap it.
 
-    `whole` is the result of `whole_copies`, for a caller that has it already.
+    `whole` is the result of `whole_duplicates`, for a caller that has it already.
     """
     if not signatures:
         return np.zeros(0, np.intp)
     distinct = np.unique(_originals(signatures))
     crops = distinct[overlapping([signatures[i].landmarks for i in distinct])]
-    family = whole_duplicates(signatures) if whole is None else whole
-    return _joined(family[crops], family.max() + 1)[family]
+    groups = whole_duplicates(signatures) if whole is None else whole
+    return connected_groups(groups[crops], groups.max() + 1)[groups]
 
 
 def whole_duplicates(signatures: Sequence[Signature]) -> NDArray[np.intp]:
     """A number for each chip, from 0, shared with those that show the same picture from edge to edge."""
-    distinct, place = np.unique(_originals(signatures), return_inverse=True)
-    pairs = list(_alike([signatures[i].texture for i in distinct]))
-    return _joined(np.array(pairs, np.intp).reshape(-1, 2), len(distinct))[place]
+    distinct, inverse = np.unique(_originals(signatures), return_inverse=True)
+    pairs = list(_similar_pairs([signatures[i].texture for i in distinct]))
+    return connected_groups(pairs, len(distinct))[inverse]
 
 
 def _originals(signatures: Sequence[Signature]) -> list[int]:
     first: dict[str, int] = {}
     return [first.setdefault(item.digest, index) for index, item in enumerate(signatures)]
-
-
-def _joined(links: NDArray[np.intp], count: int) -> NDArray[np.intp]:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(count, count))
-    return np.asarray(connected_components(graph, directed=False)[1], np.intp)
 
 
 def _texture(chip: Chip) -> NDArray[np.int8]:
@@ -95,35 +88,35 @@ def _texture(chip: Chip) -> NDArray[np.int8]:
     return np.where(flat, 0, np.sign(detail)).astype(np.int8)
 
 
-def _outline(texture: NDArray[np.int8]) -> NDArray[np.float32]:
+def _spectrum(texture: NDArray[np.int8]) -> NDArray[np.float32]:
     """The sizes of the texture's cosine terms, which no flip or quarter turn changes."""
     sizes = np.abs(_COSINES @ texture @ _COSINES.T)
     return np.asarray((sizes + sizes.T)[_UPPER], np.float32)
 
 
-def _alike(textures: list[NDArray[np.int8]]) -> Iterator[tuple[int, int]]:
-    """Pairs with one texture. Only each chip's nearest few by outline are compared in full."""
+def _similar_pairs(textures: list[NDArray[np.int8]]) -> Iterator[tuple[int, int]]:
+    """Pairs with one texture. Only each chip's nearest few by spectrum are compared in full."""
     count = min(CANDIDATES, len(textures) - 1)
     if not count:
         return
-    outlines = np.stack([_outline(texture) for texture in textures])
-    outlines -= outlines.mean(axis=1, keepdims=True)
-    outlines /= np.linalg.norm(outlines, axis=1, keepdims=True) + 1e-9
+    spectra = np.stack([_spectrum(texture) for texture in textures])
+    spectra -= spectra.mean(axis=1, keepdims=True)
+    spectra /= np.linalg.norm(spectra, axis=1, keepdims=True) + 1e-9
     for start in range(0, len(textures), BLOCK_ROWS):
-        for index, likeness in enumerate(outlines[start : start + BLOCK_ROWS] @ outlines.T, start):
-            likeness[index] = -np.inf
-            nearest = _highest(likeness, count)
+        for index, similarity in enumerate(spectra[start : start + BLOCK_ROWS] @ spectra.T, start):
+            similarity[index] = -np.inf
+            nearest = _highest(similarity, count)
             agreement = _agreement(textures[index], np.stack([textures[other] for other in nearest]))
             yield from ((index, int(other)) for other in nearest[agreement > SAME_TEXTURE])
 
 
 def _highest(values: NDArray[np.float32], count: int) -> NDArray[np.intp]:
-    """The places of the highest few, which are struck out. Several times as fast as a partition."""
-    places = np.empty(count, np.intp)
+    """The indices of the highest few, which are struck out. Several times as fast as a partition."""
+    indices = np.empty(count, np.intp)
     for rank in range(count):
-        places[rank] = values.argmax()
-        values[places[rank]] = -np.inf
-    return places
+        indices[rank] = values.argmax()
+        values[indices[rank]] = -np.inf
+    return indices
 
 
 def _agreement(texture: NDArray[np.int8], others: NDArray[np.int8]) -> NDArray[np.float32]:

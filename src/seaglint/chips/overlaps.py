@@ -18,7 +18,7 @@ CELL = 24
 MOST_LANDMARKS = 256
 MOST_PIXELS = 1024 * 1024
 FEWEST_SHARED = 3
-MOST_RIVALS = 6
+MOST_MATCHES = 6
 _FILTER_LOSS = 11
 _ROWS, _COLUMNS = np.array([(y, x) for y in range(-10, 11, 5) for x in range(-10, 11, 5) if y or x]).T
 _MARGIN = 10
@@ -46,16 +46,16 @@ def landmarks(chip: Chip) -> Landmarks:
 
 def overlapping(chips: Sequence[Landmarks]) -> NDArray[np.int64]:
     """Pairs of positions in `chips` that overlap, found by sorting and not by comparing all pairs."""
-    marks = np.concatenate(chips)
+    found = np.concatenate(chips)
     owner = np.repeat(np.arange(len(chips), dtype=np.int64), [len(chip) for chip in chips])
-    order = np.argsort(marks[:, 0], kind="stable")
-    marks, owner = marks[order], owner[order]
+    order = np.argsort(found[:, 0], kind="stable")
+    found, owner = found[order], owner[order]
     # One number for a pair and one for an offset: rows of four sort many times more slowly.
-    place = (marks[:, 1].astype(np.int64) << 32) + marks[:, 2]
+    position = (found[:, 1].astype(np.int64) << 32) + found[:, 2]
     votes = []
-    for gap in range(1, MOST_RIVALS + 1):
-        a = np.flatnonzero((marks[gap:, 0] == marks[:-gap, 0]) & (owner[gap:] != owner[:-gap]))
-        votes.append([owner[a] * len(chips) + owner[a + gap], place[a] - place[a + gap]])
+    for gap in range(1, MOST_MATCHES + 1):
+        a = np.flatnonzero((found[gap:, 0] == found[:-gap, 0]) & (owner[gap:] != owner[:-gap]))
+        votes.append([owner[a] * len(chips) + owner[a + gap], position[a] - position[a + gap]])
     pairs, offsets = np.concatenate(votes, axis=1)
     order = np.lexsort((offsets, pairs))
     pairs, offsets, run = pairs[order], offsets[order], FEWEST_SHARED - 1

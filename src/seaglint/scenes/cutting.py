@@ -8,6 +8,7 @@ import rasterio
 import shapely
 from rasterio.control import GroundControlPoint
 
+from seaglint.chips.splits import connected_groups, join_groups
 from seaglint.scenes.scene import Scene
 from seaglint.scenes.tiling import Tile
 
@@ -40,18 +41,12 @@ def outline(tile: Tile, inset: float = 0) -> shapely.Polygon:
 
 def group_leaders(tiles: Sequence[Tile], ties: Sequence[int | None] = ()) -> list[int]:
     """For each tile, the first of those joined to it by overlaps or by an equal number in `ties`."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     if not tiles:
         return []
     # Tiles that only share an edge share no pixel.
     boxes = [outline(tile, 1e-6) for tile in tiles]
-    first: dict[int, int] = {}
-    tied = [(index, first.setdefault(tie, index)) for index, tie in enumerate(ties) if tie is not None]
-    links = np.hstack([shapely.STRtree(boxes).query(boxes), np.array(tied, int).reshape(-1, 2).T])
-    graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), shape=(len(tiles),) * 2)
-    _, leaders, groups = np.unique(
-        connected_components(graph, directed=False)[1], return_index=True, return_inverse=True
+    overlapping = connected_groups(shapely.STRtree(boxes).query(boxes).T, len(tiles))
+    _, firsts, groups = np.unique(
+        join_groups(overlapping.tolist(), ties), return_index=True, return_inverse=True
     )
-    return list(leaders[groups].tolist())
+    return list(firsts[groups].tolist())
