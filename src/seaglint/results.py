@@ -1,9 +1,13 @@
 """What a model says about one chip."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from seaglint.frames import ResultList
+
 UNKNOWN = "unknown"
+NOT_FINITE = "the network gave no finite answer. Try SEAGLINT_PRECISION=f32."
+"""The one `problem` that is no fault of the chip."""
 Cell = str | float | int | bool | None
 
 
@@ -25,7 +29,11 @@ class Prediction:
     extra: Mapping[str, str] = field(default_factory=dict)
     """The other columns of the input's row, where it came from a table."""
     alert: bool | None = None
-    """Whether the chip may show the watched class, whatever its label."""
+    """Whether the chip may show a watched class, whatever its label."""
+    alerts: tuple[str, ...] = ()
+    """Those classes."""
+    labels: tuple[str, ...] = ()
+    """Every class that the chip shows, the best first."""
     passes: int = 0
     """How many views, times members, the answer is the mean of."""
 
@@ -44,9 +52,23 @@ class Prediction:
             **{f"p_{name}": self.probabilities.get(name) for name in classes},
             "lon": self.lon,
             "lat": self.lat,
+            "labels": ";".join(self.labels),
         }
         for name, value in self.extra.items():
             while name in row:
                 name = f"input_{name}"
             row[name] = value
         return row
+
+
+class Predictions(ResultList[Prediction]):
+    """A list of Predictions, with `to_pandas()` and `to_geopandas()`."""
+
+    def records(self) -> Iterator[dict[str, Cell]]:
+        return rows(self)
+
+
+def rows(predictions: Sequence[Prediction]) -> Iterator[dict[str, Cell]]:
+    classes = next((list(one.probabilities) for one in predictions if one.probabilities), [])
+    watching = any(one.alert is not None for one in predictions)
+    return (one.row(classes, watching) for one in predictions)

@@ -7,9 +7,8 @@ import sys
 import pytest
 from PIL import Image
 
-COLUMNS = (
-    "path label best_class confidence score typicality units problem p_oil p_plain_sea p_wind_farms lon lat"
-)
+COLUMNS = "path label best_class confidence score typicality units problem "
+COLUMNS += "p_oil p_plain_sea p_wind_farms lon lat labels"
 
 
 def rows_of(text):

@@ -10,7 +10,7 @@ from PIL import Image
 from seaglint.api.evaluate import evaluate
 from seaglint.chips.duplicates import digest
 from seaglint.errors import SeaglintError
-from seaglint.openset.watch import Watch
+from seaglint.openset.watch import Watch, WatchList
 from seaglint.readers.chip import read_chip
 from seaglint.results import Prediction
 
@@ -45,9 +45,10 @@ class Scripted:
         return SimpleNamespace(rate=rate, score=score, n=500, promise=lambda: "A promise.")
 
     def watch(self, predict_options):
-        return predict_options.watch and Watch.fit(
-            predict_options.watch, np.full(99, 0.3), predict_options.miss_rate
-        )
+        watches = [
+            Watch.fit(name, np.full(99, 0.3), predict_options.miss_rate) for name in predict_options.watch
+        ]
+        return WatchList(tuple(watches)) if watches else None
 
     def seen(self, chip_digest):
         return chip_digest in self.trained_on
@@ -64,9 +65,10 @@ class Scripted:
             best, confidence, score = self.script[source.name]
             label = best if score >= self.threshold(predict_options).score else "unknown"
             first = confidence if best == self.classes[0] else 1 - confidence
-            alert = watch.alerts(first, "") if (watch := self.watch(predict_options)) else None
             chances = {self.classes[0]: first}
-            yield Prediction(source.name, label, best, confidence, score, probabilities=chances, alert=alert)
+            alerts = watch.alerts(chances, "") if (watch := self.watch(predict_options)) else ()
+            found = {"probabilities": chances, "alert": watch and bool(alerts), "alerts": alerts}
+            yield Prediction(source.name, label, best, confidence, score, **found)
 
 
 @pytest.fixture(autouse=True)

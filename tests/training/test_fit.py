@@ -39,6 +39,7 @@ def ledger_of(labels, groups, row_chips=None, row_views=None):
         np.zeros(count, bool),
         row_chips,
         row_views,
+        np.zeros((count, 64), np.uint64),
     )
     return training_index, labels[:, None] == np.unique(labels)
 

@@ -43,8 +43,6 @@ def export(
     output = OutputFile(out, overwrite, side_files=[file.name for file in files[1:]])
     model = as_model(model)
     views, threshold = model.views(predict_options), model.threshold(predict_options)
-    if threshold.rate > threshold.asked:
-        log.warning("%s", threshold.promise())
     with output.writing() as scratch:
         write_onnx(model, views, threshold, scratch / out.name)
         log.info("Checking the graph against the model, in ONNX Runtime.")

@@ -22,7 +22,7 @@ from seaglint.predicting.explanations import explain_each, explanations_folder, 
 from seaglint.progress import log, track
 from seaglint.readers.inputs import Input, extra_columns, sources
 from seaglint.readers.table import write_table
-from seaglint.results import UNKNOWN, Cell, Prediction
+from seaglint.results import UNKNOWN, Cell, Prediction, Predictions
 from seaglint.writer import OutputFile
 
 
@@ -34,18 +34,18 @@ def predict(
     read_options: ReadOptions,
     predict_options: PredictOptions,
     cluster: str | None = None,
-) -> list[Prediction]:
+) -> Predictions:
     """`Model.predict` with `model` (None: the starter), on the Ray cluster at `cluster` if one is given."""
     model = as_model(model)
     if cluster is None:
-        return list(model.stream(sources(inputs), read_options, predict_options))
+        return Predictions(model.stream(sources(inputs), read_options, predict_options))
     from seaglint.cluster.predict import Predicting, answers_on
 
     listed = list(sources(inputs))
     with answers_on(
         cluster, model, Predicting(read_options, predict_options), listed, len(listed)
     ) as answers:
-        return [one.prediction for one in answers]
+        return Predictions(one.prediction for one in answers)
 
 
 @flatten_groups()
@@ -74,11 +74,8 @@ def predict_table(
     model = as_model(model)
     here = predict_options if cluster is None else without_network(predict_options)
     threshold, counts = model.threshold(here), Counter[str]()
-    if threshold.rate > threshold.asked:
-        log.warning("%s", threshold.promise())
     if watch := model.watch(here):
         log.info("%s", watch.promise())
-    _recall_reading(model, read_options)
     extra = dict.fromkeys(extra_columns(inputs), "")
     # Listing is cheap, gives the time left, and refuses a bad table before any work is done.
     total = sum(1 for _ in sources(inputs))
@@ -115,17 +112,6 @@ def predict_table(
         write_table(file, columns, rows(predictions))
     _notice_drift(counts[UNKNOWN], total - counts[""], threshold)
     return counts
-
-
-def _recall_reading(model: Model, read_options: ReadOptions) -> None:
-    trained = model.spec.preparation
-    for flag, unset in (("units", "auto"), ("band", None), ("nodata", None)):
-        if getattr(trained, flag) != unset and getattr(read_options, flag) == unset:
-            log.warning(
-                "The model was trained with --%s %s. Give it here too, if these files are alike.",
-                flag,
-                getattr(trained, flag),
-            )
 
 
 def _notice_drift(unknown: int, answered: int, threshold: ConformalThreshold) -> None:

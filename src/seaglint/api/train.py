@@ -84,6 +84,7 @@ def train(
         *(len(dataset.examples), len(set(dataset.groups)), ", ".join(label_space.classes)),
     )
     model = extend(base, run) if base else train_anew(run)
+    model.threshold()  # Warns if the chips cannot support the rate.
     if out is not None:
         model = replace(model, name=Path(out).resolve().name)
         model.save(out, overwrite)

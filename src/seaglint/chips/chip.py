@@ -19,6 +19,8 @@ class Chip:
     """What the source's values were taken to be."""
     lon: float | None = None
     lat: float | None = None
+    band: str = ""
+    """The polarisation, such as VV, where the file names it."""
 
 
 @dataclass(frozen=True)

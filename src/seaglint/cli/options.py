@@ -63,7 +63,8 @@ class Predict:
 @dataclass
 class Alert:
     watch: Annotated[
-        str | None, Option(metavar="CLASS", help="Add an alert that seldom misses this class.")
+        list[str] | None,
+        Option(metavar="CLASS", help="Add an alert that seldom misses this class. Repeatable."),
     ] = None
     miss_rate: Annotated[float, Option(help="The share of the watched class that the alert may miss.")] = (
         MISS_RATE

@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from html import escape
 
 from seaglint.model.fitted import FittedModel
 from seaglint.model.options import PredictOptions
+from seaglint.model.reading import sides
 from seaglint.openset.conformal import ConformalThreshold
 from seaglint.openset.metrics import Estimate, wilson_interval
 
@@ -31,13 +33,29 @@ def held_out(model: FittedModel) -> str:
 
 
 def facts(model: FittedModel) -> str:
+    return "\n".join(f"{name + ':':16}{value}" for name, value in _facts(model).items())
+
+
+def notebook_html(model: FittedModel) -> str:
+    rows = "".join(
+        f"<tr><th>{name}</th><td>{escape(str(value))}</td></tr>" for name, value in _facts(model).items()
+    )
+    # The classes keep Jupyter from typesetting text between dollar signs.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><table><caption>{escape(model.name)}</caption>{rows}'
+        f'</table><pre style="white-space: pre-wrap">{escape(held_out(model))}</pre></div>'
+    )
+
+
+def _facts(model: FittedModel) -> dict[str, object]:
     spec = model.spec
     backbones = Counter(f"{m.backbone.name} at {m.backbone.size_px} px" for m in model.members)
     absent = [
         f'{model.training_index.labels.count(label)} "{label}" (not {name})'
         for label, name in spec.absent.items()
     ]
-    rows = {
+    found = spec.preparation.found
+    return {
         "Classes": ", ".join(model.classes),
         "Background": ", ".join(model.background) or "none",
         "Recipe": f"{spec.recipe['name']}, seed {spec.seed}",
@@ -46,10 +64,10 @@ def facts(model: FittedModel) -> str:
         "Early exit": _exits(model),
         "Tile size": f"{spec.tile_km:g} km" if spec.tile_km else "not set (scan needs --tile-km)",
         "Training chips": ", with ".join([str(len(model.training_index.labels)), *absent]),
+        "Read as": ", ".join([*found.units, *found.bands, sides(found)]) if found else "not recorded",
         "Fingerprint": model.fingerprint,
         "Made with": ", ".join(f"{name} {version}" for name, version in spec.versions.items()),
     }
-    return "\n".join(f"{name + ':':16}{value}" for name, value in rows.items())
 
 
 def card(model: FittedModel) -> str:

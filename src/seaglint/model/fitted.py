@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,8 @@ from seaglint.model.spec import Spec
 from seaglint.openset.arrays import Logits, Scores
 from seaglint.openset.conformal import ConformalThreshold
 from seaglint.openset.early_exit import Exit, Stage, exits_before, run_cascade
-from seaglint.openset.watch import Watch
+from seaglint.openset.watch import Watch, WatchList
+from seaglint.progress import log
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -29,6 +30,7 @@ class FittedModel:
     name: str = "unsaved model"
     format_2_exits: str = ""
     """The exits as format 2 spelled them in a fingerprint, by which finished scans know their model."""
+    _warned: set[str] = field(default_factory=set, init=False)
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, classes={list(self.classes)})"
@@ -84,24 +86,27 @@ class FittedModel:
     def threshold(self, predict_options: PredictOptions = PredictOptions()) -> ConformalThreshold:
         rate = predict_options.false_unknown_rate
         _, scores, _ = self.replay(predict_options)
-        return ConformalThreshold.fit(scores, self.spec.false_unknown_rate if rate is None else rate)
+        threshold = ConformalThreshold.fit(scores, self.spec.false_unknown_rate if rate is None else rate)
+        if threshold.rate > threshold.asked:
+            self._warn_once(threshold.promise())
+        return threshold
 
-    def watch(self, predict_options: PredictOptions) -> Watch | None:
-        if predict_options.watch is None:
-            return None
-        if (name := match_label(predict_options.watch, self.classes)) is None:
-            raise UsageError(
-                f'--watch: no class "{predict_options.watch}". Use one of: {", ".join(self.classes)}.'
-            )
-        index = self.classes.index(name)
-        probabilities, _, _ = self.replay(predict_options)
-        own = probabilities[self.calibration.labels == index, index]
-        if not len(own):
-            raise UsageError(
-                f'--watch: no "{name}" chip was held out, so no miss rate can be promised. '
-                "Train with chips of it from two or more groups, besides corrections."
-            )
-        return Watch.fit(name, own, predict_options.miss_rate)
+    def watch(self, predict_options: PredictOptions) -> WatchList | None:
+        watches = {}
+        for asked in predict_options.watch or ():
+            if (name := match_label(asked, self.classes)) is None:
+                raise UsageError(f'--watch: no class "{asked}". Use one of: {", ".join(self.classes)}.')
+            index = self.classes.index(name)
+            own = self.replay(predict_options)[0][self.calibration.labels == index, index]
+            if not len(own):
+                raise UsageError(
+                    f'--watch: no "{name}" chip was held out, so no miss rate can be promised. '
+                    "Train with chips of it from two or more groups, besides corrections."
+                )
+            watches[name] = watch = Watch.fit(name, own, predict_options.miss_rate)
+            if watch.misses.rate > watch.misses.asked:
+                self._warn_once(watch.promise())
+        return WatchList(tuple(watches[name] for name in sorted(watches))) if watches else None
 
     def seen(self, digest: str) -> bool:
         """Whether a chip with this digest was among the training chips."""
@@ -110,6 +115,11 @@ class FittedModel:
     @cached_property
     def _digests(self) -> frozenset[str]:
         return frozenset(self.training_index.digests)
+
+    def _warn_once(self, message: str, topic: str = "") -> None:
+        if (topic or message) not in self._warned:
+            self._warned.add(topic or message)
+            log.warning("%s", message)
 
     def _stages(self, predict_options: PredictOptions) -> tuple[tuple[Exit, ...], Stage]:
         whole = Stage(self.views(predict_options), len(self.members))

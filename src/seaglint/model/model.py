@@ -12,19 +12,21 @@ from threadpoolctl import ThreadpoolController
 
 from seaglint.chips.chip import Chip, ReadOptions
 from seaglint.errors import SeaglintError
+from seaglint.model.card import notebook_html
 from seaglint.model.cascade import Cascade
 from seaglint.model.explain import Explainer, Explanation
 from seaglint.model.fitted import FittedModel
 from seaglint.model.options import PredictOptions
+from seaglint.model.reading import differences
 from seaglint.model.store.write import save
 from seaglint.openset.conformal import ConformalThreshold
 from seaglint.openset.early_exit import Stage, run_cascade
-from seaglint.openset.watch import Watch
+from seaglint.openset.watch import WatchList
 from seaglint.options import flatten_groups
 from seaglint.outputs import PathLike
 from seaglint.readers.chip import cause, read_chip
 from seaglint.readers.inputs import Input, Source, sources
-from seaglint.results import UNKNOWN, Prediction
+from seaglint.results import NOT_FINITE, UNKNOWN, Prediction, Predictions
 from seaglint.runtime.backbone import Network
 from seaglint.runtime.encoder import Encoder, open_encoder
 from seaglint.runtime.pipeline import batches
@@ -36,6 +38,9 @@ class Model(FittedModel):
 
     _encoders: dict[str, list[Encoder]] = field(default_factory=dict, init=False)
 
+    def _repr_html_(self) -> str:
+        return notebook_html(self)
+
     @flatten_groups()
     def predict(
         self,
@@ -43,9 +48,9 @@ class Model(FittedModel):
         *,
         read_options: ReadOptions,
         predict_options: PredictOptions,
-    ) -> list[Prediction]:
+    ) -> Predictions:
         """One Prediction for each chip of `inputs`: files, arrays, folders and tables, in order."""
-        return list(self.stream(sources(inputs), read_options, predict_options))
+        return Predictions(self.stream(sources(inputs), read_options, predict_options))
 
     def stream(
         self,
@@ -59,7 +64,7 @@ class Model(FittedModel):
         exits, whole = self._stages(predict_options)
         size = max(1, encoders[0].network.batch_size // (1 if exits else whole.views))
         blas = ThreadpoolController()
-        for batch in batches(partial(_preprocess, encoders, read_options), inputs, size):
+        for batch in batches(partial(self._preprocess, encoders, read_options), inputs, size):
             answers: Iterator[tuple[NDArray[np.float32], NDArray[np.float32], Stage]] = iter(())
             if usable := [images for _, images in batch if images]:
                 # The heads are tiny. Idle BLAS threads would spin on the cores that the network needs.
@@ -97,35 +102,43 @@ class Model(FittedModel):
         score: NDArray[np.float32],
         stage: Stage,
         threshold: ConformalThreshold,
-        watch: Watch | None,
+        watch: WatchList | None,
     ) -> Prediction:
         if not np.isfinite(score):
-            return replace(row, problem="the network gave no finite answer. Try SEAGLINT_PRECISION=f32.")
+            return replace(row, problem=NOT_FINITE)
         best = self.classes[probabilities.argmax()]
+        label = UNKNOWN if threshold.rejects(score) else best
+        by_class = dict(zip(self.classes, probabilities.tolist(), strict=True))
+        alerts = watch.alerts(by_class, best) if watch else ()
         return replace(
             row,
-            label=UNKNOWN if threshold.rejects(score) else best,
+            label=label,
+            labels=(label,),
             best_class=best,
             confidence=float(probabilities.max()),
             score=float(score),
             typicality=float(threshold.typicality(score)),
-            probabilities=dict(zip(self.classes, probabilities.tolist(), strict=True)),
-            alert=watch.alerts(probabilities[self.classes.index(watch.name)], best) if watch else None,
+            probabilities=by_class,
+            alert=bool(alerts) if watch else None,
+            alerts=alerts,
             passes=stage.views * stage.members,
         )
 
-
-def _preprocess(
-    encoders: Sequence[Encoder], read_options: ReadOptions, source: Source
-) -> tuple[Prediction, list[Any]]:
-    """Read a chip and preprocess it for each encoder. With a problem, the list is empty."""
-    row = Prediction(source.name, extra=source.extra)
-    try:
-        chip = read_chip(source.data, read_options)
-        row = replace(row, units=chip.units, lon=chip.lon, lat=chip.lat)
-        # Members of one size share one preparation.
-        by_size = {encoder.size_px: encoder for encoder in encoders}
-        inputs = {size_px: encoder.preprocess(chip) for size_px, encoder in by_size.items()}
+    def _preprocess(
+        self, encoders: Sequence[Encoder], read_options: ReadOptions, source: Source
+    ) -> tuple[Prediction, list[Any]]:
+        """Read a chip and preprocess it for each encoder. With a problem, the list is empty."""
+        row = Prediction(source.name, extra=source.extra)
+        try:
+            chip = read_chip(source.data, read_options)
+            row = replace(row, units=chip.units, lon=chip.lon, lat=chip.lat)
+            # Members of one size share one preparation.
+            by_size = {encoder.size_px: encoder for encoder in encoders}
+            inputs = {size_px: encoder.preprocess(chip) for size_px, encoder in by_size.items()}
+        except SeaglintError as error:
+            return replace(row, problem=cause(error, source.data)), []
+        # A scan's tiles come as Chips, already brought to the model's scale.
+        if not isinstance(source.data, Chip):
+            for topic, message in differences(self.spec.preparation, read_options, chip, source.name):
+                self._warn_once(message, topic)
         return row, [inputs[encoder.size_px] for encoder in encoders]
-    except SeaglintError as error:
-        return replace(row, problem=cause(error, source.data)), []

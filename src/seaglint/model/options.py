@@ -1,5 +1,6 @@
 """What can change between one use of a model and the next."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from seaglint.errors import UsageError
@@ -14,13 +15,16 @@ class PredictOptions:
     false_unknown_rate: float | None = None
     views: int | None = None
     device: str = "auto"
-    watch: str | None = None
-    """The class to raise alerts for."""
+    watch: str | Sequence[str] | None = None
+    """The classes to raise alerts for. Once made, a tuple."""
     miss_rate: float = MISS_RATE
     all_views: bool = False
     """Run every view and member on every chip, instead of stopping early."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(
+            self, "watch", (self.watch,) if isinstance(self.watch, str) else tuple(self.watch or ())
+        )
         if self.false_unknown_rate is not None and not 0 <= self.false_unknown_rate < 1:
             raise UsageError(
                 f"--false-unknown-rate is {self.false_unknown_rate}. Give a fraction from 0 to below 1: "

@@ -71,6 +71,7 @@ class Member:
     corrections="corrections",
     row_chips="row_chips",
     row_views="row_views",
+    patch_hashes="patch_hashes",
 )
 @dataclass(frozen=True)
 class TrainingIndex:
@@ -87,6 +88,8 @@ class TrainingIndex:
     row_chips: Indices
     row_views: Indices
     """For each row: its chip, and its view, or AUGMENTED."""
+    patch_hashes: NDArray[np.uint64]
+    """(chips, 64), by which crops of training chips are known. 0 is no hash."""
 
     def where(self, kept: NDArray[np.bool_]) -> "TrainingIndex":
         """The index of some of the chips. Its rows are those for which `kept[self.row_chips]` holds."""
@@ -100,6 +103,7 @@ class TrainingIndex:
             self.corrections[kept],
             np.searchsorted(chips, self.row_chips[rows]),
             self.row_views[rows],
+            self.patch_hashes[kept],
         )
 
 

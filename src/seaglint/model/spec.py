@@ -1,10 +1,11 @@
 """model.json: all of a model that is not an array."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from seaglint.chips.chip import Units
+from seaglint.chips.chip import Chip, Units
 from seaglint.runtime.backbone import Pooling
 
 FORMAT_VERSION = 3
@@ -15,12 +16,36 @@ class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
+class ChipProfile(Part):
+    """What reading found in a set of chips."""
+
+    units: tuple[str, ...]
+    bands: tuple[str, ...]
+    """Of the chips whose files name their band."""
+    side_px: tuple[int, int]
+    """The least and the most, of each chip's longer side."""
+
+    @classmethod
+    def of(cls, chip: Chip) -> "ChipProfile":
+        side_px = max(chip.valid.shape)
+        return cls(units=(chip.units,), bands=(chip.band,) if chip.band else (), side_px=(side_px, side_px))
+
+    @classmethod
+    def join(cls, parts: Sequence["ChipProfile"]) -> "ChipProfile":
+        return cls(
+            units=tuple(sorted({name for part in parts for name in part.units})),
+            bands=tuple(sorted({name for part in parts for name in part.bands})),
+            side_px=(min(part.side_px[0] for part in parts), max(part.side_px[1] for part in parts)),
+        )
+
+
 class Preparation(Part):
     method: Literal["median_stretch"]
     units: Units
     nodata: str | None
     band: int | str | None
-    """How the training chips were read."""
+    """The options that the training chips were read with."""
+    found: ChipProfile | None = None
 
 
 class Spec(Part):

@@ -1,5 +1,6 @@
 """An alert for one class, set on that class's held-out chips: the threshold's rule, used the other way."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -33,3 +34,29 @@ class Watch:
         if misses.rate > misses.asked:
             sentence += f" That is the lowest rate that its {misses.n} held-out chips support."
         return sentence
+
+
+@dataclass(frozen=True)
+class WatchList:
+    """The alerts of all watched classes, in the order of their names."""
+
+    watches: tuple[Watch, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(watch.name for watch in self.watches)
+
+    @property
+    def name(self) -> str:
+        return ";".join(self.names)
+
+    @property
+    def rate(self) -> float:
+        """The highest miss rate in force."""
+        return max(watch.misses.rate for watch in self.watches)
+
+    def alerts(self, probabilities: Mapping[str, float], best_class: str) -> tuple[str, ...]:
+        return tuple(one.name for one in self.watches if one.alerts(probabilities[one.name], best_class))
+
+    def promise(self) -> str:
+        return " ".join(watch.promise() for watch in self.watches)

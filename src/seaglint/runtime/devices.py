@@ -9,6 +9,7 @@ from typing import Literal
 
 from seaglint.errors import UsageError
 from seaglint.runtime.backbone import Backbone, Network
+from seaglint.runtime.weights import Weights
 
 
 def runs_on(device: str) -> Literal["openvino", "torch-cpu", "gpu"]:
@@ -25,18 +26,27 @@ def full_precision() -> bool:
     return precision == "f32"
 
 
-def open_network(backbone: Backbone, device: str = "auto") -> Network:
+def open_network(backbone: Backbone, device: str = "auto", training: bool = False) -> Network:
     if runs_on(device) == "openvino":
         from seaglint.runtime.openvino.graphs import float_graph
         from seaglint.runtime.openvino.network import OpenVinoNetwork
 
-        return _cached(OpenVinoNetwork(float_graph(backbone), full_precision()), backbone.cache_key)
+        return _cached(OpenVinoNetwork(float_graph(backbone), full_precision()), backbone.cache_key, training)
     from seaglint.runtime.torch.network import TorchNetwork, torch_device
 
-    return _cached(TorchNetwork(backbone, torch_device(device), full_precision()), backbone.cache_key)
+    return _cached(
+        TorchNetwork(backbone, torch_device(device), full_precision()), backbone.cache_key, training
+    )
 
 
-def _cached(network: Network, key: str) -> Network:
+def find_weights(name: str, size_px: int, weights: str, seed: int) -> Weights:
+    """`weights` is `pretrained`, `random` or the path of a safetensors file."""
+    from seaglint.runtime.torch import modules
+
+    return modules.find_weights(name, size_px, weights, seed)
+
+
+def _cached(network: Network, key: str, training: bool) -> Network:
     if folder := os.environ.get("SEAGLINT_FEATURE_CACHE"):
         from seaglint.runtime.embedding_cache import CachedNetwork
 

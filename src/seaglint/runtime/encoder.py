@@ -49,8 +49,9 @@ class HostEncoder:
         return np.concatenate(parts).reshape(len(inputs), len(views), -1)
 
 
-def open_encoder(backbone: Backbone, turn: bool, device: str) -> Encoder:
-    network = open_network(backbone, device)
+def open_encoder(backbone: Backbone, turn: bool, device: str, training: bool = False) -> Encoder:
+    """In `training`, embeddings are cached by default."""
+    network = open_network(backbone, device, training)
     if runs_on(device) == "gpu":
         from seaglint.runtime.torch.encoder import DeviceEncoder
         from seaglint.runtime.torch.network import TorchNetwork

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from seaglint.model.explain import Explanation
     from seaglint.model.options import PredictOptions
     from seaglint.openset.conformal import ConformalThreshold
-    from seaglint.openset.watch import Watch
+    from seaglint.openset.watch import WatchList
     from seaglint.readers.inputs import Source
     from seaglint.results import Prediction
 
@@ -28,7 +28,7 @@ class Predictor(Protocol):
     def size_px(self) -> int: ...
 
     def threshold(self, predict_options: "PredictOptions") -> "ConformalThreshold": ...
-    def watch(self, predict_options: "PredictOptions") -> "Watch | None": ...
+    def watch(self, predict_options: "PredictOptions") -> "WatchList | None": ...
     def stream(
         self, inputs: Iterable["Source"], *, predict_options: "PredictOptions"
     ) -> Iterator["Prediction"]: ...

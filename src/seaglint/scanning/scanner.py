@@ -124,7 +124,7 @@ class Scanner:
                 views=predict.views,
                 all_views=predict.all_views or None,
                 watch=watch.name if watch else None,
-                miss_rate=watch.misses.rate if watch else None,
+                miss_rate=watch.rate if watch else None,
             ),
         )
 

@@ -15,6 +15,7 @@ from seaglint.chips.prepare import refuse_blank
 from seaglint.chips.splits import join_groups
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.labels.labelled import Example, LabelledData, data_sources, read_labelled, source_name
+from seaglint.model.spec import ChipProfile
 from seaglint.openset.arrays import Allowed, Indices
 from seaglint.progress import log, track
 from seaglint.readers.chip import cause, read_chip
@@ -34,6 +35,7 @@ class ChipDataset:
     """The usual length of a chip's longer side."""
     read_options: ReadOptions
     skipped: tuple[str, ...]
+    profile: ChipProfile | None = None
 
     @property
     def labels(self) -> list[str]:
@@ -116,16 +118,23 @@ def read_dataset(data: LabelledData, read_options: ReadOptions, spellings: Seque
         raise SeaglintError(
             f"{source_name(data[0])}: no usable chips. Mend the files named above, or check the labels."
         )
-    orders, examples, signatures, sides = zip(*good, strict=True)
+    orders, examples, signatures, profiles = zip(*good, strict=True)
+    side_px = int(np.median([profile.side_px[0] for profile in profiles]))
     groups = join_groups(find_duplicates(signatures).tolist(), [example.group for example in examples])
     dataset = ChipDataset(
-        examples, tuple(s.digest for s in signatures), groups, int(np.median(sides)), read_options, skipped
+        examples,
+        tuple(s.digest for s in signatures),
+        groups,
+        side_px,
+        read_options,
+        skipped,
+        ChipProfile.join(profiles),
     )
     return dataset.take(_distinct(dataset, orders))
 
 
-def _check(read_options: ReadOptions, example: Example) -> tuple[Signature, int] | str | None:
-    """A chip's signature and size, why it cannot be read, or None if it is blank."""
+def _check(read_options: ReadOptions, example: Example) -> tuple[Signature, ChipProfile] | str | None:
+    """A chip's signature and profile, why it cannot be read, or None if it is blank."""
     try:
         chip = read_chip(example.path, read_options)
     except SeaglintError as error:
@@ -134,7 +143,7 @@ def _check(read_options: ReadOptions, example: Example) -> tuple[Signature, int]
         refuse_blank(chip)
     except SeaglintError:
         return None
-    return signature(chip), max(chip.valid.shape)
+    return signature(chip), ChipProfile.of(chip)
 
 
 def _distinct(dataset: ChipDataset, orders: Sequence[int]) -> Indices:

@@ -73,7 +73,7 @@ class Extraction:
 
     @classmethod
     def on(cls, dataset: ChipDataset, backbone: Backbone, turn: bool, device: str) -> Self:
-        return cls(dataset, backbone, turn, open_encoder(backbone, turn, device))
+        return cls(dataset, backbone, turn, open_encoder(backbone, turn, device, training=True))
 
     @property
     def blocks(self) -> Blocks:

@@ -8,6 +8,7 @@ import numpy as np
 from seaglint.chips.splits import join_groups
 from seaglint.model.model import Model
 from seaglint.model.parts import TrainingIndex
+from seaglint.model.spec import ChipProfile
 from seaglint.openset.arrays import Indices
 from seaglint.training.fit import Fitted, cross_fit, folds
 from seaglint.training.run import TrainingRun
@@ -38,7 +39,17 @@ def extend(base: Model, run: TrainingRun) -> Model:
         base.spec.notes
         and f"Extended from {base.name}, of which alone the rest is said.\n\n{base.spec.notes}"
     )
-    spec = spec.model_copy(update={"data_fingerprint": hashlib.sha256(both).hexdigest()[:16], "notes": notes})
+    found = [one for one in (base.spec.preparation.found, spec.preparation.found) if one]
+    preparation = spec.preparation.model_copy(
+        update={"found": ChipProfile.join(found) if len(found) > 1 else None}
+    )
+    spec = spec.model_copy(
+        update={
+            "preparation": preparation,
+            "data_fingerprint": hashlib.sha256(both).hexdigest()[:16],
+            "notes": notes,
+        }
+    )
     return assemble(spec, [member.backbone for member in base.members], fitted, training_index)
 
 
@@ -60,6 +71,7 @@ def _merge(old: TrainingIndex, new: TrainingIndex) -> tuple[TrainingIndex, Indic
         np.concatenate([old.corrections, new.corrections]),
         np.concatenate([old.row_chips, new.row_chips + len(old.digests)]),
         np.concatenate([old.row_views, new.row_views]),
+        np.concatenate([old.patch_hashes, new.patch_hashes]),
     )
     kept = ~np.isin(old.digests, new.digests)
     return both.where(np.append(kept, [True] * len(new.digests))), np.flatnonzero(kept[old.row_chips])

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from seaglint.model.spec import Preparation, Spec
 from seaglint.openset.arrays import Allowed, Embeddings, Indices
 from seaglint.outputs import cache_folder
 from seaglint.runtime.backbone import Backbone
+from seaglint.runtime.devices import find_weights
 from seaglint.runtime.pipeline import ahead
 from seaglint.training.columns import ticked
 from seaglint.training.dataset import ChipDataset, LabelSpace
@@ -61,8 +63,6 @@ class TrainingRun:
 
     def backbones(self) -> list[Backbone]:
         """Each member's backbone before any learning."""
-        from seaglint.runtime.torch.modules import find_weights
-
         recipe, size_px = self.recipe, self.recipe.size
         if recipe.shrink_to_chips:
             size_px = min(size_px, max(SMALLEST_PX, self.dataset.side_px))
@@ -88,6 +88,7 @@ class TrainingRun:
             groups=self.dataset.groups,
             corrections=np.array([ticked(example, "correction") for example in examples]),
             row_chips=np.array([*np.repeat(chips, views), *copies], np.intp),
+            patch_hashes=np.zeros((len(examples), 64), np.uint64),
             row_views=np.array([*range(views)] * len(chips) + [AUGMENTED] * len(copies), np.intp),
         )
 
@@ -133,6 +134,7 @@ class TrainingRun:
                 method="median_stretch",
                 units=read_options.units,
                 band=read_options.band,
+                found=self.dataset.profile,
                 nodata=None if read_options.nodata is None else str(read_options.nodata),
             ),
             views=recipe.views,
@@ -143,7 +145,9 @@ class TrainingRun:
             seed=self.seed,
             data_fingerprint=self.dataset.fingerprint,
             skipped=tuple(problem.encode(errors="replace").decode() for problem in self.dataset.skipped),
-            versions={name: version(name) for name in ("seaglint", "torch", "timm")},
+            versions={
+                name: version(name) for name in ("seaglint", "openvino", "torch", "timm") if find_spec(name)
+            },
         )
 
     def _pictures(self, samples: Sequence[Sample], size_px: int) -> "Pictures":

@@ -14,7 +14,7 @@ from seaglint.model.parts import Member
 from seaglint.model.spec import FORMAT_VERSION, BackboneEntry, Manifest, Spec
 from seaglint.model.store import migrate
 from seaglint.model.store.serialise import UnknownPartError, unpack
-from seaglint.model.store.write import MANIFEST, array_file, fitted_to
+from seaglint.model.store.write import MANIFEST, STORED_FIELDS, array_file, fitted_to
 from seaglint.openset.scores import SCORES
 from seaglint.outputs import PathLike
 from seaglint.runtime.backbone import Backbone
@@ -60,15 +60,8 @@ def load(folder: PathLike | None = None) -> Model:
             f"{path / MANIFEST}: its classes, views, backbones or recipe were edited. "
             "Restore it, or train again."
         )
-    return Model(
-        spec,
-        members,
-        parts["training_index"],
-        parts["calibration"],
-        parts["exits"],
-        "starter" if starter else path.resolve().name,
-        parts["format_2_exits"],
-    )
+    fitted = {name: parts[key] for name, key in STORED_FIELDS.items() if key in parts}
+    return Model(spec, members, name="starter" if starter else path.resolve().name, **fitted)
 
 
 def as_model(model: Model | PathLike | None) -> Model:

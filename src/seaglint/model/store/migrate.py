@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from seaglint.model.store.serialise import construct, unpack
 
 TAGS = {
@@ -37,6 +39,8 @@ def unpack_old(content: bytes) -> dict[str, Any]:
             if stage.pop("int8"):
                 return None
             parts["stage"] = construct("Stage", stage)
+        if tag == "Ledger":
+            parts["patch_hashes"] = np.zeros((len(parts["names"]), 64), np.uint64)
         if tag == "Judge":
             parts["classifier"] = parts.pop("head")
         return construct(TAGS.get(tag, tag), {KEYS.get(k, k): v for k, v in parts.items() if k != "int8"})

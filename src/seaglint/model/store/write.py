@@ -14,6 +14,13 @@ from seaglint.outputs import atomic_file, refuse_overwrite, refuse_unwritable
 from seaglint.runtime.backbone import Backbone
 
 MANIFEST, CARD = "model.json", "MODEL_CARD.md"
+STORED_FIELDS = {
+    "training_index": "training_index",
+    "calibration": "calibration",
+    "exits": "exits",
+    "format_2_exits": "format_2_exits",
+}
+"""A model's fields, besides its spec and members, each with its key in the file."""
 _OURS = re.compile(
     r"(arrays|backbone|int8)-[0-9a-f]{16}\.safetensors"
     r"|\.(arrays-|backbone-|int8-|model\.|MODEL_CARD\.).*\.partial\..*"
@@ -34,10 +41,7 @@ def save(model: FittedModel, folder: Path, overwrite: bool = False, *, hold_weig
     arrays = pack(
         {
             "members": members,
-            "training_index": model.training_index,
-            "calibration": model.calibration,
-            "exits": model.exits,
-            "format_2_exits": model.format_2_exits,
+            **{key: getattr(model, name) for name, key in STORED_FIELDS.items()},
             "for": fitted_to(model.spec, [member.backbone for member in model.members]),
         }
     )

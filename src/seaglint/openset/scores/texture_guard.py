@@ -18,4 +18,5 @@ class TextureGuard(Distance):
 
     @classmethod
     def fit(cls, data: TrainingData) -> Self:
-        return cls(data.anchors, len(data.anchors.mean) * 3 // 4)
+        block = data.config.blocks.get("texture", slice(0, None))
+        return cls(data.anchors, block.start, block.stop)

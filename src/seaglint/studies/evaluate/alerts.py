@@ -12,7 +12,7 @@ from seaglint.studies.evaluate.metrics import flat, share_of
 
 def measure_alerts(answers: Sequence[Prediction], right: Sequence[str], watch: Watch) -> dict[str, Any]:
     """Every chip of another class, or of none, can give a false alert."""
-    truth, alerts = np.array(right, str), np.array([answer.alert for answer in answers], bool)
+    truth, alerts = np.array(right, str), np.array([watch.name in answer.alerts for answer in answers], bool)
     probability = np.array([answer.probabilities[watch.name] for answer in answers], float)
     own = truth == watch.name
     caught, others = np.sort(probability[own]), np.sort(probability[~own])

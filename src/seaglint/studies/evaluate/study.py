@@ -60,7 +60,8 @@ def assess(
     truth = [prediction.extra["true_label"] for prediction in answered]
     metrics = measure(answered, truth, model.classes)
     metrics |= {
-        "watch": measure_alerts(answered, truth, watch) if watch else None,
+        "watch": measure_alerts(answered, truth, watch.watches[0]) if watch else None,
+        "watches": [measure_alerts(answered, truth, one) for one in watch.watches] if watch else [],
         "model": {"name": model.name, "fingerprint": model.fingerprint, "classes": list(model.classes)},
         "settings": {"views": predict_options.views, "all_views": predict_options.all_views},
         "threshold": {
