@@ -52,10 +52,11 @@ def _threads() -> int:
 
 @cache
 def _compiled() -> Any:
-    from seaglint.runtime.openvino.graphs import compile_graph
+    from seaglint.runtime.openvino.network import ov  # type: ignore[attr-defined]
 
-    return compile_graph(
+    return ov.Core().compile_model(
         WEIGHTS,
+        "CPU",
         {
             # Full precision gives one outline on every CPU.
             "INFERENCE_PRECISION_HINT": "f32",
