@@ -22,7 +22,7 @@ from seaglint.readers import tiff
 from seaglint.readers.chip import read_chip
 from seaglint.readers.inputs import sources
 from seaglint.readers import raster
-from seaglint.labels.vectors import read_marks
+from seaglint.labels.vectors import read_annotations
 from seaglint.scenes.options import SceneOptions
 from seaglint.scenes.read import read_scene
 
@@ -30,7 +30,7 @@ readers = {
     "chip": read_chip,
     "table": lambda path: list(sources(path)),
     "scene": lambda path: read_scene(path, 12, 224, SceneOptions(land="none")),
-    "labels": read_marks,
+    "labels": read_annotations,
 }
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 200 * 2**20,) * 2)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pyogrio.raw import write
 
 from seaglint.errors import SeaglintError
-from seaglint.labels.vectors import read_marks
+from seaglint.labels.vectors import read_annotations
 
 # GDAL warns of much that it finds in a damaged file.
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::UserWarning")
@@ -65,15 +65,15 @@ def save(path, drawn):
     return path
 
 
-def placed_marks_or_one_line(path):
+def valid_labels_or_one_line(path):
     try:
-        marks = read_marks(path).marks
+        annotations = read_annotations(path).annotations
     except SeaglintError as error:
         assert str(error).startswith(str(path)) and "\n" not in str(error)
         return
-    for mark in marks:
-        assert (np.abs([*shapely.get_coordinates(mark.shape), mark.centre or (0, 0)]) <= (360, 90)).all()
-        assert mark.tile_km is None or 0 < mark.tile_km <= 1000
+    for one in annotations:
+        assert (np.abs([*shapely.get_coordinates(one.shape), one.centre or (0, 0)]) <= (360, 90)).all()
+        assert one.tile_km is None or 0 < one.tile_km <= 1000
 
 
 def places(value, place=()):
@@ -95,9 +95,9 @@ def changed(value, place, new):
 @settings(max_examples=10)
 @given(DRAWN)
 def test_labels_and_places_read_back_from_every_format(folder, suffix, drawn):
-    marks = read_marks(save(folder / f"a.{suffix}", drawn)).marks
-    assert [mark.label for mark in marks] == [label for *_, label in drawn]
-    assert np.allclose([(mark.shape.x, mark.shape.y) for mark in marks], [row[:2] for row in drawn])
+    annotations = read_annotations(save(folder / f"a.{suffix}", drawn)).annotations
+    assert [one.label for one in annotations] == [label for *_, label in drawn]
+    assert np.allclose([(one.shape.x, one.shape.y) for one in annotations], [row[:2] for row in drawn])
 
 
 @settings(max_examples=150)
@@ -106,9 +106,9 @@ def test_labels_and_places_read_back_from_every_format(folder, suffix, drawn):
 @example(("features", 0, "properties", "lat"), "nan")
 @example(("features", 0, "properties", "tile_km"), "nan")
 @example(("features", 0, "geometry", "coordinates", 0, 1, 0), 10**400)
-def test_one_changed_value_in_a_geojson_gives_marks_or_one_line(folder, place, value):
+def test_one_changed_value_in_a_geojson_gives_labels_or_one_line(folder, place, value):
     (folder / "odd.geojson").write_text(json.dumps(changed(REVIEW, place, value)))
-    placed_marks_or_one_line(folder / "odd.geojson")
+    valid_labels_or_one_line(folder / "odd.geojson")
 
 
 @pytest.fixture(scope="module")
@@ -121,11 +121,11 @@ def whole(folder):
 
 @pytest.mark.parametrize("suffix", [".geojson", ".gpkg", ".zip", ".shp", ".shx", ".dbf", ".prj", ".cpg"])
 @given(st.dictionaries(st.integers(0, 10**5), st.integers(0, 255), max_size=4), st.just(1) | st.floats(0, 1))
-def test_damaged_bytes_give_marks_or_one_line(folder, whole, suffix, changes, share):
+def test_damaged_bytes_gives_labels_or_one_line(folder, whole, suffix, changes, share):
     data = bytearray(whole[suffix].read_bytes())
     for position, value in changes.items():
         data[position % len(data)] = value
     for ending, path in whole.items():
         shutil.copyfile(path, folder / f"c{ending}")
     (folder / f"c{suffix}").write_bytes(data[: int(share * len(data))])
-    placed_marks_or_one_line(folder / f"c{suffix if suffix in ('.geojson', '.gpkg', '.zip') else '.shp'}")
+    valid_labels_or_one_line(folder / f"c{suffix if suffix in ('.geojson', '.gpkg', '.zip') else '.shp'}")

@@ -1,4 +1,4 @@
-"""Which scene each label belongs to. Slicks move, so lying on a scene is not enough."""
+"""Match each label to the scene that it was drawn on. Slicks move, so lying on a scene is not enough."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from seaglint.errors import SeaglintError
-from seaglint.labels.vectors import Labels, Mark
+from seaglint.labels.vectors import Annotation, LabelFile
 from seaglint.readers.band import Band
 from seaglint.readers.dates import ONE_PASS, day_comes_first, read_when
 
@@ -19,8 +19,8 @@ _STAMP = re.compile(r"(?<!\d)\d{8}t\d{6}(?!\d)")
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
-    """A scene that was given. One that cannot be read has no band, and still claims its labels by name."""
+class GivenScene:
+    """A scene that was given. One that cannot be read has no band, and is still matched by name."""
 
     names: tuple[str, ...]
     band: Band | None
@@ -29,34 +29,34 @@ class Candidate:
     def acquired(self) -> datetime | None:
         return datetime.fromisoformat(self.band.acquired) if self.band and self.band.acquired else None
 
-    def covers(self, mark: Mark) -> bool:
+    def covers(self, one: Annotation) -> bool:
         if self.band is None:
             return False
-        rows, columns = self.band.grid.locate(*shapely.get_coordinates(mark.shape).T)
-        places = np.column_stack([rows, columns])[np.isfinite(rows)]
-        return bool(shapely.multipoints(places).convex_hull.intersects(shapely.box(0, 0, *self.band.shape)))
+        rows, columns = self.band.grid.locate(*shapely.get_coordinates(one.shape).T)
+        points = np.column_stack([rows, columns])[np.isfinite(rows)]
+        return bool(shapely.multipoints(points).convex_hull.intersects(shapely.box(0, 0, *self.band.shape)))
 
 
-def assign(files: Sequence[Labels], scenes: Sequence[Candidate]) -> list[list[Mark]]:
-    """Each scene's marks. Those of scenes that were not given go to none."""
-    own: dict[Candidate, list[Mark]] = {scene: [] for scene in scenes}
+def match_scenes(files: Sequence[LabelFile], scenes: Sequence[GivenScene]) -> list[list[Annotation]]:
+    """Each scene's annotations. Those of scenes that were not given go to none."""
+    own: dict[GivenScene, list[Annotation]] = {scene: [] for scene in scenes}
     for position, labels in enumerate(files):
         paired = [scenes[position]] if len(files) == len(scenes) else []
         default = scenes if len(scenes) == 1 else _named_by_file(labels, scenes) or paired
-        for mark, homes in zip(labels.marks, _homes(labels, scenes, default), strict=True):
-            for scene in homes:
-                own[scene].append(mark)
+        for one, matched in zip(labels.annotations, _scenes_of(labels, scenes, default), strict=True):
+            for scene in matched:
+                own[scene].append(one)
     return list(own.values())
 
 
-def _homes(
-    labels: Labels, scenes: Sequence[Candidate], default: Sequence[Candidate]
-) -> list[Sequence[Candidate]]:
-    day_first = day_comes_first({mark.time for mark in labels.marks})
-    one_time = len({mark.time for mark in labels.marks}) == 1
+def _scenes_of(
+    labels: LabelFile, scenes: Sequence[GivenScene], default: Sequence[GivenScene]
+) -> list[Sequence[GivenScene]]:
+    day_first = day_comes_first({one.time for one in labels.annotations})
+    one_time = len({one.time for one in labels.annotations}) == 1
 
     @cache
-    def stated(name: str, time: str) -> list[Candidate]:
+    def stated(name: str, time: str) -> list[GivenScene]:
         named = _by_name(name, scenes) if name else list(scenes)
         if not time or (name and len(named) == 1):
             return named
@@ -74,38 +74,38 @@ def _homes(
             )
         return found
 
-    homes: dict[Mark, Sequence[Candidate]] = {}
-    for mark in labels.marks:
-        if mark.scene or mark.time:
+    matched: dict[Annotation, Sequence[GivenScene]] = {}
+    for one in labels.annotations:
+        if one.scene or one.time:
             try:
-                homes[mark] = _one_pass(mark, stated(mark.scene, mark.time))
+                matched[one] = _one_pass(one, stated(one.scene, one.time))
             except SeaglintError as error:
-                raise SeaglintError(f"{mark.where}: {error}") from error
-    if len(default) != 1 or any(list(found) != list(default) for found in homes.values()):
-        if loose := next((mark for mark in labels.marks if mark.label and mark not in homes), None):
+                raise SeaglintError(f"{one.where}: {error}") from error
+    if len(default) != 1 or any(list(found) != list(default) for found in matched.values()):
+        if unmatched := next((one for one in labels.annotations if one.label and one not in matched), None):
             raise SeaglintError(
-                f"{loose.where}: it does not say which scene it was drawn on. Fill in a scene or time field, "
-                "or give one --labels for each scene, in order."
+                f"{unmatched.where}: it does not say which scene it was drawn on. Fill in a scene or time "
+                "field, or give one --labels for each scene, in order."
             )
         default = scenes
-    return [homes.get(mark, default) for mark in labels.marks]
+    return [matched.get(one, default) for one in labels.annotations]
 
 
-def _one_pass(mark: Mark, found: list[Candidate]) -> list[Candidate]:
+def _one_pass(one: Annotation, found: list[GivenScene]) -> list[GivenScene]:
     """Slices of one pass can share a label; two passes over the same place cannot."""
-    if len(found) < 2 or not mark.label:
+    if len(found) < 2 or not one.label:
         return found
-    found = [scene for scene in found if scene.covers(mark)]
+    found = [scene for scene in found if scene.covers(one)]
     times = [scene.acquired for scene in found if scene.acquired]
     if len(found) > 1 and (len(times) < len(found) or max(times) - min(times) > ONE_PASS):
         raise SeaglintError(
-            f'"{mark.scene or mark.time}" fits both {found[0].names[0]} and {found[-1].names[0]}. '
+            f'"{one.scene or one.time}" fits both {found[0].names[0]} and {found[-1].names[0]}. '
             "Give the label its scene's whole name, or the hour as well."
         )
     return found
 
 
-def _by_name(text: str, scenes: Sequence[Candidate]) -> list[Candidate]:
+def _by_name(text: str, scenes: Sequence[GivenScene]) -> list[GivenScene]:
     name = _plain(text)
     if same := [scene for scene in scenes if name in map(_plain, scene.names)]:
         return same
@@ -114,7 +114,7 @@ def _by_name(text: str, scenes: Sequence[Candidate]) -> list[Candidate]:
     return [s for s in scenes if stamp and s.acquired and stamp[0] == s.acquired.strftime("%Y%m%dt%H%M%S")]
 
 
-def _named_by_file(labels: Labels, scenes: Sequence[Candidate]) -> list[Candidate]:
+def _named_by_file(labels: LabelFile, scenes: Sequence[GivenScene]) -> list[GivenScene]:
     """`pass1.truth.geojson` is of `pass1.zip`, and `pass10.geojson` is not."""
     lengths = {
         scene: len(name)

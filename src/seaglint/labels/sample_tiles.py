@@ -13,7 +13,8 @@ from rasterio.features import rasterize
 from rasterio.transform import Affine
 
 from seaglint.chips.class_names import label_key
-from seaglint.labels.vectors import Mark
+from seaglint.errors import UsageError
+from seaglint.labels.vectors import Annotation
 from seaglint.scenes.cutting import outline
 from seaglint.scenes.scene import Scene
 from seaglint.scenes.tiling import MIN_SEA_SHARE, Tile, tile_cells
@@ -22,7 +23,7 @@ SHIFTS = (0.15, 0.28)
 """In tile sides. At half overlap, a scan's best tile has its centre up to a quarter from a slick's."""
 LEAST_HELD = 0.5
 """A shifted chip must hold this share of what the centred one holds."""
-MOST_PLACES_A_SHAPE = 25
+MOST_CENTRES_A_SHAPE = 25
 OUTSIDE, MASKED, MIXED = "outside the scene", "on land or no-data", "too near another class"
 _RIM = 0.03
 """A shape that only reaches this far into a chip does not touch it."""
@@ -32,7 +33,20 @@ _FEW_BACKGROUND_CHIPS = 20
 
 
 @dataclass(frozen=True)
-class Cut:
+class SampleOptions:
+    background: str | None = None
+    """The class of the undrawn sea, which otherwise gives no chips."""
+    background_chips: int = 50
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "background", (self.background or "").strip() or None)
+        if min(self.seed, self.background_chips) < 0:
+            raise UsageError("Give no --seed or --background-chips below 0.")
+
+
+@dataclass(frozen=True)
+class LabelledTile:
     tile: Tile
     label: str
     feature: int | None = None
@@ -40,52 +54,55 @@ class Cut:
     correction: bool = False
 
 
-def choose_cuts(
-    scene: Scene, marks: Sequence[Mark], background: str | None, most_background: int, rng: Generator
-) -> tuple[list[Cut], dict[Mark, str]]:
+def sample_tiles(
+    scene: Scene, annotations: Sequence[Annotation], options: SampleOptions, rng: Generator
+) -> tuple[list[LabelledTile], dict[Annotation, str]]:
     """The chips to cut, and for each label that gives none, the reason."""
+    background = options.background
     sea_key = label_key(background or "")
-    shapes = _on_cells(scene, [mark.shape for mark in marks])
-    rivals = [n for n, m in enumerate(marks) if not m.tile_id and label_key(m.label) not in ("", sea_key)]
-    tree, features = shapely.STRtree(shapes[rivals]), {mark.where: n for n, mark in enumerate(marks)}
-    cuts: dict[object, Cut] = {}
-    left_out: dict[Mark, str] = {}
-    for mark, shape in zip(marks, shapes, strict=True):
-        if not mark.label or mark.tile_id:
+    shapes = _on_cells(scene, [one.shape for one in annotations])
+    foreground = [
+        n for n, m in enumerate(annotations) if not m.tile_id and label_key(m.label) not in ("", sea_key)
+    ]
+    tree, features = shapely.STRtree(shapes[foreground]), {one.where: n for n, one in enumerate(annotations)}
+    samples: dict[object, LabelledTile] = {}
+    left_out: dict[Annotation, str] = {}
+    for one, shape in zip(annotations, shapes, strict=True):
+        if not one.label or one.tile_id:
             continue
-        key, tiles = label_key(mark.label), [] if shape.is_empty else list(_around(scene, shape, rng))
+        key, tiles = label_key(one.label), [] if shape.is_empty else list(_around(scene, shape, rng))
         touched = (tree.query(outline(tile, _RIM), "intersects") for tile in tiles)
         pure = [
             tile
             for tile, near in zip(tiles, touched, strict=True)
-            if all(label_key(marks[rivals[n]].label) == key for n in near)
+            if all(label_key(annotations[foreground[n]].label) == key for n in near)
         ]
         for tile in pure:
             # A slick drawn as many fragments would give the same chip many times.
             spot = (key, round(8 * tile.top / tile.height), round(8 * tile.left / tile.width))
-            cuts.setdefault(spot, Cut(tile, mark.label, features[mark.where]))
+            samples.setdefault(spot, LabelledTile(tile, one.label, features[one.where]))
         if not pure:
-            left_out[mark] = OUTSIDE if shape.is_empty else MIXED if tiles else MASKED
+            left_out[one] = OUTSIDE if shape.is_empty else MIXED if tiles else MASKED
 
-    chosen = {cut.tile: cut for cut in cuts.values()}
+    chosen = {sample.tile: sample for sample in samples.values()}
     scanned = {scene.tile_id("", tile): tile for tile in scene.tiles}
-    for mark in marks:
-        if mark.label and mark.centre:
-            own = scanned.get("_".join(["", *mark.tile_id.split("_")[-2:]]))
-            if (reviewed := own or scene.tile_at(*mark.centre)) and scene.sea[reviewed.cells].any():
-                chosen[reviewed] = Cut(reviewed, mark.label, correction=True)
+    for one in annotations:
+        if one.label and one.centre:
+            own = scanned.get("_".join(["", *one.tile_id.split("_")[-2:]]))
+            if (reviewed := own or scene.tile_at(*one.centre)) and scene.sea[reviewed.cells].any():
+                chosen[reviewed] = LabelledTile(reviewed, one.label, correction=True)
             else:
-                left_out[mark] = MASKED if reviewed else OUTSIDE
+                left_out[one] = MASKED if reviewed else OUTSIDE
     if background:
         # A tile left unreviewed may well be what the model said it was.
-        drawn = [n for n, m in enumerate(marks) if m.label or label_key(m.answer) != sea_key]
+        drawn = [n for n, m in enumerate(annotations) if m.label or label_key(m.answer) != sea_key]
         reach = _POINT_REACH * max(tile_cells(scene.spacing, scene.extent[0] / 2, scene.tile_km))
-        points = [n for n in drawn if marks[n].shape.geom_type.endswith("Point")]
+        points = [n for n in drawn if annotations[n].shape.geom_type.endswith("Point")]
         shapes[points] = shapely.buffer(shapes[points], reach, cap_style="square")
-        free = _undrawn(scene, shapes[drawn], list(chosen), most_background, rng)
+        free = _undrawn(scene, shapes[drawn], list(chosen), options.background_chips, rng)
         # Sea that the model itself picked out is as biased a sample as the corrections.
-        picked = any(mark.tile_id for mark in marks)
-        chosen |= {tile: Cut(tile, background, correction=picked) for tile in free}
+        picked = any(one.tile_id for one in annotations)
+        chosen |= {tile: LabelledTile(tile, background, correction=picked) for tile in free}
     return list(chosen.values()), left_out
 
 
@@ -102,7 +119,7 @@ def _on_cells(scene: Scene, shapes: Sequence[Any]) -> Any:
 
 def _around(scene: Scene, shape: Any, rng: Generator) -> Iterator[Tile]:
     """A tile centred on each part of the shape, and shifted ones that still hold most of that part."""
-    centres = rng.permutation(_centres(scene, shape))[:MOST_PLACES_A_SHAPE]
+    centres = rng.permutation(_centres(scene, shape))[:MOST_CENTRES_A_SHAPE]
     for row, column in centres:
         centred = _tile(scene, row, column)
         held, whole = _cells_held(scene, shape, centred)

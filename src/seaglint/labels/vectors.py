@@ -13,7 +13,7 @@ from seaglint.errors import SeaglintError
 from seaglint.progress import log
 from seaglint.readers.vectors.layers import Layer, read_layers
 
-# A Shapefile cuts names to ten letters.
+# A Shapefile samples names to ten letters.
 _REVIEW = ("reviewedlabel", "reviewedl")
 _LABEL = ("label", "class", "classname", "category")
 _SCENE = ("scene", "scenename", "sceneid", "product", "productname", "productnam", "productid", "granule")
@@ -24,7 +24,7 @@ _TIME = (
 
 
 @dataclass(frozen=True, eq=False)
-class Mark:
+class Annotation:
     """A shape in degrees. With no label it only keeps background chips away."""
 
     file: Path
@@ -41,15 +41,15 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Labels:
+class LabelFile:
     file: Path
-    marks: Sequence[Mark]
+    annotations: Sequence[Annotation]
     scan: Mapping[str, Any] | None
     """What a tiles.geojson says of the scan that made it."""
 
 
-def read_marks(path: Path, label_field: str | None = None) -> Labels:
-    layers, marks = read_layers(path), list[Mark]()
+def read_annotations(path: Path, label_field: str | None = None) -> LabelFile:
+    layers, annotations = read_layers(path), list[Annotation]()
     wanted = (_key(label_field),) if label_field else (*_REVIEW, *_LABEL)
     lacking = [layer for layer in layers if not _fields(layer, wanted)]
     if layers and len(lacking) == len(layers):
@@ -59,18 +59,18 @@ def read_marks(path: Path, label_field: str | None = None) -> Labels:
         )
     for layer in layers:
         if _fields(layer, wanted):
-            marks += _marks(path, layer, wanted)
+            annotations += _annotations(path, layer, wanted)
         else:
             log.warning('%s: the layer "%s" has no label field, and is left out.', path, layer.name)
-    if not any(mark.label for mark in marks):
-        empty = "reviewed_label" if any(mark.tile_id for mark in marks) else label_field or "label"
+    if not any(one.label for one in annotations):
+        empty = "reviewed_label" if any(one.tile_id for one in annotations) else label_field or "label"
         raise SeaglintError(f"{path}: no shape has a label. Fill in {empty}, and save the file.")
-    if unlabelled := sum(not (mark.label or mark.tile_id) for mark in marks):
+    if unlabelled := sum(not (one.label or one.tile_id) for one in annotations):
         log.warning("%s: shapes that give no chip because they have no label: %d.", path, unlabelled)
-    return Labels(path, marks, layers[0].members.get("scan"))
+    return LabelFile(path, annotations, layers[0].members.get("scan"))
 
 
-def _marks(path: Path, layer: Layer, wanted: Sequence[str]) -> Iterator[Mark]:
+def _annotations(path: Path, layer: Layer, wanted: Sequence[str]) -> Iterator[Annotation]:
     labels, scenes, times = (_fields(layer, keys) for keys in (wanted, _SCENE, _TIME))
     labels = [name for name in labels if _key(name) == _key(labels[0])]
     tiled = len(_fields(layer, ("tileid", "tilekm"))) == 2
@@ -86,7 +86,7 @@ def _marks(path: Path, layer: Layer, wanted: Sequence[str]) -> Iterator[Mark]:
         time = _time(_cells(row, times))
         if not tiled:
             parts = shapely.get_parts(shape) if shape.geom_type == "MultiPoint" else [shape]
-            yield from (Mark(path, where, part, label, scene, time) for part in parts)
+            yield from (Annotation(path, where, part, label, scene, time) for part in parts)
             continue
         cells = {_key(name): _text(value) for name, value in row.items()}
         try:
@@ -99,7 +99,9 @@ def _marks(path: Path, layer: Layer, wanted: Sequence[str]) -> Iterator[Mark]:
                 f"{where}: not a whole tile of a scan. Keep its tile_km, lon and lat, and draw new shapes in "
                 "a file of their own."
             ) from error
-        yield Mark(path, where, shape, label, scene, time, tile_id, tile_km, centre, cells.get("label", ""))
+        yield Annotation(
+            path, where, shape, label, scene, time, tile_id, tile_km, centre, cells.get("label", "")
+        )
 
 
 def _time(cells: Sequence[str]) -> str:

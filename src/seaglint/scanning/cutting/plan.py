@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from seaglint.chips.chip import ReadOptions, Units
+from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.labels.match_scenes import Candidate, assign
-from seaglint.labels.vectors import Labels, Mark
+from seaglint.labels.match_scenes import GivenScene, match_scenes
+from seaglint.labels.vectors import Annotation, LabelFile
 from seaglint.outputs import PathLike
 from seaglint.progress import log
+from seaglint.readers.vectors.formats import SUFFIXES
 from seaglint.scanning.inputs import SceneInput
 from seaglint.scanning.record import Settings, read_record
 from seaglint.scenes.land import check_land
@@ -29,50 +30,48 @@ _FINE_LATTICE = SceneOptions(overlap=0.75)
 
 
 @dataclass(frozen=True)
-class Asked:
-    """The call's settings. A None, or `auto`, was not given."""
+class SceneOverrides:
+    """Options for reading a scene. One that is None, or `auto`, stays as in the scan under review."""
 
-    model: "Model | PathLike | None"
-    tile_km: float | None
-    bbox: Sequence[float] | None
-    land: Any
-    land_buffer_km: float | None
-    units: Units
-    nodata: float | None
-    band: int | str | None
+    read_options: ReadOptions
+    land: Any = None
+    land_buffer_km: float | None = None
+    bbox: Sequence[float] | None = None
 
-    def over(self, base: SceneOptions) -> SceneOptions:
-        read_options = ReadOptions(
-            base.read_options.units if self.units == "auto" else self.units,
-            base.read_options.nodata if self.nodata is None else self.nodata,
-            base.read_options.band if self.band is None else self.band,
-        )
-        land = base.land if self.land is None else self.land
-        buffer_km = base.land_buffer_km if self.land_buffer_km is None else self.land_buffer_km
-        box: Any = base.bbox if self.bbox is None else tuple(map(float, self.bbox))
-        return SceneOptions(read_options, land, buffer_km, box, base.overlap)
+    def applied_to(self, base: SceneOptions) -> SceneOptions:
+        read = {name: value for name, value in vars(self.read_options).items() if value not in (None, "auto")}
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        return replace(base, **given | {"read_options": replace(base.read_options, **read)})
 
 
 @dataclass(frozen=True)
-class Plan:
+class LabelledScene:
     path: Path
     name: str
-    marks: Sequence[Mark]
+    annotations: Sequence[Annotation]
     tile_km: float
     size_px: int
     options: SceneOptions
 
 
-def plan_scenes(
-    inputs: Sequence[SceneInput], files: Sequence[Labels], asked: Asked
-) -> tuple[list[Plan], list[str]]:
-    """A plan for each scene that has labels, and the problem of each that cannot be opened."""
+def labelled_scenes(
+    inputs: Sequence[SceneInput],
+    files: Sequence[LabelFile],
+    tile_km: float,
+    size_px: int | None,
+    overrides: SceneOverrides,
+) -> tuple[list[LabelledScene], list[str]]:
+    """Each scene that has labels, and the problem of each that cannot be opened."""
     scans = {file.file: scan for file in files if (scan := _scan_of(file))}
-    tile_km, size_px = _scale(asked, [mark for file in files for mark in file.marks])
-    candidates, problems = [], []
+    given, problems = [], []
     for one in inputs:
+        if one.path.suffix.lower() in set(SUFFIXES) - {".gpkg"}:
+            raise UsageError(f"{one.path} is not a scene. Put --labels before each file of labels.")
         # A band that cannot be chosen without help was named when the scene was scanned.
-        tries = [asked.over(options) for options in (_FINE_LATTICE, *(scan[0] for scan in scans.values()))]
+        tries = [
+            overrides.applied_to(options)
+            for options in (_FINE_LATTICE, *(scan[0] for scan in scans.values()))
+        ]
         band, problem = None, ""
         for options in dict.fromkeys(tries):
             try:
@@ -86,25 +85,27 @@ def plan_scenes(
         if band is None:
             log.warning("%s", problem)
             problems.append(problem)
-        candidates.append(Candidate((*one.names, one.path.name), band))
-    plans = []
-    for one, candidate, marks in zip(inputs, candidates, assign(files, candidates), strict=True):
-        if candidate.band is None:
+        given.append(GivenScene((*one.names, one.path.name), band))
+    labelled = []
+    for one, scene, annotations in zip(inputs, given, match_scenes(files, given), strict=True):
+        if scene.band is None:
             continue
-        if not any(mark.label for mark in marks):
+        if not any(own.label for own in annotations):
             log.warning("%s: no label belongs to it, so it gives no chips.", one.path)
             continue
-        sources = list(dict.fromkeys(mark.file for mark in marks))
+        sources = list(dict.fromkeys(own.file for own in annotations))
         base, scanned_px = next((scans[f] for f in sources[::-1] if f in scans), (_FINE_LATTICE, SIZE_PX))
-        options = asked.over(base if len(sources) == 1 else replace(base, bbox=None))
+        options = overrides.applied_to(base if len(sources) == 1 else replace(base, bbox=None))
         check_land(options.land)
-        plans.append(Plan(one.path, one.names[0], marks, tile_km, size_px or scanned_px, options))
-    return plans, problems
+        labelled.append(
+            LabelledScene(one.path, one.names[0], annotations, tile_km, size_px or scanned_px, options)
+        )
+    return labelled, problems
 
 
-def _scan_of(labels: Labels) -> tuple[SceneOptions, int] | None:
+def _scan_of(labels: LabelFile) -> tuple[SceneOptions, int] | None:
     """How a review's scan read its scene. A GIS may drop that from the file, but scan.json holds it too."""
-    first = labels.marks[0]
+    first = labels.annotations[0]
     beside = read_record(labels.file.parent)
     scan: Mapping[str, Any] | None = labels.scan or (
         beside.as_json() if beside and beside.scene == first.scene else None
@@ -117,15 +118,18 @@ def _scan_of(labels: Labels) -> tuple[SceneOptions, int] | None:
         raise SeaglintError(f"{labels.file}: the record of its scan is damaged. Scan again.") from error
 
 
-def _scale(asked: Asked, marks: Sequence[Mark]) -> tuple[float, int | None]:
-    reviewed = {mark.tile_km: mark.file for mark in marks if mark.tile_km}
-    tile_km, size_px = asked.tile_km, None
-    if asked.model is not None or (tile_km is None and not reviewed):
+def chip_scale(
+    model: "Model | PathLike | None", tile_km: float | None, files: Sequence[LabelFile]
+) -> tuple[float, int | None]:
+    """The chips' side on the ground and, if a model sets it, in pixels."""
+    reviewed = {one.tile_km: one.file for file in files for one in file.annotations if one.tile_km}
+    size_px = None
+    if model is not None or (tile_km is None and not reviewed):
         from seaglint.model.store.folder import as_model
 
-        model = as_model(asked.model)
-        tile_km, size_px = model.tile_km if tile_km is None else tile_km, model.size_px
-        if asked.model is None:
+        loaded = as_model(model)
+        tile_km, size_px = loaded.tile_km if tile_km is None else tile_km, loaded.size_px
+        if model is None:
             log.info("Chips are %g km wide, as the starter's are; --tile-km changes that.", tile_km)
     tile_km = next(iter(reviewed), None) if tile_km is None else tile_km
     if tile_km is None:
