@@ -88,3 +88,13 @@ def test_once_compiled_cpu_prediction_imports_no_heavy_library(predict, chip, ti
     assert rows_of(run.stdout) == rows_of(warm)
     assert "openvino" in imported
     assert not imported & {"torch", "timm", "sklearn", "scipy", "matplotlib"}
+
+
+def test_rows_are_utf_8_whatever_the_terminals_encoding(
+    command, simulated, tiny_folder, tmp_path, monkeypatch
+):
+    (chip := tmp_path / "海面.png").write_bytes((simulated / "test/oil/oil_0000.png").read_bytes())
+    with (tmp_path / "rows.csv").open("w", encoding="cp1252") as redirected:
+        monkeypatch.setattr("sys.stdout", redirected)
+        assert not command("predict", chip, "--model", tiny_folder)[0]
+    assert "海面.png" in (tmp_path / "rows.csv").read_text("utf-8")

@@ -11,10 +11,10 @@ def test_scan_prints_each_outcome_and_exits_with_1_if_a_scene_failed(command, ti
     code, out, err = command("scan", *scenes, *options, *box)
     assert code == 1
     assert "gone.zip: no such file" in err
-    failed, done, report = out.splitlines()
+    failed, *_, done, report = out.splitlines()
     assert (failed, report) == ("gone: failed", str(tmp_path / "maps/pass/report.html"))
-    assert done.endswith("of sea analysed")
-    assert json.loads((tmp_path / "maps/pass/scan.json").read_text())["counts"]["judged"] == 9
+    assert "of sea analysed" in done
+    assert json.loads((tmp_path / "maps/pass/scan.json").read_text())["counts"]["judged"] == 4
 
     code, _, err = command("scan", scenes[1], *options, *box)
     assert not code

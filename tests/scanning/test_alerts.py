@@ -17,9 +17,9 @@ def test_alerts_come_first_whatever_class_wins_and_across_scenes(rule, raster, s
     findings = json.loads((tmp_path / "out/findings.geojson").read_text())["features"]
     assert [tuple(f["properties"][name] for name in ("scene", "label", "alert")) for f in findings] == [
         ("b", "oil", True),
-        ("a", "plain_sea", True),
         ("a", "unknown", True),
         ("a", "oil", True),
+        ("a", "plain_sea", True),
         ("a", "unknown", False),
     ]
     assert result.features == findings[1:]

@@ -1,8 +1,8 @@
 import csv
 import json
-import os
 import subprocess
 import sys
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,9 +30,15 @@ seaglint.scan(Fatal(), sys.argv[3:], sys.argv[2], land="none")
 
 @pytest.fixture
 def slick(raster, sea):
-    power = sea(150, 200)
-    power[60:80, 60:120] /= 10
-    return lambda name="a.tif": raster(power, name)
+    """Writes a sea with a slick, which differs by a pixel for each name."""
+
+    def write(name="a.tif"):
+        power = sea(150, 200)
+        power[60:80, 60:120] /= 10
+        power[0, 0] *= 1 + zlib.crc32(name.encode()) / 2**34
+        return raster(power, name)
+
+    return write
 
 
 @pytest.fixture
@@ -56,7 +62,7 @@ def test_one_bad_scene_does_not_stop_the_others(rule, slick, raster, sea, tmp_pa
     assert statuses(out) == {"bad": "failed", "blank": "no sea", "gone": "failed", "a": "done"}
     assert [result.status for result in results] == list(statuses(out).values())
     assert findings(out) == ["a"]
-    assert json.loads((out / "a/scan.json").read_text())["format_version"] == 1
+    assert json.loads((out / "a/scan.json").read_text())["format_version"] == 2
 
 
 def test_a_later_call_adds_to_the_summaries(rule, slick, tmp_path, out):
@@ -90,13 +96,13 @@ def test_another_job_is_refused_until_overwrite_is_given(rule, slick, out):
     for model, options, cause in [
         (replace(rule, fingerprint="two"), {}, "another model"),
         (rule, {"false_unknown_rate": 0.05}, "another --false-unknown-rate"),
-        (rule, {"overlap": 0}, "another --overlap"),
+        (rule, {"overlap": 0.5}, "another --overlap"),
     ]:
         assert cause in scan(model, path, out, **options)[0].problem
     assert scan(rule, path, out)[0].tiles == before
-    os.utime(path, (0, 0))
+    slick("other.tif").replace(path)
     assert "another version of the input" in scan(rule, path, out)[0].problem
-    assert len(scan(rule, path, out, overlap=0, overwrite=True)[0].tiles) < len(before)
+    assert len(scan(rule, path, out, overlap=0.5, overwrite=True)[0].tiles) > len(before)
 
 
 @pytest.mark.parametrize("name", ["scan.json", "tiles.geojson", "classes.tif", "report.html"])

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +13,17 @@ import rasterio
 
 import seaglint
 from seaglint.readers.chip import read_chip
-from seaglint.scanning.record import FORMAT_VERSION
 
 MODEL = Path(__file__).parents[1] / "model/stored/format-1/model"
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=[1])
 def stored(request, tmp_path):
     folder = shutil.copytree(Path(__file__).parent / f"stored/format-{request.param}", tmp_path / "moved")
     # A moved scene is known by its size and its time of change, which git does not keep.
     os.utime(folder / "simulated.tif", (0, 1_700_000_000))
+    for path in folder.glob("maps/**/*"):
+        os.utime(path, (0, 1_700_000_100))
     return folder
 
 
@@ -38,6 +40,38 @@ def test_a_stored_scan_counts_as_finished_and_is_listed_as_it_was(stored):
     assert {path: path.read_bytes() for path in files} == files
     (now,) = rows(maps / "scenes.csv")
     assert now.items() >= then.items()
+
+
+def test_a_stored_scan_takes_new_scenes_and_a_rescan_and_keeps_copies_only_of_edits(stored, raster, sea):
+    maps, options = stored / "maps", {"tile_km": 12, "land": "none"}
+    copy = shutil.copy(stored / "simulated.tif", stored / "archived.tif")
+    before = json.loads((maps / "simulated/scan.json").read_text())["input"]
+    record = (maps / "simulated/scan.json").read_text().replace(before["path"], str(stored / "simulated.tif"))
+    (maps / "simulated/scan.json").write_text(record)
+    os.utime(maps / "simulated/scan.json", (0, 1_700_000_100))
+    table = (maps / "scenes.csv").read_text()
+    (maps / "scenes.csv").write_text(table.replace(before["path"], str(stored / "simulated.tif")))
+    results = seaglint.scan(MODEL, [copy, raster(sea(120, 120))], maps, **options)
+    assert [(result.name, result.skipped) for result in results] == [("simulated", True), ("sea", False)]
+    assert [row["scene"] for row in rows(maps / "scenes.csv")] == ["simulated", "sea"]
+
+    edited = (maps / "simulated/features.geojson").read_text().replace('"oil"', '"ice"')
+    (maps / "simulated/features.geojson").write_text(edited)
+    (result,) = seaglint.scan(MODEL, copy, maps, overwrite=True, **options)
+    assert (result.name, result.summary["format_version"]) == ("simulated", 2)
+    assert {path.name: path.read_text() for path in maps.rglob("*-1.*")} == {
+        "features.kept-1.geojson": edited
+    }
+
+
+def test_a_scan_by_an_earlier_starter_counts_as_finished(stored, rule):
+    file = stored / "maps/simulated/scan.json"
+    record = json.loads(file.read_text())
+    record["model"]["name"], record["seaglint"] = "starter", "0.1.0"
+    file.write_text(json.dumps(record))
+    job, options = (stored / "simulated.tif", stored / "maps"), {"land": "none", "false_unknown_rate": 0.04}
+    assert seaglint.scan(replace(rule, name="starter"), *job, **options)[0].skipped
+    assert "another model." in seaglint.scan(rule, *job, **options)[0].problem
 
 
 def test_a_reviewed_tile_of_a_stored_scan_is_cut_where_it_was_scanned(stored):

@@ -58,8 +58,10 @@ def test_planted_phenomena_are_found_in_their_places_in_every_file(scanned, prod
         label = {"sea_ice": "unknown"}.get(planted.kind, planted.kind)
         assert label in labels_at(scanned.tiles, planted.lon, planted.lat)
         assert (label in labels_at(scanned.features, planted.lon, planted.lat)) == (label != "plain_sea")
-        assert class_at(scanned, planted.lon, planted.lat) == label
-    assert_rfc_7946(scanned.tiles + scanned.features)
+        assert label == "oil" or class_at(scanned, planted.lon, planted.lat) == label
+    points = [(slick["properties"]["lon"], slick["properties"]["lat"]) for slick in scanned.slicks]
+    assert {class_at(scanned, *point) for point in points} == {"oil"}
+    assert_rfc_7946(scanned.tiles + scanned.features + scanned.slicks)
 
 
 def test_tiles_carry_the_prediction_columns_and_how_well_they_were_seen(scanned):

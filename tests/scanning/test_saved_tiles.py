@@ -13,7 +13,12 @@ def test_saved_tiles_read_back_as_what_the_model_was_shown(rule, raster, sea, tm
     decibels = 10 * np.log10(sea(120, 400))
     decibels[:50, :40] = np.nan
     (result,) = scan(
-        replace(rule, shown=(shown := [])), raster(decibels), tmp_path / "maps", land="none", band=1
+        replace(rule, shown=(shown := [])),
+        raster(decibels),
+        tmp_path / "maps",
+        land="none",
+        band=1,
+        overlap=0.5,
     )
     tiles = [tile["properties"] for tile in result.tiles]
     saved = save_tiles(result.folder, [tiles[n]["tile_id"] for n in (0, 1, 3)], tmp_path / "chips")

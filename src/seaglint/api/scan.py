@@ -2,21 +2,21 @@
 
 import os
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
-from seaglint.cluster.connection import without_network
 from seaglint.model.options import PredictOptions
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike, refuse_unwritable
-from seaglint.progress import log
-from seaglint.scanning.batch import collect, scan_here
-from seaglint.scanning.index import check_out
-from seaglint.scanning.inputs import scene_inputs
-from seaglint.scanning.job import SceneResult
+from seaglint.outputs import PathLike
+from seaglint.readers.find_scenes import find_scenes
+from seaglint.scanning.batch import Batch
+from seaglint.scanning.folder import check_out
+from seaglint.scanning.job import SceneResults
+from seaglint.scanning.options import ScanOptions
 from seaglint.scanning.predictor import Predictor
 from seaglint.scanning.scanner import Scanner
 from seaglint.scenes import coastline
-from seaglint.scenes.land import check_land
 from seaglint.scenes.options import OSM, SceneOptions
 
 
@@ -27,24 +27,26 @@ def scan(
     out: PathLike | None = None,
     *,
     tile_km: float | None = None,
+    time: str | datetime | None = None,
+    wind: PathLike | None = None,
+    platforms: Any = None,
     options: SceneOptions,
     predict_options: PredictOptions,
     overwrite: bool = False,
     cluster: str | None = None,
-) -> list[SceneResult]:
+) -> SceneResults:
     """Scan Sentinel-1 products or georeferenced rasters with `model` (None: the starter). One result each.
 
     With `out`, writes a folder for each scene there, and skips those that the same job has finished. A scene
-    that cannot be scanned does not raise: its `status` is `failed`, and its `problem` says why. With
-    `watch`, tiles and findings get an `alert` for that class. With `cluster`, the address of a Ray
-    cluster, its workers share the scenes.
+    that cannot be scanned does not raise: its `status` is `failed`, and its `problem` says why. `time` is for
+    scenes that state none, `wind` a netCDF file of `u10` and `v10`, and `platforms` a vector file or a
+    GeoDataFrame. With `cluster`, the address of a Ray cluster, its workers share the scenes.
     """
     folder = None if out is None else Path(out)
-    inputs = scene_inputs(scenes)
-    check_land(options.land)
+    found = find_scenes(scenes, options.read_options, time).scenes
+    asked = ScanOptions.checked(options, predict_options, tile_km, time is not None, wind, platforms)
     if folder:
-        refuse_unwritable(folder)
-        check_out(folder, overwrite)
+        check_out(folder, overwrite, (options.land, wind, platforms))
     if options.land == OSM and cluster is None:
         coastline.start()
     if model is None or isinstance(model, str | os.PathLike):
@@ -52,11 +54,10 @@ def scan(
         from seaglint.model.store.folder import load
 
         model = load(model)
-    if watched := model.watch(predict_options if cluster is None else without_network(predict_options)):
-        log.info("%s", watched.promise())
-    scanner = Scanner.of(model, tile_km, options, predict_options)
+    asked.warn_of_scale(model)
+    batch = Batch(Scanner(model, asked), folder, overwrite)
     if cluster is None:
-        return collect(scan_here(scanner, inputs, folder, overwrite), folder)
+        return batch.collect(batch.scan_here(found))
     from seaglint.cluster.scan import scan_on
 
-    return collect(scan_on(cluster, scanner, inputs, folder, overwrite), folder)
+    return batch.collect(scan_on(cluster, batch, found))

@@ -18,11 +18,11 @@ def demo(
     """Train, evaluate and scan on simulated data, in about a minute."""
     from seaglint.model.card import held_out
     from seaglint.reports.evaluation import summary
+    from seaglint.scanning.describe import describe
 
     done = seaglint.demo(out, **o.keywords(run, network))
     typer.echo(f"Trained on simulated chips.\n{held_out(done.model)}\n")
     typer.echo(
         f"Tested on other simulated chips.\n{summary(done.evaluation.metrics)}\n{done.evaluation_page}\n"
     )
-    found = sorted({feature["properties"]["label"] for feature in done.scan.features})
-    typer.echo(f"Scanned a simulated scene, and found: {', '.join(found) or 'nothing'}.\n{done.scan_page}")
+    typer.echo(f"Scanned a simulated scene.\n{describe(done.scan)}")

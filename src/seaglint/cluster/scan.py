@@ -6,19 +6,20 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from seaglint.cluster.connection import connected, without_network
+from seaglint.cluster.connection import connected
 from seaglint.cluster.shared_files import SharedFile
-from seaglint.errors import UsageError
+from seaglint.errors import SeaglintError, UsageError
 from seaglint.model.model import Model
-from seaglint.model.options import PredictOptions
 from seaglint.progress import log
-from seaglint.scanning.batch import Outcomes
-from seaglint.scanning.inputs import SceneInput
-from seaglint.scanning.job import ScanJob, SceneResult, plan_job, problem_of
+from seaglint.readers.find_scenes import SceneRef, scene_at
+from seaglint.scanning.batch import Batch, Outcomes
+from seaglint.scanning.job import ScanJob, SceneResult, problem_of
+from seaglint.scanning.options import ScanOptions
+from seaglint.scanning.output import ScanOutput
 from seaglint.scanning.record import ScanRecord
-from seaglint.scanning.scanner import Scanner, ScanOutput
+from seaglint.scanning.scanner import Scanner
 from seaglint.scenes import coastline
-from seaglint.scenes.options import NO_LAND, OSM, SceneOptions
+from seaglint.scenes.options import NO_LAND, OSM
 
 Task = tuple[ScanJob, SharedFile]
 
@@ -38,25 +39,24 @@ class Delivery:
 class Scanning:
     """A worker's duty: from a scene to its delivery, or to its problem."""
 
-    tile_km: float
-    options: SceneOptions
-    predict_options: PredictOptions
-    land: SharedFile | None
+    options: ScanOptions
+    side_files: tuple[SharedFile, ...]
+    """Of land and wind."""
     memory_bytes: int = 1_200_000_000
 
     def prepare(self) -> None:
-        if self.options.land == OSM:
+        if self.options.scene.land == OSM:
             coastline.start()
 
     def __call__(self, model: Model, task: Task, scratch: Path) -> Delivery | str:
         job, file = task
-        options = replace(self.options, land=str(self.land.path)) if self.land else self.options
+        scene = job.scene
         try:
-            if problem := file.problem() or (self.land and self.land.problem()):
-                return f"{job.path}: {problem}"
-            scanner = Scanner(model, self.tile_km, options, self.predict_options)
-            output = scanner.scan(file.path, job.provenance)
-            problem = _as_typed(output.record.problem, file.path, job.path)
+            if problem := next(filter(None, (one.problem() for one in (file, *self.side_files))), ""):
+                return f"{scene.path}: {problem}"
+            here = scene if scene.array is not None else scene_at(file.path, scene.part, scene.time)
+            output = Scanner(model, self.options).scan(here, job.provenance)
+            problem = _as_typed(output.record.problem, file.path, job.scene.path)
             output = replace(output, record=output.record.model_copy(update={"problem": problem}))
             if job.folder is None:
                 return Delivery(ScanOutput(output.record, output.layers))
@@ -65,53 +65,51 @@ class Scanning:
                 files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
             return Delivery(ScanOutput(record, {}), files)
         except Exception as error:
-            return _as_typed(problem_of(job.path, error), file.path, job.path)
+            return _as_typed(problem_of(job.scene.path, error), file.path, job.scene.path)
 
 
-def scan_on(
-    address: str, scanner: Scanner, inputs: Sequence[SceneInput], out: Path | None, overwrite: bool
-) -> Outcomes:
+def scan_on(address: str, batch: Batch, inputs: Sequence[SceneRef]) -> Outcomes:
     """Each input's place and result, as they finish."""
-    if not isinstance(scanner.model, Model):
+    model, options = batch.scanner.model, batch.scanner.options
+    if not isinstance(model, Model):
         raise UsageError("A cluster runs only Seaglint's own models. Leave out cluster.")
     with connected(address):
         from seaglint.cluster.pool import ATTEMPTS, Pool
 
-        planner = replace(scanner, predict_options=without_network(scanner.predict_options))
-        tasks, reserved = dict[int, Task](), set[Path]()
+        tasks = dict[int, Task]()
         for place, scene in enumerate(inputs):
-            job = plan_job(planner, scene, out, overwrite, reserved)
+            job = batch.plan(scene)
             if isinstance(job, SceneResult):
                 yield place, job
                 continue
-            tasks[place] = job, SharedFile.of(job.path)
-            reserved.update([job.folder] if job.folder else [])
+            tasks[place] = job, SharedFile.of(job.scene.path)
         if not tasks:
             return
-        options = scanner.options
-        land = None if options.land in (OSM, NO_LAND) else SharedFile.of(Path(options.land))
-        duty = Scanning(scanner.tile_km, options, scanner.predict_options, land)
-        with closing(Pool(scanner.model, duty)) as pool:
+        side_files = [SharedFile.of(options.wind.path)] if options.wind else []
+        if options.scene.land not in (OSM, NO_LAND):
+            side_files.append(land := SharedFile.of(Path(options.scene.land)))
+            options = replace(options, scene=replace(options.scene, land=str(land.path)))
+        with closing(Pool(model, Scanning(options, tuple(side_files)))) as pool:
             tickets = {pool.submit(task): place for place, task in tasks.items()}
             while tickets:
                 if not (ticket := pool.step()):
                     continue
                 place, job = tickets.pop(ticket), ticket.task[0]
-                log.info("Scene %d of %d: %s", len(inputs) - len(tickets), len(inputs), job.path)
+                log.info("Scene %d of %d: %s", len(inputs) - len(tickets), len(inputs), job.scene.path)
                 lost = (
-                    f"{job.path}: {ATTEMPTS} workers died while scanning it, perhaps for want of memory. "
-                    "Scan it in parts, with --bbox."
+                    f"{job.scene.path}: {ATTEMPTS} workers died while scanning it, perhaps for want of "
+                    "memory. Scan it in parts, with --bbox."
                 )
-                yield place, _stored(job, ticket.outcome or lost)
+                yield place, _stored(batch, job, ticket.outcome or lost)
 
 
-def _stored(job: ScanJob, outcome: Delivery | str) -> SceneResult:
+def _stored(batch: Batch, job: ScanJob, outcome: Delivery | str) -> SceneResult:
     if isinstance(outcome, str):
-        return job.failed(outcome)
+        return batch.failed(job, outcome)
     try:
-        return job.store(outcome.output, outcome.write)
-    except OSError as error:
-        return job.failed(problem_of(job.path, error))
+        return batch.store(job, outcome.output, outcome.write)
+    except (OSError, SeaglintError) as error:
+        return batch.failed(job, problem_of(job.scene.path, error))
 
 
 def _as_typed(problem: str, sent: Path, typed: Path) -> str:

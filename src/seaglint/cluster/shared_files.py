@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from seaglint.scanning.inputs import stamp
+from seaglint.scanning.identity import size_and_time
 
 SAME_TIME_NS = 2 * 10**9
 """Some disks and copying tools round a file's time."""
@@ -24,9 +24,8 @@ class SharedFile:
     def of(cls, path: Path) -> Self:
         if not os.path.exists(path):  # noqa: PTH110 (never raises, whatever a table's cell holds)
             return cls(path.absolute())
-        seen = stamp(path)
         whole = path.parent.resolve() / path.name if ".." in path.parts else path.absolute()
-        return cls(whole, seen["size"], seen["mtime_ns"])
+        return cls(whole, *size_and_time(path))
 
     def problem(self) -> str:
         """Why this machine cannot stand in for the caller's, if so."""

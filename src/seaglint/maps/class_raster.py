@@ -1,9 +1,10 @@
-"""classes.tif: a scan as a Cloud Optimized GeoTIFF, with colours and class names."""
+"""classes.tif and visibility.tif: Cloud Optimized GeoTIFFs, with colours and class names."""
 
 import colorsys
 import xml.etree.ElementTree as ET
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +27,20 @@ def class_colours(classes: Sequence[str], background: Sequence[str]) -> list[str
     return [*(chosen[name] for name in classes), _UNKNOWN, _DARK, _MASKED]
 
 
+def write_visibility(path: Path, view: NorthUp, cells: NDArray[np.uint8]) -> None:
+    legend = ("oil could be seen", "too calm", "too rough")
+    _write_tiff(path, view, cells, legend, (_BACKGROUND, _DARK, _MASKED))
+
+
 def write_classes(
     path: Path, view: NorthUp, cells: NDArray[np.uint16], legend: Sequence[str], colours: Sequence[str]
+) -> None:
+    _write_tiff(path, view, cells, legend, colours)
+    _write_names(path.with_name(f"{path.name}.aux.xml"), (NO_DATA, *legend))
+
+
+def _write_tiff(
+    path: Path, view: NorthUp, cells: NDArray[Any], legend: Sequence[str], colours: Sequence[str]
 ) -> None:
     # A map pixel overlaps its cell's neighbours, so the cells beside land and no-data are left out.
     clear = shrunk(view.scene.sea)
@@ -52,7 +65,6 @@ def write_classes(
             tiff.update_tags(**{f"CLASS_{code}": name for code, name in enumerate(legend, 1)})
         # Written by Python, which reports a full disk; GDAL only logs it.
         path.write_bytes(memory.read())
-    _write_names(path.with_name(f"{path.name}.aux.xml"), (NO_DATA, *legend))
 
 
 def _write_names(path: Path, names: tuple[str, ...]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from shapely.affinity import translate
 
 from seaglint.readers.geolocation import Grid
@@ -28,6 +29,17 @@ def to_geometries(shapes: Iterable[Any], grid: Grid) -> list[dict[str, Any]]:
     for index in np.flatnonzero(~shapely.is_valid(on_map)):
         on_map[index] = _repaired(on_map[index])
     return [json.loads(text) for text in shapely.to_geojson(shapely.orient_polygons(on_map))]
+
+
+def traced(mask: NDArray[np.bool_], top: int, left: int) -> Any:
+    """The polygons of a mask that starts at this row and column, with x as the column."""
+    from rasterio.features import shapes
+    from rasterio.transform import Affine
+
+    # Half a pixel's shift, undone below, because rasterio warns of a transform that does nothing.
+    found = shapes(mask.astype(np.uint8), mask, transform=Affine.translation(left + 0.5, top))
+    parts = [shapely.geometry.shape(part) for part, _ in found]
+    return translate(parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts), -0.5)
 
 
 def write_features(

@@ -1,40 +1,118 @@
-"""Scan many scenes, say what became of each, and list them in the output folder."""
+"""Scan many scenes into one folder, which other runs may be writing to as well."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from seaglint.errors import SeaglintError
+from seaglint.outputs import locked
 from seaglint.progress import log
+from seaglint.readers.find_scenes import SceneRef
+from seaglint.scanning.catalogue import Catalogue, refuse_other_scan
+from seaglint.scanning.folder import is_whole, replacing
 from seaglint.scanning.index import write_index
-from seaglint.scanning.inputs import SceneInput
-from seaglint.scanning.job import ScanJob, SceneResult, plan_job
-from seaglint.scanning.record import FailedScene, ScanRecord
+from seaglint.scanning.job import ScanJob, SceneResult, SceneResults, problem_of
+from seaglint.scanning.output import ScanOutput
+from seaglint.scanning.record import FailedScene, FileRecord, Provenance, ScanRecord
 from seaglint.scanning.scanner import Scanner
+from seaglint.writer import LOCK
 
 Outcomes = Generator[tuple[int, SceneResult], None, None]
 """Each input's index and result, as they finish."""
 
 
-def scan_here(scanner: Scanner, inputs: Sequence[SceneInput], out: Path | None, overwrite: bool) -> Outcomes:
-    for index, scene in enumerate(inputs):
-        log.info("Scene %d of %d: %s", index + 1, len(inputs), scene.path)
-        job = plan_job(scanner, scene, out, overwrite)
-        yield index, job.run(scanner) if isinstance(job, ScanJob) else job
+class FolderTaken(SeaglintError):
+    """Another run has put another scene in the folder that was chosen."""
 
 
-def collect(outcomes: Outcomes, out: Path | None) -> list[SceneResult]:
-    """The results in the inputs' order. Those that finished are listed even if the batch is interrupted."""
-    finished: dict[int, SceneResult] = {}
-    try:
-        with closing(outcomes):
-            for index, result in outcomes:
-                finished[index] = result
-                _announce(result.record)
-    finally:
-        results = [finished[index] for index in sorted(finished)]
-        if out and results:
-            write_index(out, [result.record for result in results])
-    return results
+class Batch:
+    def __init__(self, scanner: Scanner, out: Path | None, overwrite: bool) -> None:
+        self.scanner, self.out, self._overwrite = scanner, out, overwrite
+        self._catalogue = Catalogue(out)
+
+    def plan(self, scene: SceneRef) -> ScanJob | SceneResult:
+        """What there is to do, or the result if there is nothing."""
+        name = None
+        try:
+            provenance = self.scanner.provenance(scene)
+            name = self._catalogue.name_for(provenance)
+            provenance = provenance.model_copy(update={"scene": name})
+            if finished := self._finished(provenance):
+                return finished
+        except Exception as error:
+            return self._failed(scene, name, problem_of(scene.path, error))
+        self._catalogue.planned[name] = provenance
+        return ScanJob(scene, provenance, self.out and self.out / name)
+
+    def store(self, job: ScanJob, output: ScanOutput, write: Callable[[Path], ScanRecord]) -> SceneResult:
+        """`write` puts the output's files in the folder that it is given."""
+        if job.folder is None:
+            return SceneResult(output.record, layers=output.layers)
+        with locked(job.folder.parent / LOCK):
+            self._catalogue.refresh()
+            if self._catalogue.name_for(job.provenance) != job.folder.name:
+                raise FolderTaken(f"{job.folder}: another run wrote there meanwhile. Repeat the command.")
+            if finished := self._finished(job.provenance):
+                return finished
+            with replacing(job.folder, job.scene.files) as scratch:
+                record = write(scratch)
+            self._catalogue.refresh()
+        return SceneResult(record, job.folder)
+
+    def failed(self, job: ScanJob, problem: str) -> SceneResult:
+        return self._failed(job.scene, job.provenance.scene, problem)
+
+    def scan_here(self, scenes: Sequence[SceneRef]) -> Outcomes:
+        for index, scene in enumerate(scenes):
+            log.info("Scene %d of %d: %s", index + 1, len(scenes), f"{scene.path} {scene.part}".strip())
+            yield index, self._run(self.plan(scene))
+
+    def collect(self, outcomes: Outcomes) -> SceneResults:
+        """The results in the inputs' order. Those that finished are listed even if the batch is stopped."""
+        finished: dict[int, SceneResult] = {}
+        try:
+            with closing(outcomes):
+                for index, result in outcomes:
+                    finished[index] = result
+                    _announce(result.record)
+        finally:
+            results = SceneResults(finished[index] for index in sorted(finished))
+            # A scene whose earlier scan still stands keeps that one's row.
+            listed = {r.name: r.record for r in results if r.folder or r.name not in self._catalogue.stored}
+            if self.out and listed:
+                write_index(self.out, list(listed.values()))
+        return results
+
+    def _run(self, job: ScanJob | SceneResult) -> SceneResult:
+        if isinstance(job, SceneResult):
+            return job
+        try:
+            output = self.scanner.scan(job.scene, job.provenance)
+            return self.store(job, output, output.write)
+        except FolderTaken:
+            return self._run(self.plan(job.scene))
+        except Exception as error:
+            return self.failed(job, problem_of(job.scene.path, error))
+
+    def _finished(self, asked: Provenance) -> SceneResult | None:
+        """Raises if the folder holds another scan of the scene."""
+        record = self._catalogue.stored.get(asked.scene)
+        if not (self.out and record) or self._overwrite:
+            return None
+        refuse_other_scan(folder := self.out / asked.scene, record, asked)
+        if not is_whole(folder, record):
+            return None
+        older = " by an earlier version; --overwrite adds its slicks" if record.format_version == 1 else ""
+        log.info("%s is already finished%s.", folder, older)
+        return SceneResult(record, folder, skipped=True)
+
+    def _failed(self, scene: SceneRef, name: str | None, problem: str) -> SceneResult:
+        path, stored = str(scene.path.resolve()), self._catalogue.stored
+        name = name or next((name for name, record in stored.items() if record.input.path == path), None)
+        name = name or self._catalogue.free_name(scene.name, path + scene.part)
+        return SceneResult(
+            FailedScene(scene=name, status="failed", problem=problem, input=FileRecord(path=path))
+        )
 
 
 def _announce(record: ScanRecord | FailedScene) -> None:
@@ -45,3 +123,5 @@ def _announce(record: ScanRecord | FailedScene) -> None:
         log.info("%s: values were taken as %s; --units overrides that.", record.scene, record.units)
     for warning in record.warnings:
         log.warning("%s: %s", record.scene, warning)
+    if record.model.alert_promise:
+        log.info("%s: %s", record.scene, record.model.alert_promise)

@@ -1,21 +1,26 @@
-"""A scene's output folder: whose it is, whether it is finished, and how it is replaced without loss."""
+"""The files of a scan's output folder, and how they are replaced without loss."""
 
 import json
-import re
 import shutil
-from collections.abc import Callable, Container, Sequence
-from itertools import count
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from seaglint.errors import SeaglintError
-from seaglint.outputs import atomic_file, atomic_files
-from seaglint.progress import log
-from seaglint.scanning.record import RECORD, FileRecord, Provenance, ScanRecord, read_record
+from seaglint.maps.geojson import OPENING
+from seaglint.outputs import locked
+from seaglint.readers.table import row_text
+from seaglint.scanning.record import RECORD, ScanRecord, read_record, write_record
+from seaglint.writer import CHECKSUMS, LOCK, OutputFolder
 
 TILES, FEATURES = "tiles.geojson", "features.geojson"
-CLASSES, REPORT = "classes.tif", "report.html"
-_REVIEWED = re.compile(rb'"reviewed_label"\s*:(?!\s*(null|""))', re.IGNORECASE)
+SLICKS, LOOKALIKES, TARGETS = "slicks.geojson", "lookalikes.geojson", "targets.geojson"
+CLASSES, VISIBILITY, REPORT = "classes.tif", "visibility.tif", "report.html"
+FINDINGS, SLICK_TABLE, SCENES = "findings.geojson", "slicks.csv", "scenes.csv"
+INDEX_FILES = (FINDINGS, SLICKS, SLICK_TABLE, SCENES)
+"""Those of the top folder, over all scenes."""
+_COPY_NAMES = {TILES: "reviewed"}
 
 
 def tiles_member(record: ScanRecord) -> dict[str, Any]:
@@ -31,70 +36,100 @@ def read_features(path: Path) -> list[dict[str, Any]] | None:
     return collection.get("features") if isinstance(collection, dict) else None
 
 
-def choose_folder(
-    out: Path, names: Sequence[str], source: FileRecord, reserved: Container[Path] = ()
-) -> Path:
-    """The folder that holds this input's scan, or else the first that holds or awaits no other's."""
-    records = {out / name: read_record(out / name) for name in names if out / name not in reserved}
-    own = [folder for folder, record in records.items() if record and _is_of(record.input, source)]
-    free = [folder for folder, record in records.items() if not record and not folder.is_file()]
-    if not own + free:
-        raise SeaglintError(f"{out / names[0]} belongs to another input. Choose another --out.")
-    return (own + free)[0]
+def is_whole(folder: Path, record: ScanRecord) -> bool:
+    """A GIS rewrites the files that a user edits, so GeoJSON need only parse, and the legend may be gone."""
+    for name, size in record.files.items():
+        path = folder / name
+        if name.endswith(".aux.xml") or (path.is_file() and path.stat().st_size >= size):
+            continue
+        if path.suffix != ".geojson" or read_features(path) is None:
+            return False
+    return True
 
 
-def finished(folder: Path, asked: Provenance) -> ScanRecord | None:
-    """The record of this very job, if the folder holds all of it. Raises if it holds another job."""
-    record = read_record(folder)
-    if record is None:
-        return None
-    changes = {
-        "another version of the input": not _same_stamp(record.input, asked.input),
-        "another model": record.model.fingerprint != asked.model.fingerprint,
-        "another format": record.format_version != asked.format_version,
-        **{
-            f"another --{name.replace('_', '-')}": getattr(record.settings, name) != value
-            for name, value in asked.settings
-        },
-    }
-    if changed := [what for what, differs in changes.items() if differs]:
-        raise SeaglintError(
-            f"{folder} holds a scan with {' and '.join(changed)}. Choose another --out, or add --overwrite."
-        )
-    # A GIS rewrites the GeoJSON that a user edits, so those files need only be whole.
-    whole = all(read_features(folder / name) is not None for name in (TILES, FEATURES)) and all(
-        (folder / name).is_file() and (folder / name).stat().st_size >= record.files[name]
-        for name in record.files.keys() & {CLASSES, REPORT}
-    )
-    return record if whole else None
-
-
-def replace_scan(folder: Path, write: Callable[[Path], ScanRecord]) -> ScanRecord:
-    """Put what `write` writes in the place of any earlier scan, keeping the user's review."""
-    for left_by_a_kill in folder.glob(".????????.partial"):
-        shutil.rmtree(left_by_a_kill, ignore_errors=True)
-    with atomic_files(folder, last=RECORD) as scratch:
-        record = write(scratch)
-        _keep_review(folder)
-        for name in (RECORD, CLASSES, f"{CLASSES}.aux.xml", REPORT):
-            (folder / name).unlink(missing_ok=True)
-    return record
-
-
-def _keep_review(folder: Path) -> None:
-    tiles = folder / TILES
-    if not tiles.is_file() or not _REVIEWED.search(text := tiles.read_bytes()):
+def check_out(out: Path, overwrite: bool, inputs: Iterable[object]) -> None:
+    """Refuse a folder that cannot be written, or in which a list of the user's has the name of a scan's."""
+    OutputFolder(out, INDEX_FILES, True, inputs)
+    if overwrite or (out / CHECKSUMS).exists() or any(out.glob(f"*/{RECORD}")):
         return
-    kept = next(path for n in count(1) if not (path := folder / f"tiles.reviewed-{n}.geojson").exists())
-    with atomic_file(kept) as scratch:
-        scratch.write_bytes(text)
-    log.warning("%s held reviewed labels, and is kept as %s.", tiles, kept.name)
+    for path in filter(Path.is_file, (out / name for name in INDEX_FILES)):
+        with path.open(encoding="utf-8", errors="replace") as file:
+            if not file.readline(1000).startswith(("scene,status,path,", OPENING)):
+                raise SeaglintError(f"{path} is not a scan's. Move it, or add --overwrite.")
 
 
-def _is_of(recorded: FileRecord, source: FileRecord) -> bool:
-    moved = not Path(recorded.path).exists() and _same_stamp(recorded, source)
-    return recorded.path == source.path or moved
+@contextmanager
+def replacing(folder: Path, inputs: Iterable[object] = ()) -> Iterator[Path]:
+    """Yield a scratch folder, whose files take the place of the scene's earlier scan."""
+    with _adopted(folder, inputs) as output:
+        for left_by_a_kill in folder.glob(".????????.partial"):
+            shutil.rmtree(left_by_a_kill, ignore_errors=True)
+        with output.writing(copy_names=_COPY_NAMES) as scratch:
+            yield scratch
 
 
-def _same_stamp(one: FileRecord, other: FileRecord) -> bool:
-    return (one.size, one.mtime_ns) == (other.size, other.mtime_ns)
+@contextmanager
+def updating(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder, whose files replace those of their names in a finished scan."""
+    with (
+        _adopted(folder) as output,
+        output.writing(keep_others=True, keep_last=True, copy_names=_COPY_NAMES) as scratch,
+    ):
+        yield scratch
+        if record := read_record(folder):
+            write_record(scratch, record)
+
+
+@contextmanager
+def writing_index(out: Path) -> Iterator[Path]:
+    """Yield a scratch folder for the top folder's files. No scene is replaced while it is open."""
+    with _adopted_index(out) as output, output.writing(keep_others=True, keep_last=True) as scratch:
+        yield scratch
+
+
+@contextmanager
+def _adopted(folder: Path, inputs: Iterable[object] = ()) -> Iterator[OutputFolder]:
+    # The index first, since it is told untouched by the scenes as they were.
+    with _adopted_index(folder.parent):
+        output = OutputFolder(folder, [RECORD], True, inputs)
+        if (record := read_record(folder)) and record.format_version == 1:
+            output.adopt(_untouched_files(folder, record))
+        yield output
+
+
+@contextmanager
+def _adopted_index(out: Path) -> Iterator[OutputFolder]:
+    output = OutputFolder(out, INDEX_FILES, True)
+    with locked(out / LOCK):
+        if (out / SCENES).exists():
+            output.adopt(_untouched_index(out))
+        yield output
+
+
+def _untouched_files(folder: Path, record: ScanRecord) -> Iterator[Path]:
+    """Format 1 has no checksums, but its scan.json was written last, and has the other files' sizes."""
+    written = (folder / RECORD).stat().st_mtime_ns
+    for name, size in record.files.items():
+        with suppress(OSError):
+            if (stat := (folder / name).stat()).st_size == size and stat.st_mtime_ns <= written:
+                yield folder / name
+    if not record.model_extra:
+        yield folder / RECORD
+
+
+def _untouched_index(out: Path) -> Iterator[Path]:
+    """Format 1's two files, where they say just what its scenes do."""
+
+    def lines(path: Path) -> list[str]:
+        text = path.read_text("utf-8", "replace") if path.is_file() else ""
+        return [line.rstrip(",") for line in text.splitlines() if line]
+
+    scans = {folder: record for folder in out.iterdir() if (record := read_record(folder))}
+    scans = {folder: record for folder, record in scans.items() if record.format_version == 1}
+    findings = [line for folder in scans for line in lines(folder / FEATURES)[1:-1]]
+    if sorted(lines(out / FINDINGS)) == sorted([OPENING.strip(), *findings, "]}"]):
+        yield out / FINDINGS
+    header, *rows = lines(out / SCENES) or [""]
+    expected = {row_text(header.split(","), record.row()).rstrip(",") for record in scans.values()}
+    if header.endswith(",warnings,alerts") and {row for row in rows if ",failed," not in row} == expected:
+        yield out / SCENES

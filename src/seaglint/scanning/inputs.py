@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from seaglint.errors import UsageError
 from seaglint.outputs import PathLike
@@ -44,22 +43,6 @@ def scene_inputs(scenes: PathLike | Iterable[PathLike]) -> list[SceneInput]:
         inputs.append(SceneInput(path, _name(path).casefold() in taken))
         taken.add(_name(path).casefold())
     return inputs
-
-
-def stamp(path: Path) -> dict[str, Any]:
-    """The path, size and time of change of a file or of a product's folder."""
-    files = [file for file in path.rglob("*") if _is_data(file)] if path.is_dir() else [path]
-    stats = [file.stat() for file in files]
-    return {
-        "path": str(path.resolve()),
-        "size": sum(stat.st_size for stat in stats),
-        "mtime_ns": max((stat.st_mtime_ns for stat in stats), default=0),
-    }
-
-
-def _is_data(file: Path) -> bool:
-    # Viewers leave statistics beside a TIFF, which change nothing.
-    return file.suffix.lower() in (".xml", ".tiff", ".tif", ".safe") and not file.name.endswith(".aux.xml")
 
 
 def _expand(path: Path) -> Iterator[Path]:

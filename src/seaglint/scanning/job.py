@@ -1,23 +1,37 @@
-"""One scene's way through a scan: its folder, its failures and its result, here or on a cluster."""
+"""A scene that is yet to be scanned, and the result of one that was."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from seaglint.errors import SeaglintError, UsageError
+from seaglint.frames import Record, ResultList, Tabular, html_table
 from seaglint.maps.geojson import Feature
 from seaglint.progress import log
-from seaglint.scanning import folder as scan_folder
-from seaglint.scanning.inputs import SceneInput
-from seaglint.scanning.record import FailedScene, FileRecord, Provenance, ScanRecord
-from seaglint.scanning.scanner import Scanner, ScanOutput
+from seaglint.readers.find_scenes import SceneRef
+from seaglint.scanning.folder import FEATURES, LOOKALIKES, SLICKS, TARGETS, TILES, read_features
+from seaglint.scanning.record import FailedScene, Provenance, ScanRecord
+
+
+@dataclass(frozen=True)
+class ScanJob:
+    scene: SceneRef
+    provenance: Provenance
+    folder: Path | None
+
+
+class Features(ResultList[Feature]):
+    """GeoJSON features."""
+
+    def records(self) -> list[Record]:
+        return [{**feature["properties"], "geometry": feature["geometry"]} for feature in self]
 
 
 @dataclass(frozen=True, repr=False)
-class SceneResult:
-    """One scene's outcome. With a folder, the features are read from it when asked for."""
+class SceneResult(Tabular):
+    """One scene's outcome. As a table, it is its slicks. With a folder, features are read when asked for."""
 
     record: ScanRecord | FailedScene
     folder: Path | None = None
@@ -44,63 +58,59 @@ class SceneResult:
         return self.record.problem
 
     @property
-    def tiles(self) -> list[Feature]:
-        """Every tile, as a GeoJSON feature."""
-        return self._layer(scan_folder.TILES)
+    def slicks(self) -> Features:
+        """Grade A first, and in each grade the largest."""
+        return self._layer(SLICKS)
 
     @property
-    def features(self) -> list[Feature]:
+    def lookalikes(self) -> Features:
+        """The dark features that were set aside, or not assessed."""
+        return self._layer(LOOKALIKES)
+
+    @property
+    def targets(self) -> Features:
+        """Bright targets, such as ships and platforms."""
+        return self._layer(TARGETS)
+
+    @property
+    def tiles(self) -> Features:
+        return self._layer(TILES)
+
+    @property
+    def features(self) -> Features:
         """The findings: neighbouring tiles of a class, merged."""
-        return self._layer(scan_folder.FEATURES)
+        return self._layer(FEATURES)
+
+    def records(self) -> list[Record]:
+        return self.slicks.records()
 
     def __repr__(self) -> str:
         return f"<SceneResult {self.name}: {self.problem or self.status}>"
 
-    def _layer(self, name: str) -> list[Feature]:
-        return (scan_folder.read_features(self.folder / name) if self.folder else self.layers.get(name)) or []
+    def _repr_html_(self) -> str:
+        return html_table([self.record.row()], self.name) + html_table(self.records(), "Slicks")
+
+    def _layer(self, name: str) -> Features:
+        return Features((read_features(self.folder / name) if self.folder else self.layers.get(name)) or [])
 
 
-@dataclass(frozen=True)
-class ScanJob:
-    """A scene that is yet to be scanned."""
+class SceneResults(ResultList[SceneResult]):
+    """As a table, it is scenes.csv, with each scene's footprint."""
 
-    path: Path
-    provenance: Provenance
-    folder: Path | None
+    @property
+    def slicks(self) -> Features:
+        return Features(slick for result in self for slick in result.slicks)
 
-    def run(self, scanner: Scanner) -> SceneResult:
-        try:
-            output = scanner.scan(self.path, self.provenance)
-            return self.store(output, output.write)
-        except Exception as error:
-            return self.failed(problem_of(self.path, error))
+    @property
+    def tiles(self) -> Features:
+        return Features(tile for result in self for tile in result.tiles)
 
-    def store(self, output: ScanOutput, write: Callable[[Path], ScanRecord]) -> SceneResult:
-        if self.folder is None:
-            return SceneResult(output.record, layers=output.layers)
-        return SceneResult(scan_folder.replace_scan(self.folder, write), self.folder)
+    @property
+    def features(self) -> Features:
+        return Features(feature for result in self for feature in result.features)
 
-    def failed(self, problem: str) -> SceneResult:
-        return _failed(self.path, self.provenance.scene, problem)
-
-
-def plan_job(
-    scanner: Scanner, scene: SceneInput, out: Path | None, overwrite: bool, reserved: Container[Path] = ()
-) -> ScanJob | SceneResult:
-    """What there is to do, or the result if there is nothing. `reserved` folders await other scenes."""
-    name = scene.names[0]
-    try:
-        if not scene.path.exists():
-            raise SeaglintError(f"{scene.path}: no such file or folder. Check the path.")
-        provenance = scanner.provenance(scene.path, name)
-        folder = scan_folder.choose_folder(out, scene.names, provenance.input, reserved) if out else None
-        name = folder.name if folder else name
-        if folder and not overwrite and (record := scan_folder.finished(folder, provenance)):
-            log.info("%s is already finished.", folder)
-            return SceneResult(record, folder, skipped=True)
-        return ScanJob(scene.path, provenance.model_copy(update={"scene": name}), folder)
-    except Exception as error:
-        return _failed(scene.path, name, problem_of(scene.path, error))
+    def records(self) -> list[Record]:
+        return [{**result.record.row(), "geometry": result.summary.get("footprint")} for result in self]
 
 
 def problem_of(path: Path, error: Exception) -> str:
@@ -116,8 +126,3 @@ def problem_of(path: Path, error: Exception) -> str:
     # GDAL, PROJ and GEOS each have errors of their own, and one odd file must not end a batch.
     log.debug("%s", path, exc_info=error)
     return f"{path}: could not be scanned ({error!r}). Check that it opens in a GIS."
-
-
-def _failed(path: Path, name: str, problem: str) -> SceneResult:
-    source = FileRecord(path=str(path.resolve()))
-    return SceneResult(FailedScene(scene=name, status="failed", problem=problem, input=source))

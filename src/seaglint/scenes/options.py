@@ -21,7 +21,7 @@ class SceneOptions:
     land_buffer_km: float = 1.0
     bbox: Box | None = None
     """West, south, east and north in degrees, in either longitude range. It may cross 180°."""
-    overlap: float = 0.5
+    overlap: float = 0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "land", _land_name(self.land))

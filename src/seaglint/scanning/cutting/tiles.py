@@ -6,7 +6,7 @@ from pathlib import Path
 
 from seaglint.errors import SeaglintError
 from seaglint.outputs import PathLike, atomic_file
-from seaglint.scanning.inputs import stamp
+from seaglint.scanning.identity import recorded_scene
 from seaglint.scanning.record import RECORD, read_record
 from seaglint.scenes.cutting import group_leaders, write_chip
 from seaglint.scenes.land import check_land
@@ -34,15 +34,7 @@ def save_tiles(scan_folder: PathLike, tile_ids: Iterable[str], folder: PathLike)
         raise SeaglintError(f"{scan_folder}: no whole {RECORD}. Give one scene's folder of a finished scan.")
     if not wanted:
         return {}
-    source, settings, name = Path(record.input.path), record.settings, record.scene
-    if not source.exists():
-        raise SeaglintError(
-            f"{scan_folder}: its scene is no longer at {source}. Put it back, or scan it again where it is "
-            "now, with --overwrite."
-        )
-    changed = f"{source} is not as it was when {scan_folder} was made. Scan it again, with --overwrite."
-    if stamp(source)["size"] != record.input.size:
-        raise SeaglintError(changed)
+    source, settings, name = recorded_scene(record, Path(scan_folder)), record.settings, record.scene
     options = settings.scene_options()
     check_land(options.land)
     scene = read_scene(source, settings.tile_km, record.model.size_px, options)

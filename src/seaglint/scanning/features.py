@@ -1,24 +1,68 @@
-"""A scan as GeoJSON features: one for each tile, and one for each patch of neighbouring findings."""
+"""A scan as GeoJSON features: its slicks and look-alikes, its tiles, and its patches of like tiles."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import shapely
-from rasterio.features import shapes
-from rasterio.transform import Affine
 
-from seaglint.maps.geojson import Feature, to_geometries
+from seaglint.maps.geojson import Feature, to_geometries, traced
 from seaglint.results import UNKNOWN, Cell, Prediction
-from seaglint.scanning.result import ScanResult, TileResult
+from seaglint.scanning.result import ScanResult
+from seaglint.scanning.tiles import TileResult
 from seaglint.scenes.scene import Scene
 from seaglint.scenes.tiling import Tile
+from seaglint.slicks.detector import DarkFeature
+from seaglint.slicks.sources import Points, nearest_sources
+from seaglint.slicks.targets import Target
+from seaglint.slicks.wind import Wind, shows_oil
 
 _LONGEST_EDGE_CELLS = 16
+_UNREVIEWED = dict.fromkeys(("review", "reviewer", "reviewed_at", "note", "reviewed_label"), "")
+
+
+def dark_features(
+    features: Sequence[DarkFeature],
+    scene: str,
+    wind: Wind,
+    targets: Sequence[Target],
+    platforms: Points | None,
+) -> tuple[list[Feature], list[Feature]]:
+    """The slicks, by grade and then by size, and all that was set aside."""
+    slicks, others = list[Feature](), list[Feature]()
+    for one in features:
+        wind_ms, verdict = wind.around(cell_outline(one)), one.verdict
+        properties: dict[str, Cell] = {
+            "slick_id": one.slick_id,
+            "scene": scene,
+            "time": wind.scene.band.acquired,
+        }
+        properties |= one.properties()
+        if verdict.grade and not shows_oil(wind_ms):
+            properties["grade"] = "B"
+        properties |= {
+            "unfamiliar": verdict.unfamiliar,
+            "wind_ms": wind_ms,
+            "wind_source": None if wind_ms is None else wind.source,
+            **nearest_sources(one.measures.ends, targets, platforms),
+            **({"origin": "model"} if verdict.grade else {"assessed": verdict.kind == "lookalike"}),
+            **_UNREVIEWED,
+        }
+        feature = {"type": "Feature", "geometry": one.measures.geometry, "properties": properties}
+        (slicks if verdict.grade else others).append(feature)
+    return sorted(slicks, key=lambda f: (f["properties"]["grade"], -f["properties"]["area_km2"])), others
+
+
+def cell_outline(feature: DarkFeature) -> Any:
+    """The polygons of the cells that it touches, with x as the column."""
+    rows, columns = feature.cells
+    mask = np.zeros((np.ptp(rows) + 1, np.ptp(columns) + 1), bool)
+    mask[rows - rows.min(), columns - columns.min()] = True
+    return traced(mask, rows.min(), columns.min())
 
 
 def tile_features(result: ScanResult) -> list[Feature]:
@@ -28,7 +72,7 @@ def tile_features(result: ScanResult) -> list[Feature]:
     features = []
     for one, outline, lon, lat in zip(result.tiles, outlines, lons.tolist(), lats.tolist(), strict=True):
         prediction = replace(one.prediction, units=scene.band.units, lon=lon, lat=lat)
-        row = prediction.row(result.classes, watching=result.watched is not None)
+        row = prediction.row(result.classes, watching=bool(result.watched))
         properties = {
             "tile_id": one.tile_id,
             "scene": result.name,
@@ -39,6 +83,8 @@ def tile_features(result: ScanResult) -> list[Feature]:
             "above_noise_db": one.conditions.above_noise_db,
             "sea_share": one.conditions.sea_share,
             "tile_km": scene.tile_km,
+            "slick_id": one.slick_id,
+            "label_note": one.note,
             "reviewed_label": "",
         }
         features.append({"type": "Feature", "geometry": outline, "properties": properties})
@@ -56,7 +102,7 @@ def merged_features(result: ScanResult) -> list[Feature]:
         best, (lon, lat) = patch[0].prediction, scene.grid.lonlat(*patch[0].tile.centre)
         properties = {
             "label": best.label,
-            **(_alert(best, result.watched) if result.watched else {}),
+            **(_alert([one.prediction for one in patch], result.watched) if result.watched else {}),
             "confidence": None if best.label == UNKNOWN else _rounded(best.confidence),
             "typicality": _rounded(best.typicality),
             "scene": result.name,
@@ -72,15 +118,23 @@ def merged_features(result: ScanResult) -> list[Feature]:
     return features
 
 
-def _alert(prediction: Prediction, watched: str) -> dict[str, Cell]:
-    score = _rounded(prediction.probabilities[watched])
-    return {"alert": bool(prediction.alert), "watched": watched, "alert_score": score}
+def _alert(predictions: Sequence[Prediction], watched: Sequence[str]) -> dict[str, Cell]:
+    score, name = max(_likeliest(prediction, watched) for prediction in predictions)
+    return {"alert": any(p.alert for p in predictions), "watched": name, "alert_score": _rounded(score)}
 
 
-def _rank(one: TileResult, watched: str | None) -> tuple[int, float]:
+def _likeliest(prediction: Prediction, watched: Sequence[str]) -> tuple[float, str]:
+    """The highest probability of a watched class. A tile that has its label from a slick has the slick's."""
+    chances = {**prediction.probabilities}
+    if prediction.best_class != prediction.label:
+        chances[prediction.label] = prediction.confidence or 0
+    return max((chances.get(name, 0), name) for name in watched)
+
+
+def _rank(one: TileResult, watched: Sequence[str]) -> tuple[int, float]:
     prediction = one.prediction
-    if watched and prediction.alert:
-        return 0, -prediction.probabilities[watched]
+    if prediction.alert:
+        return 0, -_likeliest(prediction, watched)[0]
     if prediction.label == UNKNOWN:
         return 2, prediction.score or 0
     return 1, -(prediction.confidence or 0)
@@ -92,7 +146,7 @@ def _patches(result: ScanResult) -> Iterator[list[TileResult]]:
     for one in filter(result.is_listed, result.tiles):
         label, alert = one.prediction.label, bool(one.prediction.alert)
         # One alert must not flag a whole field of look-alikes, nor be lost in it.
-        by_label[label, alert and label != result.watched].append(one)
+        by_label[label, alert and label not in result.watched].append(one)
     for tiles in by_label.values():
         boxes = _boxes([one.tile for one in tiles], result.scene.extent)
         tree = shapely.STRtree(shapely.centroid(boxes))
@@ -107,13 +161,7 @@ def _sea_under(tiles: list[Tile], scene: Scene, sea: Any) -> tuple[Any, float]:
     for tile in tiles:
         cells[Tile(tile.top - top, tile.left - left, tile.height, tile.width).cells] = True
     cells &= sea[top:bottom, left:right]
-    # Half a cell's shift, undone below, because rasterio warns of a transform that does nothing.
-    traced = shapes(cells.view(np.uint8), cells, transform=Affine.translation(left + 0.5, top))
-    parts = [shapely.geometry.shape(part) for part, _ in traced]
-    outline = shapely.transform(
-        parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts),
-        lambda points: np.minimum(points - (0.5, 0), scene.extent[::-1]),
-    )
+    outline = shapely.transform(traced(cells, top, left), lambda xy: np.minimum(xy, scene.extent[::-1]))
     # A long edge is straight on the image, and curved on the map.
     return shapely.segmentize(outline, _LONGEST_EDGE_CELLS), scene.area_km2(cells, top)
 

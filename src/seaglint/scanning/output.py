@@ -1,0 +1,40 @@
+"""Write a scanned scene's files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from seaglint.maps.class_raster import write_classes, write_visibility
+from seaglint.maps.geojson import Feature, write_features
+from seaglint.maps.north_up import NorthUp
+from seaglint.reports.explanation import ExplanationView
+from seaglint.scanning.folder import CLASSES, FEATURES, REPORT, TILES, VISIBILITY, tiles_member
+from seaglint.scanning.page import draw_page
+from seaglint.scanning.record import ScanRecord, write_record
+from seaglint.scanning.result import ScanResult
+
+
+@dataclass(frozen=True)
+class ScanOutput:
+    """A scene's record and GeoJSON layers, with what its rasters and page are drawn from."""
+
+    record: ScanRecord
+    layers: Mapping[str, list[Feature]]
+    """By file name."""
+    result: ScanResult | None = None
+    explanations: Mapping[str, ExplanationView] = field(default_factory=dict)
+    """For the first findings, by the id of their best tile."""
+
+    def write(self, folder: Path) -> ScanRecord:
+        """Gives the record as it was written, with its files."""
+        for name, features in self.layers.items():
+            write_features(folder / name, features, tiles_member(self.record) if name == TILES else None)
+        if result := self.result:
+            view = NorthUp.of(result.scene)
+            write_classes(folder / CLASSES, view, result.codes, result.legend, result.colours)
+            if result.dark_features is not None:
+                write_visibility(folder / VISIBILITY, view, result.wind.visibility())
+            tiles, findings = self.layers[TILES], self.layers[FEATURES]
+            page = draw_page(result, view, self.record, tiles, findings, self.explanations)
+            (folder / REPORT).write_text(page, "utf-8", "backslashreplace")
+        return write_record(folder, self.record)
