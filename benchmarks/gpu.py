@@ -17,6 +17,7 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
+from accelerate.utils import release_memory
 from common import record
 from PIL import Image
 from plain_tuning import halves, ours, pictures, plain, plain_network, precision, timed
@@ -30,7 +31,6 @@ from seaglint.runtime.torch.modules import find_weights
 from seaglint.runtime.torch.network import half_precision, torch_device
 from seaglint.simulate.chips import CLASSES, write_chips
 from seaglint.training.finetune import loop as finetune
-from seaglint.training.finetune.microbatch import release
 from seaglint.training.recipe import load_recipe
 
 CAP_BYTES = 24e9
@@ -47,7 +47,7 @@ def training(recipe, files, device, options):
     prepared = pictures(map(read_chip, files), [file.parent.name for file in files], recipe.size)
 
     def measure(run):
-        release(device)
+        release_memory()
         if cuda:
             torch.cuda.reset_peak_memory_stats(device)
         try:

@@ -21,7 +21,7 @@ store = TCPStore("127.0.0.1", port, is_master=True, multi_tenant=True, master_li
 place = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
 run.main([*place, "--nproc-per-node=2", "-m", "seaglint", *sys.argv[1:]])
 """
-SETTINGS = {"recipe": "finetune", "backbone": "test_resnet", "weights": "random", "size": 48, "views": 1}
+SETTINGS = {"recipe": "finetune", "backbone": "test_vit", "weights": "random", "size": 48, "views": 1}
 SETTINGS |= {"epochs": 1, "batch_size": 29, "learning_rate": 1e-4, "device": "torch-cpu"}
 RANKS = {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1"}
 
@@ -69,16 +69,12 @@ def test_a_task_of_a_slurm_or_mpi_job_trains_alone(launched, simulated):
 def test_work_that_cannot_be_shared_is_left_to_the_main_process(launched, simulated, tmp_path, caplog):
     frozen = SETTINGS | {"epochs": 0}
     launched(1, TORCHELASTIC_RUN_ID="test")
-    for job in (
-        lambda: seaglint.train(simulated / "train", tmp_path / "out", **frozen),
-        lambda: seaglint.ablate(simulated / "train", simulated / "test", tmp_path / "out"),
-    ):
-        with pytest.raises(SystemExit) as end:
-            job()
-        assert end.value.code == 0
+    assert seaglint.train(simulated / "train", tmp_path / "out", **frozen) is None
+    assert seaglint.ablate(simulated / "train", simulated / "test", tmp_path / "out") is None
     assert not (tmp_path / "out").exists()
     launched(0, TORCHELASTIC_RUN_ID="test")
     seaglint.train(simulated / "train", tmp_path / "out", **frozen)
+    assert os.environ["WORLD_SIZE"] == "2"
     assert (tmp_path / "out/model.json").exists()
     assert "takes one process" in caplog.text
 

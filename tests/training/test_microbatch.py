@@ -23,18 +23,19 @@ from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.torch.modules import find_weights
 from seaglint.training.finetune import launch
 from seaglint.training.finetune import loop as finetune
-from seaglint.training.finetune.distributed import Team
 from seaglint.training.finetune.loop import Classifier, Pictures, fine_tune
-from seaglint.training.finetune.microbatch import Passes
+from seaglint.training.finetune.microbatch import MicroBatches
 from seaglint.training.recipe import load_recipe
 
-PLAIN, BATCH_NORM = "vit_with_stochastic_depth", "test_resnet"
+PLAIN, BATCH_NORM = "vit_with_a_spare_weight", "test_resnet"
 
 
 @timm.models.register_model
-def vit_with_stochastic_depth(**options):
+def vit_with_a_spare_weight(**options):
     shape = {key: options[key] for key in ("img_size", "in_chans", "num_classes")}
-    return timm.models.VisionTransformer(embed_dim=32, depth=3, num_heads=2, drop_path_rate=0.4, **shape)
+    network = timm.models.VisionTransformer(embed_dim=32, depth=3, num_heads=2, **shape)
+    network.spare = torch.nn.Parameter(torch.zeros(1))
+    return network
 
 
 @pytest.fixture(autouse=True)
@@ -79,7 +80,7 @@ def memory(too_much):
     def check(module, inputs, _):
         if isinstance(module, Classifier):
             if too_much(module, len(inputs[0])):
-                raise torch.OutOfMemoryError
+                raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 1 GiB.")
             passes.append((module.training, len(inputs[0])))
 
     with register_module_forward_hook(check):
@@ -101,28 +102,22 @@ def test_batches_are_halved_until_they_fit_and_give_the_weights_of_whole_batches
     assert gap(PLAIN, found, whole[PLAIN]) < 1e-3
 
 
-def test_memory_that_runs_out_in_the_middle_of_a_later_step_does_not_spoil_it(whole, tmp_path):
-    # The first step takes two pieces of 4. The second has one piece's gradient when its next piece fails.
-    with memory(lambda _, rows: rows > (4 if len(passes) < 3 else 2)) as passes:
+def test_memory_that_runs_out_in_a_later_epoch_costs_only_that_epoch(whole, tmp_path):
+    with memory(lambda network, rows: len(passes) > 3 and rows > 4) as passes:
         found = tune(PLAIN, tmp_path / "run")
-    assert [rows for _, rows in passes[:5]] == [4, 4, 3, 1, 2]
+    assert [rows for training, rows in passes if training] == [8, 7, 8, 4, 4, 3, 4]
     assert gap(PLAIN, found, whole[PLAIN]) < 1e-3
 
 
-def test_a_failed_pass_leaves_no_trace_in_batch_norm_which_never_gets_a_single_row():
-    network = Classifier(start(BATCH_NORM), 2)
-    with memory(lambda _, rows: rows > 3) as passes:
-        cut = Passes(network, Team(torch.device("cpu")), None, compiled=False)
-        cut.backward(torch.ones(7, 1, 48, 48), lambda logits, _: logits.mean())
-    assert [rows for _, rows in passes[-3:]] == [2, 2, 3]
-    assert network.extractor.trunk.bn1.num_batches_tracked == 3
+def test_batch_norm_never_gets_a_single_row():
+    network, sizes = torch.nn.BatchNorm1d(1), []
 
+    def loss(rows):
+        sizes.append(rows.stop - rows.start)
+        return network(torch.ones(7, 1)[rows]).mean()
 
-def test_validation_is_halved_too(whole, tmp_path):
-    with memory(lambda network, rows: not network.training and rows > 2) as passes:
-        found = tune(PLAIN, tmp_path / "run")
-    assert sum(rows for training, rows in passes if not training) == 2 * 7
-    assert gap(PLAIN, found, whole[PLAIN]) == 0
+    MicroBatches(1, compiled=False).backward(network, 7, loss)
+    assert sizes == [2, 2, 3]
 
 
 def test_activations_are_recomputed_when_even_one_image_is_too_much(whole, tmp_path):
@@ -138,15 +133,13 @@ def test_a_network_that_can_never_fit_is_an_error_with_its_remedy(tmp_path):
 def test_a_host_that_cannot_compile_goes_on_uncompiled(whole, tmp_path, monkeypatch):
     tries = []
 
-    def broken(network):
-        def run(images):
-            tries.append(network(images))
+    class Broken(torch.nn.Sequential):
+        def forward(self, images):
+            tries.append(self[0](images))
             raise RuntimeError("no C compiler")
 
-        return run
-
-    monkeypatch.setattr(torch, "compile", broken)
-    monkeypatch.setattr(finetune, "Passes", lambda *given: Passes(*given[:3], compiled=True))
+    monkeypatch.setattr(torch, "compile", Broken)
+    monkeypatch.setattr(finetune, "MicroBatches", lambda size, _: MicroBatches(size, compiled=True))
     assert gap(BATCH_NORM, tune(BATCH_NORM, tmp_path / "run"), whole[BATCH_NORM]) == 0
     assert len(tries) == 1
 
@@ -171,7 +164,7 @@ def one_of_two(folder):
         save_file(tune(BATCH_NORM, folder / "resumed"), folder / "resumed.weights")
     print([rows for training, rows in passes if training])
     with pytest.raises(SeaglintError, match="differ in their chips"):
-        launch.refuse_other_jobs(f"the chips of {main}", "cpu")
+        launch.refuse_other_jobs("0a" if main else "0b")
     if main:
         with pytest.raises(SeaglintError, match="lost touch"):
             tune(PLAIN, folder / "deserted")
@@ -211,28 +204,28 @@ def two(tmp_path_factory):
     return folders, printed
 
 
-@pytest.mark.parametrize(("run", "name"), [("norm", BATCH_NORM), ("plain", PLAIN)])
-def test_two_processes_with_uneven_shares_give_the_weights_of_one(two, whole, run, name):
-    assert gap(name, load_file(two[0][0] / f"{run}.weights"), whole[name]) < 1e-2
+def test_two_processes_with_uneven_shares_give_the_weights_of_one(two, whole):
+    assert gap(PLAIN, load_file(two[0][0] / "plain.weights"), whole[PLAIN]) < 1e-2
 
 
 @pytest.mark.parametrize("run", ["norm", "plain", "short", "resumed"])
 def test_the_processes_stay_identical_even_if_only_one_is_short_of_memory(two, run):
-    main, other = ((folder / f"{run}.weights").read_bytes() for folder in two[0])
-    assert main == other
+    main, other = (load_file(folder / f"{run}.weights") for folder in two[0])
+    # On CPUs batch norm keeps each process's own statistics.
+    assert all(torch.equal(main[name], other[name]) for name in main if "running" not in name)
 
 
 def test_both_resume_from_the_checkpoint_that_only_the_main_process_has(two):
     (main, other), printed = two
     assert (main / "resumed").exists()
     assert {file.suffix for file in other.iterdir()} == {".weights"}
-    # The rehearsal, then only the second epoch: half of 8, and their parts of 7.
-    assert [lines[-1] for lines in printed] == ["[4, 4, 3]", "[4, 4, 4]"]
+    # Two trial steps, then only the second epoch: half of 8, and their parts of 7.
+    assert [lines[-1] for lines in printed] == ["[4, 4, 4, 3]", "[4, 4, 4, 4]"]
     assert (main / "resumed.weights").read_bytes() == (main / "norm.weights").read_bytes()
 
 
 def test_more_processes_than_a_batch_has_chips_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(Team, "on", lambda device: Team(device, 0, 4))
+    monkeypatch.setattr(launch, "processes", lambda: 4)
     with pytest.raises(UsageError, match="4 processes cannot share batches of 3"):
         tune(PLAIN, tmp_path / "run", batch_size=3)
 

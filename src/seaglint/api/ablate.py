@@ -18,13 +18,14 @@ from seaglint.studies.ablate.plan import MEMBERS
 from seaglint.studies.ablate.runs import AblationRun
 from seaglint.studies.ablate.study import Ablation, read_test, study
 from seaglint.training.dataset import LabelSpace, read_dataset
-from seaglint.training.finetune.launch import go_on_alone
+from seaglint.training.finetune.launch import finish_on_main, none_outside_main
 from seaglint.training.recipe import load_recipe
 from seaglint.writer import OutputFolder
 
 SET_BY_ROWS = ("ema", "head", "pooling", "react_percentile", "scores", "views")
 
 
+@none_outside_main
 @flatten_groups()
 def ablate(
     train: PathLike | Sequence[PathLike],
@@ -46,7 +47,7 @@ def ablate(
     With `out`, writes ablation.json and report.html there. The recipe, with `settings` over it, gives the
     backbone and how it learns; the rows choose the head, score, EMA and views. An interrupted call resumes.
     """
-    go_on_alone("ablate, which times each row,")
+    finish_on_main("ablate, which times each row,")
     if fixed := [name for name in SET_BY_ROWS if settings.get(name) is not None]:
         raise UsageError(f"{fixed[0]} is set by each row of the ablation. Leave it out.")
     chosen = load_recipe(recipe, **settings)

@@ -27,6 +27,7 @@ from seaglint.training.train import train as train_anew
 DEFAULT_RATE = 0.01
 
 
+@launch.none_outside_main
 @flatten_groups()
 def train(
     data: LabelledData,
@@ -51,8 +52,8 @@ def train(
     `absent` maps a label such as "no_oil" to the class that it rules out. Files that cannot be used are
     left out, and listed in `model.spec.skipped`.
 
-    Under `accelerate launch` or `torchrun` the processes fine-tune together. Then all but the main one exit,
-    so that this call returns once.
+    Under `accelerate launch` or `torchrun` the processes fine-tune together. The main one returns the
+    model, and the others return None.
     """
     base = None if from_model is None else as_model(from_model)
     chosen = (
@@ -66,8 +67,9 @@ def train(
     if seed < 0:
         raise UsageError(f"--seed is {seed}. Give 0 or more.")
     if chosen.frozen:
-        launch.go_on_alone("A frozen backbone")
-    launch.join(device)
+        launch.finish_on_main("A frozen backbone")
+    else:
+        launch.join(device)
     if out is not None and launch.is_main():
         check_destination(Path(out), overwrite)
 
@@ -77,7 +79,7 @@ def train(
     )
     tile_km = tile_size(dataset.examples, tile_km or (base.tile_km if base else None))
     run = TrainingRun(dataset, label_space, chosen, seed, device, tile_km, rate)
-    launch.refuse_other_jobs(run.checkpoints.name, device)
+    launch.refuse_other_jobs(run.checkpoints.name)
     log.info(
         "%s %d chips in %d groups. Classes: %s.",
         f"Extending {base.name} with" if base else f"Training {chosen.name} on",

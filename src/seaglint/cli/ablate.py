@@ -31,6 +31,8 @@ def ablate(
         read, run, network, learning, background=background, false_unknown_rate=false_unknown_rate
     )
     ablation = seaglint.ablate(train, test, out, recipe=recipe, max_views=max_views, **options)
+    if ablation is None:  # One of a launcher's other processes.
+        return
     typer.echo(markdown(ablation.results))
     log.info("Saved %s", out / "report.html")
     if ablation.results["skipped"]:

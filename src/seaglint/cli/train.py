@@ -1,5 +1,6 @@
 """`seaglint train`."""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import seaglint
 from seaglint.cli import options as o
 from seaglint.errors import UsageError
 from seaglint.progress import log
+from seaglint.training.finetune.launch import is_main
 
 
 def train(
@@ -39,11 +41,15 @@ def train(
 
     if any("=" not in pair for pair in absent or ()):
         raise UsageError("--absent takes LABEL=CLASS, such as no_oil=oil.")
+    if not is_main():
+        log.setLevel(logging.ERROR)
     base = seaglint.load(from_model) if from_model else None
     options = o.keywords(read, run, network, learning, views=views, early_exit=early_exit)
     options |= o.keywords(background=background, tile_km=tile_km, false_unknown_rate=false_unknown_rate)
     pairs = dict(pair.split("=", 1) for pair in absent or ())
     model = seaglint.train(data, out, recipe=recipe, from_model=base, absent=pairs, **options)
+    if not is_main():
+        return
     log.info("Saved %s.", out)
     if base:
         typer.echo(f"Before\n{held_out(base)}\n\nAfter")

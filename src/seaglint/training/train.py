@@ -12,7 +12,7 @@ from seaglint.openset.early_exit import Stage, fit_exits
 from seaglint.progress import log
 from seaglint.runtime.backbone import Backbone
 from seaglint.training.embeddings import Sample
-from seaglint.training.finetune.launch import dismiss
+from seaglint.training.finetune.launch import finish_on_main
 from seaglint.training.fit import FIT, FITTED_VIEWS, Fitted, cross_fit, folds, split_fit, train_val_cal_split
 from seaglint.training.run import TrainingRun
 
@@ -27,7 +27,7 @@ def train(run: TrainingRun) -> Model:
         views = min(views, FITTED_VIEWS) if recipe.head == "kernel" else 1
         tuned = [run.tune(b, number, part, [recipe.ema])[recipe.ema] for number, b in enumerate(backbones)]
         backbones = [one.backbone for one in tuned]
-        dismiss()
+        finish_on_main()
     held_out = chips if recipe.frozen else np.flatnonzero(part != FIT).tolist()
     training_index, fitted = run.training_index(chips, views), []
     for number, backbone in enumerate(backbones):

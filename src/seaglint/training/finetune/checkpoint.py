@@ -1,38 +1,45 @@
 """The state of a fine-tuning run between epochs, as safetensors."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from accelerate.utils import broadcast
+from safetensors import SafetensorError
+from safetensors.torch import load, save_file
 from torch import nn
 
 from seaglint.errors import SeaglintError
 from seaglint.outputs import atomic_file
 from seaglint.progress import log
-from seaglint.training.finetune.distributed import State, Team
+from seaglint.training.finetune import launch
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """Only the team's main process touches the file, so its machines need share no disk."""
+    """Only the main process touches the file. accelerate's own would need a shared disk, and pickles."""
 
     file: Path
     modules: Mapping[str, nn.Module]
     optimiser: torch.optim.Optimizer
     scaler: torch.amp.GradScaler
-    team: Team
 
     def save(self, validation_losses: list[float]) -> None:
-        if self.team.rank:
+        if launch.rank():
             return
-        tensors, notes = self._state(validation_losses)
+        parts = {name: module.state_dict() for name, module in self.modules.items()}
+        parts |= {f"moments {index}": state for index, state in self.optimiser.state_dict()["state"].items()}
+        numbers = self.scaler.state_dict() | {"losses": validation_losses}
+        parts["numbers"] = {key: torch.tensor(value, dtype=torch.float64) for key, value in numbers.items()}
+        tensors = {
+            f"{name}/{key}": value.detach().cpu().contiguous()
+            for name, state in parts.items()
+            for key, value in state.items()
+        }
         with atomic_file(self.file) as scratch:
             try:
-                save_file(tensors, scratch, notes)
+                save_file(tensors, scratch)
             except SafetensorError as error:
                 raise SeaglintError(
                     f"{self.file}: cannot be written ({error}). Free some space, or set SEAGLINT_CACHE to "
@@ -41,46 +48,33 @@ class Checkpoint:
 
     def restore(self) -> list[float]:
         """Load the saved state, if there is one, and give the validation loss of each finished epoch."""
-        state = ({}, {}) if self.team.rank else self._read()
-        if self.team.size > 1:
-            state = self.team.from_main(state or self._state([]))
-        if state is None:
-            return []
-        tensors, notes = state
         parts: dict[str, dict[str, torch.Tensor]] = {}
-        while tensors:
-            place, value = tensors.popitem()
-            name, key = place.split("/", 1)
-            parts.setdefault(name, {})[key] = value.clone()
+        for path, value in self._read().items():
+            name, key = path.split("/", 1)
+            parts.setdefault(name, {})[key] = value
+        if not parts:
+            return []
+        numbers = {key: value.tolist() for key, value in parts.pop("numbers").items()}
         for name, module in self.modules.items():
             module.load_state_dict(parts.pop(name))
         moments = {int(name.split()[1]): moment for name, moment in parts.items()}
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
-        # The fused optimiser pairs values by their place in memory, and the file keeps no layout.
+        # The fused optimiser pairs values by their position in memory, and the file keeps no layout.
         for parameter, moment in self.optimiser.state.items():
             for key in ("exp_avg", "exp_avg_sq"):
                 moment[key] = torch.empty_like(parameter).copy_(moment[key])
-        if scaler := json.loads(notes["scaler"]):
-            self.scaler.load_state_dict(scaler)
-        return list(json.loads(notes["losses"]))
+        counts = {key: int(numbers[key]) for key in ("growth_interval", "_growth_tracker") if key in numbers}
+        if counts:
+            self.scaler.load_state_dict(numbers | counts)
+        return list(numbers["losses"])
 
-    def _state(self, validation_losses: list[float]) -> State:
-        parts = {name: module.state_dict() for name, module in self.modules.items()}
-        parts |= {f"moments {index}": state for index, state in self.optimiser.state_dict()["state"].items()}
-        tensors = {
-            f"{name}/{key}": value.detach().cpu().contiguous()
-            for name, state in parts.items()
-            for key, value in state.items()
-        }
-        notes = {"losses": json.dumps(validation_losses), "scaler": json.dumps(self.scaler.state_dict())}
-        return tensors, notes
-
-    def _read(self) -> State | None:
-        if not self.file.exists():
-            return None
+    def _read(self) -> dict[str, torch.Tensor]:
+        content = self.file.read_bytes() if not launch.rank() and self.file.exists() else b""
+        if (accelerator := launch.accelerator.get()) and (size := int(launch.gather(len(content))[0])):
+            message = torch.frombuffer(bytearray(content or size), dtype=torch.uint8)
+            content = broadcast(message.to(accelerator.device)).cpu().numpy().tobytes()
         try:
-            with safe_open(self.file, "pt") as file:
-                return load_file(self.file), file.metadata()
+            return load(content) if content else {}
         except SafetensorError:
             log.warning("%s is damaged. Starting this member again.", self.file)
-            return None
+            return {}

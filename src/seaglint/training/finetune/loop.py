@@ -1,14 +1,18 @@
-"""Teach a backbone: the only gradients in Seaglint."""
+"""The fine-tuning loop."""
 
 import math
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
+from accelerate.utils import release_memory
 from numpy.typing import NDArray
+from timm.layers import convert_sync_batchnorm
 from timm.utils import ModelEmaV3
 from torch import Tensor, nn
 
@@ -20,10 +24,10 @@ from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.devices import full_precision
 from seaglint.runtime.torch.modules import build, weights_of
 from seaglint.runtime.torch.network import half_precision, limit_threads, to_device, torch_device
+from seaglint.training.finetune import launch
 from seaglint.training.finetune.augment import augment
 from seaglint.training.finetune.checkpoint import Checkpoint
-from seaglint.training.finetune.distributed import Team
-from seaglint.training.finetune.microbatch import Passes, release
+from seaglint.training.finetune.microbatch import MicroBatches, has_batch_norm
 from seaglint.training.finetune.schedule import cosine, draw_epoch, plateau
 from seaglint.training.recipe import Recipe
 
@@ -86,28 +90,57 @@ def fine_tune(
     It goes on from `checkpoint_file` if that exists, and ends as an unbroken run would. Processes that have
     joined (`launch.join`) all make this call, and share each batch.
     """
-    team = Team.on(torch_device(device))
-    if team.size > (smallest := min(recipe.batch_size, len(fit.images))):
+    accelerator = launch.accelerator.get()
+    hardware = accelerator.device if accelerator else torch_device(device)
+    processes = launch.processes()
+    if processes > (smallest := min(recipe.batch_size, len(fit.images))):
         raise UsageError(
-            f"{team.size} processes cannot share batches of {smallest}. Launch fewer, or raise --batch-size."
+            f"{processes} processes cannot share batches of {smallest}. Launch fewer, or raise --batch-size."
         )
+    per_epoch, half = _steps_per_epoch(fit, recipe), None if full_precision() else half_precision(hardware)
+    share = math.ceil(len(fit.images) / per_epoch / processes)
+    micro = MicroBatches(
+        share, hardware.type == "cuda" and recipe.epochs * per_epoch >= STEPS_WORTH_COMPILING
+    )
+
+    def new_run() -> _Run:
+        torch.manual_seed(seed)
+        return _Run(Classifier(start, fit.allowed.shape[1]), recipe, hardware, half, micro, decays)
+
     limit_threads()
-    cuda = [team.device] if team.device.type == "cuda" else []
+    cuda = [hardware] if hardware.type == "cuda" else []
     try:
         with torch.random.fork_rng(cuda), torch.backends.cudnn.flags(enabled=True, deterministic=True):
-            torch.manual_seed(seed)
-            network = Classifier(start, fit.allowed.shape[1])
-            run = _Run(network, recipe, team, decays, len(fit.images))
-            run.learn(fit, validation, seed, checkpoint_file)
+            if accelerator:
+                # One process cannot start again without the others, so each finds what fits it first.
+                unused = micro.retry(lambda: launch.alone(lambda: new_run().try_steps(fit, share)))
+                micro.agree(half)
+                networks = new_run().distributed(unused).learn(fit, validation, seed, checkpoint_file)
+            else:
+                networks = micro.retry(lambda: new_run().learn(fit, validation, seed, checkpoint_file))
     except torch.OutOfMemoryError as error:
         raise SeaglintError(
-            f"{team.device} ran out of memory for {start.name} at {start.size_px} px. "
+            f"{hardware} ran out of memory for {start.name} at {start.size_px} px. "
             "Stop what else uses it and repeat the command, or choose a smaller --size or --backbone."
         ) from error
-    tuned = {decay: _tuned(start, run.averages[decay].module if decay else network) for decay in decays}
-    del run, network
-    release(team.device)
+    except RuntimeError as error:
+        if not accelerator:
+            raise
+        raise SeaglintError(
+            f"Process {accelerator.process_index} stopped ({str(error).splitlines()[0]}). If it lost touch "
+            "with another, mend what that one reported. Repeat the command to resume."
+        ) from error
+    tuned = {decay: _tuned(start, networks[decay]) for decay in decays}
+    networks.clear()
+    if accelerator:
+        accelerator.free_memory()
+    elif cuda:
+        release_memory()
     return tuned
+
+
+def _steps_per_epoch(fit: Pictures, recipe: Recipe) -> int:
+    return max(1, len(fit.images) // recipe.batch_size)
 
 
 def _tuned(start: Backbone, network: Classifier) -> Tuned:
@@ -118,27 +151,47 @@ def _tuned(start: Backbone, network: Classifier) -> Tuned:
 
 class _Run:
     def __init__(
-        self, network: Classifier, recipe: Recipe, team: Team, decays: Sequence[float], chips: int
+        self,
+        network: Classifier,
+        recipe: Recipe,
+        device: torch.device,
+        half: torch.dtype | None,
+        micro: MicroBatches,
+        decays: Sequence[float],
     ) -> None:
-        self.recipe, self.team, device = recipe, team, team.device
-        half = None if full_precision() else half_precision(device)
-        if not team.agrees(str(half)):
-            raise SeaglintError("The processes differ in precision. Set SEAGLINT_PRECISION=f32 for them all.")
+        self.recipe, self.device, self.half, self.micro = recipe, device, half, micro
         self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.averages = {decay: average(self.network, decay) for decay in decays if decay}
+        if micro.recomputed:
+            with suppress(AssertionError):  # How timm says that an architecture cannot.
+                self.network.extractor.trunk.set_grad_checkpointing()
+        self.wrapped = torch.compile(self.network) if micro.compiled else self.network
         # With no weight decay, AdamW is Adam.
         decay = WEIGHT_DECAY if recipe.optimiser == "adamw" else 0.0
         self.optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=decay, fused=True)
         self.scaler = torch.amp.GradScaler(device.type, enabled=half == torch.float16)
-        self.per_epoch = max(1, chips // recipe.batch_size)
-        compiled = device.type == "cuda" and recipe.epochs * self.per_epoch >= STEPS_WORTH_COMPILING
-        self.passes = Passes(self.network, team, half, compiled)
 
-    def learn(self, fit: Pictures, validation: Pictures, seed: int, file: Path) -> None:
-        recipe, per_epoch = self.recipe, self.per_epoch
-        self.passes.rehearse(self._tensors(fit, np.arange(math.ceil(len(fit.images) / per_epoch)))[0])
+    def try_steps(self, fit: Pictures, rows: int) -> list[int]:
+        """Two steps, the second beside the optimiser's moments. Gives the parameters that took no part."""
+        ddp_buckets = [torch.empty_like(weight) for weight in self.network.parameters()]
+        for step in range(2):
+            self._step(*self._tensors(fit, np.arange(rows)), 0.0, step)
+        del ddp_buckets
+        return [index for index, weight in enumerate(self.network.parameters()) if weight.grad is None]
+
+    def distributed(self, unused: Sequence[int]) -> Self:
+        for index, weight in enumerate(self.network.parameters()):
+            weight.requires_grad_(index not in unused)  # DDP would wait for their gradients.
+        if self.device.type == "cuda":
+            convert_sync_batchnorm(self.network)
+        ddp = launch.accelerator.get().prepare_model(self.network, device_placement=False)
+        self.wrapped = torch.compile(ddp) if self.micro.compiled and not has_batch_norm(ddp) else ddp
+        return self
+
+    def learn(self, fit: Pictures, validation: Pictures, seed: int, file: Path) -> dict[float, Classifier]:
+        recipe, per_epoch, rank = self.recipe, _steps_per_epoch(fit, self.recipe), launch.rank()
         modules = {"live": self.network, **{f"ema {decay}": ema for decay, ema in self.averages.items()}}
-        checkpoint = Checkpoint(file, modules, self.optimiser, self.scaler, self.team)
+        checkpoint = Checkpoint(file, modules, self.optimiser, self.scaler)
         if losses := checkpoint.restore():
             log.info("Resuming after epoch %d of %d.", len(losses), recipe.epochs)
         steps, next_save = range(len(losses) * per_epoch, recipe.epochs * per_epoch), 0.0
@@ -148,7 +201,7 @@ class _Run:
                 # Each epoch has its own seed, so that a resumed run draws the same numbers.
                 rng = np.random.default_rng([seed, epoch])
                 batches = np.array_split(draw_epoch(fit.allowed, rng), per_epoch)
-                torch.manual_seed(int(rng.integers(2**62)))
+                torch.manual_seed(int(rng.integers(2**62)) + rank)
                 generator = torch.Generator().manual_seed(int(rng.integers(2**62)))
             share = plateau(losses) if recipe.schedule == "plateau" else cosine(step, steps.stop)
             images, allowed = self._tensors(fit, batches[number])
@@ -162,31 +215,36 @@ class _Run:
                     checkpoint.save(losses)
                     next_save = now + (time.monotonic() - now) / CHECKPOINT_TIME_SHARE
         # No process leaves before the last checkpoint is written.
-        self.team.gather(0)
+        launch.gather(0)
+        return {0: self.network} | {decay: ema.module for decay, ema in self.averages.items()}
 
-    def _tensors(self, pictures: Pictures, rows: NDArray[np.intp]) -> tuple[Tensor, Tensor]:
+    def _tensors(self, chips: Pictures, rows: NDArray[np.intp]) -> tuple[Tensor, Tensor]:
         images, allowed = (
-            to_device(torch.from_numpy(part[rows]), self.team.device)
-            for part in (pictures.images, pictures.allowed)
+            to_device(torch.from_numpy(part[rows]), self.device) for part in (chips.images, chips.allowed)
         )
         return images.float()[:, None], allowed
 
-    def _step(self, images: Tensor, allowed: Tensor, rate: float, step: int) -> None:
-        def loss(logits: Tensor, rows: slice) -> Tensor:
-            return self.scaler.scale(loss_of(logits, allowed[rows], self.recipe.label_smoothing))
+    def _loss(self, network: nn.Module, images: Tensor, allowed: Tensor, smoothing: float = 0) -> Tensor:
+        with torch.autocast(self.device.type, self.half, self.half is not None):
+            logits = network(images)
+        return loss_of(logits, allowed, smoothing)
 
-        self.passes.backward(images, loss)
+    def _step(self, images: Tensor, allowed: Tensor, rate: float, step: int) -> None:
+        def loss(rows: slice) -> Tensor:
+            smoothing = self.recipe.label_smoothing
+            return self.scaler.scale(self._loss(self.wrapped, images[rows], allowed[rows], smoothing))
+
+        self.micro.backward(self.wrapped, len(images), loss)
         self.optimiser.param_groups[0]["lr"] = rate
         self.scaler.step(self.optimiser)
         self.scaler.update()
         for ema in self.averages.values():
             ema.update(self.network, step=step + 1)
 
-    def _validate(self, pictures: Pictures) -> float:
-        count = len(pictures.images)
-        own, losses = self.team.share(count), []
-        batches = math.ceil(len(own) / self.recipe.batch_size)
-        for rows in np.array_split(np.array(own), batches) if own else ():
-            images, allowed = self._tensors(pictures, rows)
-            losses.append((loss_of(self.passes.logits(images), allowed), len(rows)))
-        return self.team.sum(sum(float(loss) * rows for loss, rows in losses)) / count
+    @torch.no_grad()
+    def _validate(self, chips: Pictures) -> float:
+        count, network = len(chips.images), self.network.eval()
+        batches = np.array_split(np.arange(count), math.ceil(count / self.micro.size))
+        own = batches[launch.rank() :: launch.processes()]
+        total = sum(self._loss(network, *self._tensors(chips, rows)) * len(rows) for rows in own)
+        return sum(launch.gather(float(total))) / count

@@ -1,4 +1,4 @@
-"""The course of a run: which chips each epoch draws, and the learning rate as a share of the recipe's."""
+"""Which chips each epoch draws, and the learning rate as a share of the recipe's."""
 
 import math
 from collections.abc import Sequence
