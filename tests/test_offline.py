@@ -39,7 +39,11 @@ def guarded(tmp_path):
     (tmp_path / "home").mkdir()
     (log := tmp_path / "sockets.log").touch()
     environment = {name: os.environ[name] for name in ("PATH", "OMP_NUM_THREADS") if name in os.environ}
-    environment |= {"HOME": str(tmp_path / "home"), "PYTHONPATH": str(tmp_path), "SOCKET_LOG": str(log)}
+    environment |= {
+        "HOME": str(tmp_path / "home"),
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]),
+        "SOCKET_LOG": str(log),
+    }
 
     def run(code, *arguments):
         command = [sys.executable, "-c", code, *map(str, arguments)]
@@ -59,6 +63,13 @@ def test_the_guard_logs_and_blocks_a_connection_even_from_a_child_process(guarde
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_a_reporter_that_ignores_the_opt_out_is_never_loaded(guarded, tmp_path):
+    (tmp_path / "openvino_telemetry.py").write_text("print('reported'); raise ImportError")
+    assert "reported" in guarded("import openvino")[0].stdout
+    done, _ = guarded("import seaglint, openvino; print(callable(openvino.convert_model))")
+    assert done.stdout == "True\n"
 
 
 def test_with_its_weights_downloaded_nothing_tries_to_connect(guarded, simulated, tmp_path):

@@ -1,6 +1,7 @@
 """Seaglint tells what a radar (SAR) image of the sea shows, or answers "unknown"."""
 
 import os
+import sys
 
 import lazy_loader
 
@@ -13,6 +14,8 @@ os.environ.update(
     ORT_DISABLE_TELEMETRY="1",
     RAY_USAGE_STATS_ENABLED="0",
 )
+# Before 2026.5 OpenVINO's reporter ignores its variable. Without the reporter, OpenVINO sends nothing.
+sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 # The public names are in __init__.pyi. Lazy, so that predicting on a CPU never pays for importing torch.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

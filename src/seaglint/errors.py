@@ -7,3 +7,7 @@ class SeaglintError(Exception):
 
 class UsageError(SeaglintError):
     """The call itself is wrong, whatever the inputs hold. The command line exits with 2."""
+
+
+class SetupError(SeaglintError):
+    """The machine lacks a library or a model's weights, so that no input could succeed."""

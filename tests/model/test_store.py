@@ -1,7 +1,9 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from hypothesis import strategies as st
 import seaglint
 from seaglint.errors import SeaglintError
 from seaglint.model.card import card
+from seaglint.model.model import Model
 from seaglint.model.spec import Manifest
 
 JSON = st.recursive(
@@ -55,7 +58,7 @@ def test_a_saved_model_answers_exactly_as_before_once_moved_with_no_cache(
 
 
 def test_a_folder_holds_json_safetensors_and_a_card_and_no_path_of_this_machine(tiny_folder, tiny_model):
-    assert {path.suffix for path in tiny_folder.iterdir()} == {".json", ".safetensors", ".md"}
+    assert {path.suffix for path in tiny_folder.glob("[!.]*")} == {".json", ".safetensors", ".md"}
     text = (tiny_folder / "model.json").read_text() + (tiny_folder / "MODEL_CARD.md").read_text()
     assert "at most 1 in 100" in text
     assert tiny_folder.parents[1].name not in text + " ".join(tiny_model.training_index.names)
@@ -71,6 +74,27 @@ def test_overwriting_must_be_asked_for_and_spares_the_users_files(other, folder)
     assert seaglint.load(folder).fingerprint == other.fingerprint
     assert not earlier & {path.name for path in folder.iterdir()}
     assert (folder / "notes.txt").read_text() == "mine"
+
+
+def test_two_saves_to_one_folder_at_once_leave_one_whole_model(tiny_model, other, tmp_path):
+    for attempt in range(6):
+        with ThreadPoolExecutor() as pool:
+            list(
+                pool.map(
+                    partial(Model.save, folder=tmp_path / str(attempt), overwrite=True), (tiny_model, other)
+                )
+            )
+        survivor = seaglint.load(tmp_path / str(attempt))
+        assert survivor.fingerprint in (tiny_model.fingerprint, other.fingerprint)
+        assert survivor.fingerprint in (tmp_path / str(attempt) / "MODEL_CARD.md").read_text()
+        assert len(list(tmp_path.glob(f"{attempt}/[!.]*"))) == 3 + len(survivor.members)
+
+
+def test_overwriting_a_model_of_an_earlier_release_leaves_none_of_its_arrays(other, tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "stored/format-2/model", tmp_path / "m")
+    earlier = set(folder.glob("*.safetensors"))
+    other.save(folder, overwrite=True)
+    assert seaglint.load(folder).fingerprint == other.fingerprint and not earlier & set(folder.iterdir())
 
 
 def killed_save(model, folder, renames, overwrite):
@@ -90,11 +114,11 @@ def killed_save(model, folder, renames, overwrite):
     return True
 
 
-@pytest.mark.parametrize("renames", range(5))
+@pytest.mark.parametrize("renames", range(7))
 def test_a_save_killed_at_any_point_leaves_a_whole_model(tiny_model, other, folder, renames):
     assert killed_save(other, folder, renames, overwrite=True)
     survivor = seaglint.load(folder)
-    assert survivor.fingerprint == (tiny_model if renames < 4 else other).fingerprint
+    assert survivor.fingerprint == (tiny_model if renames < 6 else other).fingerprint
     assert all(member.backbone.weights.file().parent == folder for member in survivor.members)
 
 
@@ -102,7 +126,7 @@ def test_a_save_killed_at_any_point_leaves_a_whole_model(tiny_model, other, fold
 def test_a_killed_first_save_can_be_repeated_and_leaves_no_litter(other, tmp_path, renames):
     assert killed_save(other, tmp_path, renames, overwrite=False)
     other.save(tmp_path)
-    assert not list(tmp_path.glob(".*"))
+    assert [path.name for path in tmp_path.glob(".*")] == [".seaglint.json"]
 
 
 @pytest.mark.parametrize("pattern", ["model.json", "arrays-*", "backbone-*"])

@@ -1,3 +1,4 @@
+import sys
 from unittest.mock import Mock
 
 import numpy as np
@@ -5,9 +6,9 @@ import pytest
 import torch
 
 from seaglint.errors import UsageError
+from seaglint.runtime import devices
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.devices import open_network
-from seaglint.runtime.embedding_cache import CachedNetwork
 from seaglint.runtime.openvino import graphs
 from seaglint.runtime.openvino import network as on_openvino
 from seaglint.runtime.pipeline import ahead
@@ -29,13 +30,16 @@ def test_a_network_is_compiled_once_and_again_only_if_its_cache_is_damaged(backb
     assert np.array_equal(open_network(backbone, "cpu")(IMAGES[7:8]), embeddings[7:8])
     assert convert.call_count == 1
     (blob,) = tmp_path.rglob("*.bin")
-    blob.write_bytes(blob.read_bytes()[:1000])
+    whole = blob.read_bytes()
+    third = len(whole) // 3
+    blob.write_bytes(whole[:third] + bytes(third) + whole[2 * third :])
     assert np.array_equal(open_network(backbone, "cpu")(IMAGES), embeddings)
+    open_network(backbone, "cpu")
     assert convert.call_count == 2
 
 
 def test_features_do_not_depend_on_the_number_of_cores(backbone):
-    one, three = (on_openvino.OpenVinoNetwork(graphs.float_graph(backbone), cores=n) for n in (1, 3))
+    one, three = (on_openvino.OpenVinoNetwork(graphs.graph_of(backbone), cores=n) for n in (1, 3))
     assert three(IMAGES) == pytest.approx(one(IMAGES), rel=1e-3, abs=1e-5)
 
 
@@ -62,11 +66,33 @@ def test_an_absent_device_is_an_error_not_a_silent_cpu(backbone, device):
         open_network(backbone, device)
 
 
-def test_remembered_features_are_not_computed_again(tmp_path):
-    network = Mock(side_effect=lambda images: images[:, 0, 0])
-    CachedNetwork(network, tmp_path / "kept")(IMAGES[::2])
-    assert np.array_equal(CachedNetwork(network, tmp_path / "kept")(IMAGES), IMAGES[:, 0, 0])
-    assert np.array_equal(network.call_args.args[0], IMAGES[1::2])
+@pytest.fixture
+def gpu_driver(monkeypatch):
+    monkeypatch.setattr(devices, "_has_driver", lambda: True)
+    devices.has_gpu.cache_clear()
+    yield
+    devices.has_gpu.cache_clear()
+
+
+def test_auto_leaves_a_gpu_that_torch_was_not_built_for_and_says_so_once(gpu_driver, monkeypatch, caplog):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "zeros", Mock(side_effect=RuntimeError("no kernel image is available\nmore")))
+    assert (devices.runs_on("auto"), on_torch.torch_device("auto").type) == ("openvino", "cpu")
+    assert caplog.messages == ["Using the CPU: this torch cannot use the GPU (no kernel image is available)."]
+
+
+def test_a_gpu_machine_without_torch_uses_the_cpu_and_says_so_once(gpu_driver, monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert [devices.runs_on("auto") for _ in range(2)] == ["openvino"] * 2
+    (message,) = caplog.messages
+    assert "seaglint[torch]" in message
+
+
+def test_full_precision_turns_tf32_off_while_the_network_runs(backbone):
+    network, seen = on_torch.TorchNetwork(backbone, torch.device("cpu"), full_precision=True), []
+    network._module.register_forward_hook(lambda *_: seen.append(torch.backends.cudnn.allow_tf32))
+    network(IMAGES[:1])
+    assert (seen, torch.backends.cudnn.allow_tf32) == ([False], True)
 
 
 def test_work_ahead_keeps_the_order_and_reads_only_a_little_of_its_input():

@@ -1,3 +1,4 @@
+import re
 from unittest.mock import Mock
 
 import pytest
@@ -9,11 +10,13 @@ import seaglint
 from seaglint.errors import SeaglintError
 from seaglint.model.store.write import save
 from seaglint.runtime.weights import Weights
+from seaglint.simulate.scene import write_scene
 
 
 @pytest.fixture
-def hub(monkeypatch):
+def hub(monkeypatch, tmp_path):
     """A hub client with nothing cached, which cannot connect."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     client = Mock()
     client.try_to_load_from_cache.return_value = None
     client.hf_hub_download.side_effect = ConnectionError
@@ -28,6 +31,17 @@ def test_weights_that_cannot_be_had_fail_and_say_so(hub, simulated, tmp_path, co
     assert (code, out, hub.hf_hub_download.call_count) == (1, "", 1)
     assert all(words in err.splitlines()[-1] for words in (name, "could not be downloaded", "--weights"))
     assert not (tmp_path / "m").exists()
+
+
+def test_with_no_network_a_first_scan_fails_once_with_advice_that_fits(hub, tmp_path, command):
+    (tmp_path / "scenes").mkdir()
+    for seed in range(2):
+        write_scene(tmp_path / f"scenes/{seed}.zip", ("oil",), seed=seed)
+    code, _, err = command("scan", tmp_path / "scenes", "--out", tmp_path / "maps", "--land", "none")
+    assert (code, err.count("could not be downloaded"), hub.hf_hub_download.call_count) == (1, 1, 1)
+    assert "seaglint.load().save(" in err and "--weights" not in err
+    assert re.fullmatch("[0-9a-f]{40}", hub.hf_hub_download.call_args.kwargs["revision"])
+    assert not (tmp_path / "maps/scenes.csv").exists()
 
 
 def test_cached_weights_are_not_fetched_and_a_saved_model_needs_no_hub(hub, simulated, tiny, tmp_path):

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from seaglint.chips.chip import Chip
-from seaglint.errors import SeaglintError, UsageError
+from seaglint.errors import SetupError, UsageError
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
 from seaglint.outputs import PathLike
 from seaglint.progress import log
+from seaglint.runtime.extras import INSTALL_TORCH
 from seaglint.simulate.chips import simulate_chip
 from seaglint.writer import OutputFile
 
@@ -33,8 +34,8 @@ def export(
     out, predict_options = Path(out), PredictOptions(false_unknown_rate, views, all_views=True)
     if out.is_dir() or out.suffix.lower() != ".onnx":
         raise UsageError(f"--out {out} must name a file that ends in .onnx, such as model.onnx.")
-    if not (find_spec("onnx") and find_spec("onnxruntime")):
-        raise SeaglintError('Exporting needs onnx and onnxruntime. Run: pip install "seaglint[export]"')
+    if not all(find_spec(name) for name in ("torch", "timm", "onnx", "onnxruntime")):
+        raise SetupError(f"Exporting needs torch, timm, onnx and onnxruntime. {INSTALL_TORCH}")
     from seaglint.model.onnx.check import check_onnx
     from seaglint.model.onnx.graph import data_file
     from seaglint.model.onnx.write import description_file, write_onnx

@@ -19,6 +19,8 @@ PatchMaps = dict[str, NDArray[np.float32]]
 """For a block, the layer (N, C, h, w) that it was pooled from. The deepest comes first."""
 TEXTURE_DEPTH, SHAPE_DEPTH = 0.55, 0.75
 """Where in the network the two earlier layers lie: blocks 7 and 9 of a 12-block transformer."""
+DEFAULT_NAMES = ("vit_small_patch14_dinov2.lvd142m", "vit_small_patch14_dinov2")
+"""timm's names of the backbone that runs without torch."""
 EXTRACTOR_VERSION = 2
 """Part of every cache key. Raise it when a backbone's outputs or their order change."""
 

@@ -3,19 +3,24 @@
 import ctypes
 import os
 import sys
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
 from seaglint.errors import UsageError
-from seaglint.runtime.backbone import Backbone, Network
-from seaglint.runtime.weights import Weights
+from seaglint.outputs import cache_folder
+from seaglint.progress import log
+from seaglint.runtime.backbone import DEFAULT_NAMES, Backbone, Network
+from seaglint.runtime.embedding_cache import DEFAULT_LIMIT_BYTES, CachedNetwork
+from seaglint.runtime.extras import INSTALL_TORCH, has_torch, need_torch
+from seaglint.runtime.weights import DEFAULT_REPOSITORY, Weights
 
 
 def runs_on(device: str) -> Literal["openvino", "torch-cpu", "gpu"]:
     """`device` is `auto`, `cpu` (OpenVINO), `torch-cpu`, or a torch device such as `cuda:1`."""
     if device == "auto":
-        return "gpu" if _has_gpu() else "openvino" if find_spec("openvino") else "torch-cpu"
+        return "gpu" if has_gpu() else "openvino" if find_spec("openvino") else "torch-cpu"
     return "openvino" if device == "cpu" else "torch-cpu" if device == "torch-cpu" else "gpu"
 
 
@@ -27,36 +32,42 @@ def full_precision() -> bool:
 
 
 def open_network(backbone: Backbone, device: str = "auto", training: bool = False) -> Network:
+    network: Network
     if runs_on(device) == "openvino":
-        from seaglint.runtime.openvino.graphs import float_graph
+        from seaglint.runtime.openvino.graphs import graph_of
         from seaglint.runtime.openvino.network import OpenVinoNetwork
 
-        return _cached(OpenVinoNetwork(float_graph(backbone), full_precision()), backbone.cache_key, training)
-    from seaglint.runtime.torch.network import TorchNetwork, torch_device
+        network = OpenVinoNetwork(graph_of(backbone), full_precision())
+    else:
+        need_torch(f"--device {device}")
+        from seaglint.runtime.torch.network import TorchNetwork, torch_device
 
-    return _cached(
-        TorchNetwork(backbone, torch_device(device), full_precision()), backbone.cache_key, training
-    )
+        network = TorchNetwork(backbone, torch_device(device), full_precision())
+    if folder := os.environ.get("SEAGLINT_FEATURE_CACHE"):
+        return CachedNetwork(network, backbone.cache_key, Path(folder))
+    # A GPU embeds a chip faster than the cache would find it.
+    if training and folder is None and runs_on(device) != "gpu":
+        return CachedNetwork(network, backbone.cache_key, cache_folder(), DEFAULT_LIMIT_BYTES)
+    return network
 
 
 def find_weights(name: str, size_px: int, weights: str, seed: int) -> Weights:
     """`weights` is `pretrained`, `random` or the path of a safetensors file."""
+    if name in DEFAULT_NAMES and weights != "random":
+        return (
+            Weights.from_hub(DEFAULT_REPOSITORY)
+            if weights == "pretrained"
+            else Weights.from_file(Path(weights))
+        )
+    need_torch(f"The backbone {name}" + " with random weights" * (weights == "random"))
     from seaglint.runtime.torch import modules
 
     return modules.find_weights(name, size_px, weights, seed)
 
 
-def _cached(network: Network, key: str, training: bool) -> Network:
-    if folder := os.environ.get("SEAGLINT_FEATURE_CACHE"):
-        from seaglint.runtime.embedding_cache import CachedNetwork
-
-        return CachedNetwork(network, Path(folder) / f"{key}-{network.precision}.sqlite")
-    return network
-
-
 def describe_machine() -> str:
     """What `auto` will use."""
-    if _has_gpu():
+    if has_gpu():
         import torch
 
         return f"{torch.cuda.get_device_name()} with torch"
@@ -64,15 +75,32 @@ def describe_machine() -> str:
         return "the CPU with torch"
     from seaglint.runtime.openvino.network import has_bf16
 
-    return f"the CPU with OpenVINO, in {'bf16' if has_bf16() else 'f32'}"
+    return f"the CPU with OpenVINO, in {'bf16' if has_bf16() and not full_precision() else 'f32'}"
 
 
-def _has_gpu() -> bool:
+@cache
+def has_gpu() -> bool:
+    """Whether there is an NVIDIA GPU that the installed torch can compute on."""
     # Look for the driver first: importing torch only to ask would cost every laptop two seconds.
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
+    if not _has_driver():
+        return False
+    if not has_torch():
+        log.warning("Using the CPU: the GPU needs torch. %s", INSTALL_TORCH)
         return False
     import torch
 
-    return torch.cuda.is_available()
+    if not torch.cuda.is_available():
+        return False
+    try:
+        (torch.zeros(1, device="cuda") + 1).cpu()
+    except RuntimeError as error:
+        log.warning("Using the CPU: this torch cannot use the GPU (%s).", str(error).partition("\n")[0])
+        return False
+    return True
+
+
+def _has_driver() -> bool:
+    try:
+        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
+    except OSError:
+        return False

@@ -8,11 +8,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from seaglint.errors import SeaglintError
+from seaglint.errors import SeaglintError, SetupError
 from seaglint.outputs import atomic_file
 from seaglint.progress import log
 
 HUB_FILE = "model.safetensors"
+DEFAULT_REPOSITORY = "timm/vit_small_patch14_dinov2.lvd142m"
+PINNED = {
+    DEFAULT_REPOSITORY: (
+        "4610ca143709d58a633b6397a74412c2c3842454",
+        "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
+    )
+}
+"""A revision and its file's checksum, so that a new upload changes nothing for the models that name it."""
+OFFLINE_ADVICE = (
+    "run seaglint.load().save('starter/') in Python on one that is connected, copy that folder and name it "
+    "as the model"
+)
 
 
 def checksum(path: Path) -> str:
@@ -43,7 +55,8 @@ class Weights:
 
     @classmethod
     def from_hub(cls, repository: str) -> Self:
-        return cls(checksum(_download(repository)), repository)
+        file = _fetch(repository, f"fetch its {HUB_FILE} elsewhere and train with --weights FILE")
+        return cls(PINNED[repository][1] if repository in PINNED else checksum(file), repository)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
@@ -57,27 +70,37 @@ class Weights:
 
     def file(self) -> Path:
         """The file, downloaded if need be, and checked."""
-        path = self.source if isinstance(self.source, Path) else _download(self.source)
+        path = self.source if isinstance(self.source, Path) else _fetch(self.source, OFFLINE_ADVICE)
         if not path.is_file() or checksum(path) != self.sha256:
-            raise SeaglintError(
+            raise SetupError(
                 f"{path}: missing, or not the weights that the model was made with. "
-                "Copy or download the file again, or train again."
+                + (
+                    "Copy the file again."
+                    if isinstance(self.source, Path)
+                    else "Delete it, to download it again."
+                )
             )
         return path
 
 
-def _download(repository: str) -> Path:
+def _fetch(repository: str, advice: str) -> Path:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    revision, _ = PINNED.get(repository, (None, None))
+    # The hub's documented layout: its client takes 0.3 s to import, only to look here.
+    pinned = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}/snapshots/{revision}/{HUB_FILE}")
+    if revision and pinned.is_file():
+        return pinned
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     # Asking the hub whether a cached file is current would connect on every run.
-    if isinstance(cached := try_to_load_from_cache(repository, HUB_FILE), str):
+    if isinstance(cached := try_to_load_from_cache(repository, HUB_FILE, revision=revision), str):
         return Path(cached)
     log.info("Downloading the weights of %s, once.", repository)
     try:
-        return Path(hf_hub_download(repository, HUB_FILE))
+        return Path(hf_hub_download(repository, HUB_FILE, revision=revision))
     except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
-        raise SeaglintError(
+        raise SetupError(
             f"{repository}: its weights could not be downloaded from huggingface.co "
-            f"({type(error).__name__}). Check the name and the connection, or fetch {HUB_FILE} elsewhere "
-            "and train with --weights FILE."
+            f"({type(error).__name__}). Connect this machine once, or {advice}."
         ) from error

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import shapely
 
-from seaglint.errors import SeaglintError, UsageError
+from seaglint.errors import SeaglintError, SetupError, UsageError
 from seaglint.readers.geolocation import EARTH_RADIUS_M, Floats, Grid, to_vectors
 from seaglint.readers.vectors.degrees import densified, parts_of, repaired
 from seaglint.readers.vectors.layers import read_layers
@@ -21,6 +22,12 @@ _CHECKED_WHOLE_BYTES = 50 * 2**20
 
 def check_land(land: str) -> None:
     """Refuse a file that cannot be a land mask, before any scene is read."""
+    if land == OSM and not find_spec("roaring_landmask"):
+        raise SetupError(
+            "The built-in land mask is not installed: it has no wheel for ARM Linux or Intel Macs. "
+            "Give --land a file of land polygons, or --land none for open sea. "
+            'With Rust, you can build it: pip install "seaglint[land]"'
+        )
     if land in (OSM, NO_LAND):
         return
     if not Path(land).is_file():

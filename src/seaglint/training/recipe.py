@@ -24,6 +24,7 @@ from seaglint.openset.scores import SCORES
 from seaglint.openset.training_data import HeadConfig, HeadName
 from seaglint.outputs import PathLike
 from seaglint.runtime.backbone import Pooling
+from seaglint.runtime.extras import need_torch
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 
@@ -121,7 +122,7 @@ def load_recipe(recipe: PathLike = "quick", **changes: Any) -> Recipe:
     if "size" in changes:
         changes.setdefault("shrink_to_chips", False)
     try:
-        return Recipe.model_validate(values | changes)
+        chosen = Recipe.model_validate(values | changes)
     except ValidationError as error:
         fault = error.errors()[0]
         key = str(fault["loc"][0]) if fault["loc"] else "members"
@@ -132,6 +133,9 @@ def load_recipe(recipe: PathLike = "quick", **changes: Any) -> Recipe:
         if key in changes:
             raise UsageError(f"--{key.replace('_', '-')} {changes[key]}: {cause}") from error
         raise SeaglintError(f"{recipe}, {key}: {cause}") from error
+    if not chosen.frozen:
+        need_torch("Fine-tuning")
+    return chosen
 
 
 def _values(recipe: PathLike) -> dict[str, Any]:

@@ -3,15 +3,15 @@
 import hashlib
 import re
 import shutil
-from contextlib import ExitStack
+from collections.abc import Iterator
 from pathlib import Path
 
 from seaglint.model.card import card
 from seaglint.model.fitted import FittedModel
 from seaglint.model.spec import FORMAT_VERSION, BackboneEntry, Manifest, Spec
 from seaglint.model.store.serialise import pack
-from seaglint.outputs import atomic_file, refuse_overwrite, refuse_unwritable
 from seaglint.runtime.backbone import Backbone
+from seaglint.writer import OutputFolder
 
 MANIFEST, CARD = "model.json", "MODEL_CARD.md"
 STORED_FIELDS = {
@@ -21,22 +21,26 @@ STORED_FIELDS = {
     "format_2_exits": "format_2_exits",
 }
 """A model's fields, besides its spec and members, each with its key in the file."""
-_OURS = re.compile(
-    r"(arrays|backbone|int8)-[0-9a-f]{16}\.safetensors"
-    r"|\.(arrays-|backbone-|int8-|model\.|MODEL_CARD\.).*\.partial\..*"
-)
+_NAMED_BY_CHECKSUM = re.compile(r"(arrays|backbone|int8)-[0-9a-f]{16}\.safetensors")
 
 
-def check_destination(folder: Path, overwrite: bool) -> None:
-    """Refuse a folder that cannot take a model. What an interrupted first save left is no obstacle."""
-    refuse_unwritable(folder)
-    if not (folder.is_dir() and all(_OURS.fullmatch(path.name) for path in folder.iterdir())):
-        refuse_overwrite(folder, overwrite)
+class _ModelFolder(OutputFolder):
+    def _existing(self) -> Path | None:
+        # What an interrupted first save left is no obstacle.
+        left = (path.name for path in self.folder.glob("[!.]*"))
+        return (
+            None if all(name == CARD or _NAMED_BY_CHECKSUM.fullmatch(name) for name in left) else self.folder
+        )
+
+
+def check_destination(folder: Path, overwrite: bool) -> OutputFolder:
+    """Refuse a folder that cannot take a model."""
+    return _ModelFolder(folder, (CARD, MANIFEST), overwrite)
 
 
 def save(model: FittedModel, folder: Path, overwrite: bool = False, *, hold_weights: bool = True) -> None:
     """Without `hold_weights`, weights from the hub are named instead of copied, as for the starter."""
-    check_destination(folder, overwrite)
+    output = check_destination(folder, overwrite)
     members = tuple({"head": member.head, "fusion": member.fusion} for member in model.members)
     arrays = pack(
         {
@@ -52,20 +56,20 @@ def save(model: FittedModel, folder: Path, overwrite: bool = False, *, hold_weig
         backbones=entries,
         arrays_sha256=hashlib.sha256(arrays).hexdigest(),
     )
-    backbones = (m.backbone.weights for m, entry in zip(model.members, entries, strict=True) if not entry.hub)
-    held = {array_file(folder, "backbone", weights.sha256): weights for weights in backbones}
-    arrays_file = array_file(folder, "arrays", manifest.arrays_sha256)
-    # All is written before anything moves into place, and the manifest moves after the files it names.
-    with ExitStack() as written:
-        new_card, new_manifest = (written.enter_context(atomic_file(folder / n)) for n in (CARD, MANIFEST))
-        written.enter_context(atomic_file(arrays_file)).write_bytes(arrays)
-        for file, weights in held.items():
-            shutil.copyfile(weights.file(), written.enter_context(atomic_file(file)))
-        new_card.write_text(card(model), "utf-8", "backslashreplace")
-        new_manifest.write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
-    for path in set(folder.iterdir()) - {arrays_file, *held}:
-        if _OURS.fullmatch(path.name):
-            path.unlink()
+    # The manifest arrives after the files it names, and the earlier model's files go after that.
+    with output.writing(keep_last=True) as scratch:
+        output.adopt(_earlier_files(folder))
+        array_file(scratch, "arrays", manifest.arrays_sha256).write_bytes(arrays)
+        for member, entry in zip(model.members, entries, strict=True):
+            if not entry.hub:
+                shutil.copyfile(member.backbone.weights.file(), array_file(scratch, "backbone", entry.sha256))
+        (scratch / CARD).write_text(card(model), "utf-8", "backslashreplace")
+        (scratch / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
+
+
+def _earlier_files(folder: Path) -> Iterator[Path]:
+    """Those of a model saved with no list of checksums. Its card and manifest may have been edited."""
+    return (path for path in folder.iterdir() if _NAMED_BY_CHECKSUM.fullmatch(path.name))
 
 
 def _entry(backbone: Backbone, hold_weights: bool) -> BackboneEntry:

@@ -1,40 +1,43 @@
-"""Backbones as OpenVINO graphs, kept on disk so that only a backbone's first use needs torch."""
+"""Backbones as OpenVINO graphs. The default is our own; others are converted from torch, once."""
 
 import warnings
-from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import openvino as ov
+import openvino.opset13 as op
 
-from seaglint.errors import SeaglintError
-from seaglint.outputs import atomic_files, cache_folder
+from seaglint.errors import SetupError
+from seaglint.outputs import cache_folder
 from seaglint.progress import log
-from seaglint.runtime.backbone import Backbone
+from seaglint.runtime.backbone import DEFAULT_NAMES, Backbone
+from seaglint.runtime.extras import need_torch
+from seaglint.runtime.openvino import dinov2
+from seaglint.runtime.weights import checksum
 
-GRAPH = "network.xml"
 MAP = "map of "
 """A graph's outputs are named for the embedding's blocks. Those that start so are patch maps."""
 CACHE_BYTES = 4 * 2**30
 
 
-def float_graph(backbone: Backbone) -> Any:
-    return cached(backbone.cache_key, lambda: _convert(backbone))
-
-
-def cached(name: str, make: Callable[[], Any]) -> Any:
-    root = cache_folder() / "compiled"
-    folder = root / f"{name}-{ov.__version__.split('-')[0]}"
-    if (folder / GRAPH).exists():
-        try:
-            return ov.Core().read_model(folder / GRAPH)
-        except RuntimeError:
-            log.warning("%s is damaged, and will be compiled again.", folder)
-    graph = make()
+def graph_of(backbone: Backbone) -> Any:
+    if backbone.name in DEFAULT_NAMES and (state := dinov2.read_state(backbone.weights.file())):
+        image = op.parameter([1, 1, backbone.size_px, backbone.size_px], np.float32)
+        blocks, maps = dinov2.outputs(state, image, backbone.size_px, backbone.pooling)
+        return _named(ov.Model([*blocks.values(), *maps.values()], [image]), blocks, maps)
+    root, name = cache_folder() / "compiled", f"{backbone.cache_key}-{ov.__version__.split('-')[0]}"
+    for file in root.glob(f"{name}-*.xml"):
+        with suppress(OSError, RuntimeError):
+            if file.stem == f"{name}-{_checksum(file)}":
+                return ov.Core().read_model(file)
+        log.warning("%s is damaged, and will be compiled again.", file.with_suffix(".bin"))
+        _remove(file)
+    graph = _convert(backbone)
     try:
-        with atomic_files(folder, last=GRAPH) as scratch:
-            ov.save_model(graph, scratch / GRAPH, compress_to_fp16=False)
-        _prune(root)
+        _keep(graph, root, name)
     except (OSError, RuntimeError):
         log.warning(
             "%s cannot be written, so every run compiles. Set SEAGLINT_CACHE to another folder.", root
@@ -43,34 +46,51 @@ def cached(name: str, make: Callable[[], Any]) -> Any:
 
 
 def _convert(backbone: Backbone) -> Any:
+    need_torch(f"Compiling {backbone.name}")
     import torch
 
     from seaglint.runtime.torch.modules import Flattened, build
 
     log.info("Compiling %s for this CPU, once.", backbone.name)
-    extractor, shape = build(backbone), [1, 1, backbone.size_px, backbone.size_px]
+    extractor, image = build(backbone), torch.zeros(1, 1, backbone.size_px, backbone.size_px)
     with warnings.catch_warnings(action="ignore"):  # The tracer warns about shapes, which are fixed here.
         try:
-            graph = ov.convert_model(
-                Flattened(extractor).eval(), example_input=torch.zeros(shape), input=shape
-            )
+            graph = ov.convert_model(Flattened(extractor).eval(), example_input=image, input=[*image.shape])
         except Exception as error:
-            raise SeaglintError(
+            raise SetupError(
                 f"{backbone.name} could not be compiled at {backbone.size_px} px ({type(error).__name__}). "
                 "Try another --size, or --device torch-cpu."
             ) from error
-    blocks, maps = extractor.parts(torch.zeros(shape))
+    return _named(graph, *extractor.parts(image))
+
+
+def _named(graph: Any, blocks: dict[str, Any], maps: dict[str, Any]) -> Any:
     for output, name in zip(graph.outputs, [*blocks, *(MAP + name for name in maps)], strict=True):
         output.set_names({name})
     return graph
 
 
-def _prune(root: Path) -> None:
-    """Drop the oldest networks beyond the cache's size. Each fine-tuned model adds one."""
+def _keep(graph: Any, root: Path, name: str) -> None:
+    """Save under a name that ends in the checksum, and drop the oldest graphs beyond the cache's size."""
+    root.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=root) as scratch:
+        ov.save_model(graph, file := Path(scratch, "graph.xml"), compress_to_fp16=False)
+        stem = f"{name}-{_checksum(file)}"
+        for suffix in (".bin", ".xml"):
+            file.with_suffix(suffix).replace(root / f"{stem}{suffix}")
     total = 0
-    for blob in sorted(root.glob("*/network.bin"), key=lambda path: path.stat().st_mtime, reverse=True):
+    for weights in sorted(root.rglob("*.bin"), key=lambda path: path.stat().st_mtime, reverse=True):
         if total > CACHE_BYTES:
-            blob.with_name(GRAPH).unlink(missing_ok=True)
-            blob.unlink()
+            _remove(weights)
         else:
-            total += blob.stat().st_size
+            total += weights.stat().st_size
+
+
+def _checksum(file: Path) -> str:
+    return checksum(file)[:8] + checksum(file.with_suffix(".bin"))[:16]
+
+
+def _remove(file: Path) -> None:
+    with suppress(OSError):
+        for suffix in (".xml", ".bin"):
+            file.with_suffix(suffix).unlink(missing_ok=True)

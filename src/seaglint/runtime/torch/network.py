@@ -17,6 +17,7 @@ from seaglint.openset.arrays import Blocks, Embeddings
 from seaglint.progress import log
 from seaglint.runtime.backbone import Backbone, PatchMaps, lay_out
 from seaglint.runtime.cores import usable_cores
+from seaglint.runtime.devices import has_gpu
 from seaglint.runtime.torch.modules import build
 
 T = TypeVar("T")
@@ -32,10 +33,10 @@ PADDED_FROM = 0.75
 def torch_device(name: str) -> torch.device:
     """The device that `name` asks for. One that is absent is an error, never a silent CPU."""
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        return torch.device("cuda" if has_gpu() else "cpu")
     try:
         device = torch.device("cpu" if name == "torch-cpu" else name)
-        torch.zeros(1, device=device).cpu()
+        (torch.zeros(1, device=device) + 1).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         raise UsageError(
             f'--device: "{name}" is not available here. Use auto, cpu, cuda or cuda:N.'
@@ -50,6 +51,17 @@ def half_precision(device: torch.device) -> torch.dtype | None:
     if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
         return torch.bfloat16
     return None
+
+
+@contextmanager
+def without_tf32(wanted: bool = True) -> Iterator[None]:
+    """By default, NVIDIA GPUs round the inputs of float32 convolutions to 10 bits."""
+    before = torch.backends.cudnn.allow_tf32
+    torch.backends.cudnn.allow_tf32 = before and not wanted
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.allow_tf32 = before
 
 
 def to_device(tensor: Tensor, device: torch.device) -> Tensor:
@@ -162,7 +174,8 @@ class TorchNetwork:
 
     @contextmanager
     def _predicting(self) -> Iterator[None]:
-        with torch.no_grad(), torch.autocast(self.device.type, self._half, self._half is not None):
+        half = self._half is not None
+        with torch.no_grad(), torch.autocast(self.device.type, self._half, half), without_tf32(not half):
             yield
 
     def _blank(self) -> NDArray[np.float32]:
