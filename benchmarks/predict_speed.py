@@ -1,4 +1,4 @@
-"""`predict` with one view, from files to rows. Run ocean.py first.
+"""`predict` with one view, from files to rows, with the starter.
 
 Three things take turns on the same chips: a plain timm and pytorch-ood loop in fp32, `predict`, and the bare
 compiled network. The machine's matrix-multiply rate is measured between rounds.
@@ -18,7 +18,7 @@ import seaglint
 from seaglint.labels.labelled import read_labelled
 from seaglint.readers.table import write_table
 
-ROUNDS, TIMED_CHIPS = 5, 64
+ROUNDS, TIMED_CHIPS = 4, 64
 
 
 def to_rows(model, paths, **options):
@@ -31,7 +31,7 @@ def to_rows(model, paths, **options):
 def command(*inputs):
     """Seconds and peak megabytes of one `seaglint predict` process, and its labels."""
     start = time.perf_counter()
-    arguments = [sys.executable, "-m", "seaglint", "predict", *inputs, "--model", WORK / "ocean"]
+    arguments = [sys.executable, "-m", "seaglint", "predict", *inputs]
     process = subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True)
     labels = [row["label"] for row in csv.DictReader(process.stdout)]
     _, status, usage = os.wait4(process.pid, 0)
@@ -80,15 +80,16 @@ def one_round(model, plain, paths):
 
 
 def main():
+    os.environ.pop("SEAGLINT_FEATURE_CACHE", None)
     paths = [example.path for example in read_labelled(CSIRO / "ocean-test.csv")]
     # These come first: a child's peak memory would count whatever this process had loaded.
     command(paths[0])
-    cold = [command(paths[0])[0] for _ in range(5)]
+    cold = [command(paths[0])[0] for _ in range(3)]
     whole_seconds, megabytes, labels = command(CSIRO / "ocean-test.csv")
 
     from plain import plain_loop
 
-    model = seaglint.load(WORK / "ocean")
+    model = seaglint.load()
     backbone, precision = model.members[0].backbone, model.networks()[0].precision
     plain = plain_loop(backbone, 1)
     one_round(model, plain, paths[:8])
