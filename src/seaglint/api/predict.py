@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.cluster.connection import without_network
@@ -25,6 +25,9 @@ from seaglint.readers.table import write_table
 from seaglint.results import UNKNOWN, Cell, Prediction, Predictions
 from seaglint.writer import OutputFile
 
+if TYPE_CHECKING:
+    from seaglint.predicting.masks import MaskWriter
+
 
 @flatten_groups()
 def predict(
@@ -34,9 +37,17 @@ def predict(
     read_options: ReadOptions,
     predict_options: PredictOptions,
     cluster: str | None = None,
+    masks: PathLike | None = None,
+    overwrite: bool = False,
 ) -> Predictions:
-    """`Model.predict` with `model` (None: the starter), on the Ray cluster at `cluster` if one is given."""
+    """`Model.predict` with `model` (None: the starter), on the Ray cluster at `cluster` if one is given.
+
+    With `masks`, that folder gets `<chip>.png` for each chip: 255 on its slicks.
+    """
     model = as_model(model)
+    if masks:
+        inputs = list(sources(inputs))
+        _mask_writer(masks, model, inputs, predict_options, overwrite).write(read_options)
     if cluster is None:
         return Predictions(model.stream(sources(inputs), read_options, predict_options))
     from seaglint.cluster.predict import Predicting, answers_on
@@ -58,6 +69,7 @@ def predict_table(
     predict_options: PredictOptions,
     overwrite: bool = False,
     explain: Path | None = None,
+    masks: Path | None = None,
     cluster: str | None = None,
 ) -> Counter[str]:
     """Write one row for each chip to `out`, or to standard output. Counts each label; "" is no answer.
@@ -72,6 +84,7 @@ def predict_table(
     if explain:
         explanations = explanations_folder(explain, overwrite, read(), out)
     model = as_model(model)
+    outlines = _mask_writer(masks, model, inputs, predict_options, overwrite) if masks else None
     here = predict_options if cluster is None else without_network(predict_options)
     threshold, counts = model.threshold(here), Counter[str]()
     if watch := model.watch(here):
@@ -88,6 +101,8 @@ def predict_table(
                 log.warning("%s: %s", prediction.path, prediction.problem)
             yield replace(prediction, extra=extra | dict(prediction.extra)).row(model.classes, bool(watch))
 
+    if outlines:
+        outlines.write(read_options)
     # Taken now: while a cluster is joined, sys.stdout leads to standard error.
     file: TextIO = sys.stdout
     with ExitStack() as stack:
@@ -112,6 +127,14 @@ def predict_table(
         write_table(file, columns, rows(predictions))
     _notice_drift(counts[UNKNOWN], total - counts[""], threshold)
     return counts
+
+
+def _mask_writer(
+    folder: PathLike, model: Model, inputs: Input | Iterable[Input], options: PredictOptions, overwrite: bool
+) -> "MaskWriter":
+    from seaglint.predicting.masks import MaskWriter
+
+    return MaskWriter.of(folder, model, list(sources(inputs)), options, overwrite)
 
 
 def _notice_drift(unknown: int, answered: int, threshold: ConformalThreshold) -> None:

@@ -19,6 +19,10 @@ def predict(
         Path | None,
         typer.Option(metavar="DIR", help="Write a heat map and the nearest training chips for each answer."),
     ] = None,
+    masks: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write DIR/<chip>.png, which is 255 on the chip's slicks."),
+    ] = None,
     cluster: o.Cluster = None,
     overwrite: o.Overwrite = False,
     *,
@@ -29,7 +33,9 @@ def predict(
     """Name what each chip shows, or answer unknown."""
     from seaglint.api.predict import predict_table
 
-    options = o.keywords(predict, alert, read, explain=explain, cluster=cluster, overwrite=overwrite)
+    options = o.keywords(
+        predict, alert, read, explain=explain, masks=masks, cluster=cluster, overwrite=overwrite
+    )
     counts = predict_table(model, inputs, out, **options)
     if explain:
         log.info("Explanations: %s", explain / "report.html")

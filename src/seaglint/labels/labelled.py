@@ -32,6 +32,8 @@ class Example:
     """Its class, or several joined by `;`."""
     group: str | None = None
     extra: Mapping[str, str] = field(default_factory=dict)
+    mask: Path | None = None
+    """The picture of its slicks, if a `mask` column names one."""
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -138,7 +140,11 @@ def _table(source: Path | DataFrame) -> Iterator[tuple[str, Example]]:
             raise SeaglintError(f'{where}: no file "{typed}". Paths are read from {base}.')
         for class_name in split_labels(label):
             first_use.setdefault(folded(class_name), where)
-        yield where, Example(name, path, label, group or None, row)
+        masks = (cell for column, cell in row.items() if column.lower() == "mask")
+        mask = next(
+            (locate(cell, table) for cell in masks if Path(cell).suffix.lower() in IMAGE_SUFFIXES), None
+        )
+        yield where, Example(name, path, label, group or None, row, mask)
     # These signs also occur in a class name ("rain, heavy", "wind/rain cell"), so the other labels decide.
     keys = set(map(label_key, first_use))
     for label, where in first_use.items():

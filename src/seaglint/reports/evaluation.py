@@ -65,6 +65,8 @@ def summary(metrics: Mapping[str, Any]) -> str:
     lines = [head, *map(_line, _headlines(metrics))]
     if watch := metrics["watch"]:
         lines += [f"The alert for {watch['class']}", *map(_line, _alert_headlines(watch))]
+    if outlines := _mask_headlines(metrics):
+        lines += ["Outlines against the masks", *map(_line, outlines)]
     return "\n".join(lines)
 
 
@@ -82,6 +84,7 @@ def evaluation_page(
         data=data,
         headlines=_headlines(metrics),
         alerts=_alert_headlines(metrics["watch"]) if metrics["watch"] else [],
+        outlines=_mask_headlines(metrics),
         histogram=_histogram(list(answered.values()), metrics["threshold"]["score"]) if answered else None,
         mistakes=_mistakes(answered, look),
     )
@@ -96,6 +99,20 @@ def _alert_headlines(watch: Mapping[str, Any]) -> list[Headline]:
         Headline(title, percent(watch[name]), " to ".join(map(percent, bounds or ())) or "no chips", meaning)
         for name, (title, meaning) in ALERT_FIGURES.items()
         for bounds in [watch["intervals"][name]]
+    ]
+
+
+def _mask_headlines(metrics: Mapping[str, Any]) -> list[Headline]:
+    if not (masks := metrics.get("masks")):
+        return []
+    interval = " to ".join(map(percent, masks["found_interval"] or ()))
+    oil, clean = masks["with_oil"], masks["chips"] - masks["with_oil"]
+    return [
+        Headline("Slicks found", percent(masks["found_share"]), interval, "Masks at least 30% covered"),
+        Headline("Mean IoU", fixed(masks["mean_iou"]), f"of {oil} chips", "Misses and false pieces count"),
+        Headline(
+            "False slicks", str(masks["false_slick_chips"]), f"of {clean} chips", "Where the mask is empty"
+        ),
     ]
 
 

@@ -19,6 +19,7 @@ from seaglint.readers.chip import read_chip
 from seaglint.readers.inputs import Source
 from seaglint.results import UNKNOWN, Prediction
 from seaglint.studies.evaluate.alerts import measure_alerts
+from seaglint.studies.evaluate.masks import measure_masks
 from seaglint.studies.evaluate.metrics import measure
 
 
@@ -49,6 +50,7 @@ def assess(
     """Answer every example and measure the answers. Chips that give no answer are left out of the figures."""
     threshold, watch = model.threshold(predict_options), model.watch(predict_options)
     right = right_answers((example.label for example in examples), model.classes)
+    masks = measure_masks(model, examples, read_options, predict_options)
     seen: list[str] = []
     answers = model.stream(_sources(model, examples, read_options, seen), read_options, predict_options)
     predictions = [
@@ -62,6 +64,7 @@ def assess(
     metrics |= {
         "watch": measure_alerts(answered, truth, watch.watches[0]) if watch else None,
         "watches": [measure_alerts(answered, truth, one) for one in watch.watches] if watch else [],
+        "masks": masks,
         "model": {"name": model.name, "fingerprint": model.fingerprint, "classes": list(model.classes)},
         "settings": {"views": predict_options.views, "all_views": predict_options.all_views},
         "threshold": {
