@@ -20,7 +20,10 @@ def main():
     with TemporaryDirectory() as scratch:
         write_scene(scene := Path(scratch, "simulated.zip"), ("oil", "wind_farms"))
         # With no bytecode either, the first run also compiles every module that it imports.
-        cold = os.environ | {"SEAGLINT_CACHE": f"{scratch}/cache", "PYTHONPYCACHEPREFIX": f"{scratch}/bytecode"}
+        cold = os.environ | {
+            "SEAGLINT_CACHE": f"{scratch}/cache",
+            "PYTHONPYCACHEPREFIX": f"{scratch}/bytecode",
+        }
         cold.pop("PYTHONDONTWRITEBYTECODE", None)
         for name in ("first", "second"):
             command = [sys.executable, "-m", "seaglint", "scan", scene, "--out", Path(scratch, name)]

@@ -12,7 +12,7 @@ import sys
 import time
 
 import numpy as np
-from common import CSIRO, WORK, record
+from common import CSIRO, record
 
 import seaglint
 from seaglint.labels.labelled import read_labelled

@@ -39,10 +39,23 @@ def train(examples, *options):
     with TemporaryDirectory() as scratch:
         table = Path(scratch, "chips.csv")
         with table.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([("path", "label", "group"), *((e.path, e.label, e.group) for e in examples)])
-        command = [sys.executable, "-m", "seaglint", "train", table, "--out", Path(scratch, "model"), *options]
+            csv.writer(file).writerows(
+                [("path", "label", "group"), *((e.path, e.label, e.group) for e in examples)]
+            )
+        command = [
+            sys.executable,
+            "-m",
+            "seaglint",
+            "train",
+            table,
+            "--out",
+            Path(scratch, "model"),
+            *options,
+        ]
         start = time.perf_counter()
-        subprocess.run(command, env=os.environ | {"SEAGLINT_CACHE": scratch}, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            command, env=os.environ | {"SEAGLINT_CACHE": scratch}, check=True, stdout=subprocess.DEVNULL
+        )
         seconds = time.perf_counter() - start
         with closing(sqlite3.connect(Path(scratch, FILE))) as cache:
             return seconds, cache.execute("SELECT count(*) FROM embeddings").fetchone()[0]
