@@ -17,12 +17,12 @@ import seaglint
 from seaglint.labels.labelled import read_labelled
 
 
-def scene(name, examples, *options):
+def scene(name, examples, *options, base="_0000.SAFE"):
     path = WORK / f"{name}.zip"
     if not path.with_suffix(".truth.geojson").exists():
         with path.with_suffix(".csv").open("w", newline="") as file:
             csv.writer(file).writerows([("path", "label"), *((e.path, e.label) for e in examples)])
-        tool = [sys.executable, SHARED / "tools/make_scene.py", *SHARED.glob("scenes/grd/*_0000.SAFE.zip")]
+        tool = [sys.executable, SHARED / "tools/make_scene.py", *SHARED.glob(f"scenes/grd/*{base}.zip")]
         sizes = ["--co-only", "--chip-km", "12", "--chips", str(len(examples)), *options]
         subprocess.run([*tool, path.with_suffix(".csv"), path, *sizes], check=True)
     return path

@@ -86,7 +86,7 @@ SHARES = {
     gusts: 0.6,
     calms: 0.14,
     front: 0.16,
-    seams: 0.2,
+    seams: 0.27,
     streaks: 0.25,
     films: 0.2,
     internal_waves: 0.07,

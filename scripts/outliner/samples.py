@@ -12,8 +12,8 @@ from scipy import ndimage
 
 from seaglint.chips.chip import Chip
 from seaglint.chips.prepare import resize, shrink
-from seaglint.simulate.fields import Field, frame
-from seaglint.simulate.slicks import simulate_slick
+from seaglint.simulate.fields import Field, frame, noise
+from seaglint.simulate.slicks import SimulatedSlick, simulate_slick
 from seaglint.slicks.outliner.inputs import channels
 
 SIDE_PX = 128
@@ -34,16 +34,29 @@ class Samples:
         self.mosaics = [_mosaic(rng, whole) for _ in range(variety // 8)]
         self.simulated = [simulated_sea(rng, SIDE_PX) for _ in range(variety // 2)]
         self.slicks = [simulate_slick(rng, SIDE_PX, off_centre=0.45) for _ in range(variety)]
+        self.spills = [_spills(rng) for _ in range(variety // 10)]
         self.masks = [_land_or_border(rng) for _ in range(variety // 16)]
         self.speckle = [_speckle(rng) for _ in range(48)]
 
     def __call__(self, rng: Generator) -> tuple[Field, Plane]:
         """The network's input and its target."""
         sea, valid, target = self._sea(rng)
-        noise = _crop(rng, _pick(rng, self.speckle))[0] * np.float32(np.exp(rng.uniform(-4.8, -1.3)))
-        if not target.any() and rng.random() < 0.73:
-            sea = self._plant(rng, sea, valid, target, float(noise.std()))
-        image = _stretch(rng, sea * np.exp(noise))
+        speckle = _crop(rng, _pick(rng, self.speckle))[0] * np.float32(np.exp(rng.uniform(-4.8, -1.3)))
+        if not target.any() and (planting := rng.random()) < 0.75:
+            slicks = [_pick(rng, self.slicks) for _ in range(rng.choice([1, 2, 3], p=(0.68, 0.22, 0.1)))]
+            if planting < 0.09:
+                spills, picture = _pick(rng, self.spills)
+                slicks, valid = [spills], picture
+            sea = _plant(rng, sea, valid, target, slicks, float(speckle.std()), turn=planting >= 0.09)
+        if not valid.all() and rng.random() < 0.25:
+            # Resampling and border noise darken the rim of the data.
+            rim = ndimage.maximum_filter(~valid, 2 * rng.integers(1, 4) + 1)
+            sea = np.where(rim, sea * np.float32(rng.uniform(0.2, 0.9)), sea)
+        elif rng.random() < 0.015:
+            # A border that nothing marks as no-data.
+            border = frame(rng, SIDE_PX)[0] > rng.uniform(0.2, 0.5)
+            sea, target[border] = np.where(border, sea * np.float32(rng.uniform(0, 0.1)), sea), 0
+        image = _stretch(rng, sea * np.exp(speckle))
         if rng.random() < 0.15:
             image[tuple(rng.integers(0, SIDE_PX, (2, rng.integers(1, 6))))] *= rng.uniform(1.5, 6)
         target[~valid] = IGNORED
@@ -67,25 +80,55 @@ class Samples:
             sea = _crop(rng, _pick(rng, self.mosaics))[0] ** np.float32(rng.uniform(0, 1) * (source < 0.88))
         if source >= 0.66 or rng.random() < 0.2:
             sea = sea * _crop(rng, _pick(rng, self.simulated))[0] ** np.float32(rng.uniform(0.3, 1))
-        if rng.random() < 0.2 and (both := valid & _crop(rng, _pick(rng, self.masks))[0]).mean() > 0.15:
+        if rng.random() < 0.25 and (both := valid & _crop(rng, _pick(rng, self.masks))[0]).mean() > 0.04:
             valid = both
         return sea, valid, target.copy()
 
-    def _plant(self, rng: Generator, sea: Plane, valid: Plane, target: Plane, noise: float) -> Plane:
-        for _ in range(rng.choice([1, 2, 3], p=(0.68, 0.22, 0.1))):
-            slick = _pick(rng, self.slicks)
-            thickness, mask = _crop(rng, slick.thickness, slick.mask)
-            under = sea[mask & valid]
-            if len(under) < 12 or under.mean() < 0.45:
-                continue
-            # A slick that the clutter would hide teaches the network to guess.
-            clutter = np.hypot(noise * 0.55, np.std(sea[3:, 3:][::2, ::2] - sea[:-3, :-3][::2, ::2]) * 0.6)
-            least = clutter * (2 + 14 / np.sqrt(len(under))) / under.mean()
-            if least < 0.75:
-                contrast = max(1 - 10 ** (-slick.depth_db / 20), least * rng.uniform(1, 1.3))
-                sea = sea * (1 - thickness * np.float32(min(contrast, 0.9)))
-                target[mask] = 1
-        return sea
+
+def _plant(
+    rng: Generator,
+    sea: Plane,
+    valid: Plane,
+    target: Plane,
+    slicks: Sequence[SimulatedSlick],
+    speckle: float,
+    turn: bool,
+) -> Plane:
+    """The sea with those of the slicks that would show in it, which are marked in `target`."""
+    clutter = np.hypot(speckle * 0.55, np.std(sea[3::2, 3::2] - sea[:-3:2, :-3:2]) * 0.6)
+    for slick in slicks:
+        thickness, mask = _crop(rng, slick.thickness, slick.mask) if turn else (slick.thickness, slick.mask)
+        under = sea[mask & valid]
+        if len(under) < 12 or under.mean() < 0.45:
+            continue
+        # A slick that the clutter would hide teaches the network to guess.
+        least = clutter * (2 + 14 / np.sqrt(len(under))) / under.mean()
+        if least < 0.85:
+            contrast = max(1 - 10 ** (-slick.depth_db / 20), least * rng.uniform(1, 1.3))
+            if rng.random() < 0.12:
+                # A picture's stretch takes a slick to black.
+                contrast = rng.uniform(0.85, 1.5)
+            sea = sea * np.maximum(1 - thickness * np.float32(contrast), np.float32(0.02))
+            target[mask] = 1
+    return sea
+
+
+def _spills(rng: Generator) -> tuple[SimulatedSlick, Plane]:
+    """A small picture that is largely oil, running over its edges, and where that picture lies."""
+    side = round(np.exp(rng.uniform(np.log(26), np.log(SIDE_PX))))
+    thickness, mask = np.zeros((SIDE_PX, SIDE_PX), np.float32), np.zeros((SIDE_PX, SIDE_PX), bool)
+    for _ in range(rng.integers(1, 4)):
+        more = simulate_slick(rng, SIDE_PX, "spill", off_centre=0.55)
+        if (mask | more.mask).mean() < 0.6:
+            thickness, mask = np.maximum(thickness, more.thickness), mask | more.mask
+    # The upwind edge is sharp, and the other thins out.
+    soft = np.clip(0.3 + noise(rng, SIDE_PX, 2), 0, 1)
+    thickness += soft * (ndimage.gaussian_filter(thickness, rng.uniform(1, 7)) - thickness)
+    thickness, cover, picture = (
+        np.pad(resize(plane.astype(np.float32), side), (0, SIDE_PX - side))
+        for plane in (thickness, mask, np.ones_like(mask))
+    )
+    return SimulatedSlick(thickness, cover > 0.5, rng.uniform(3, 11)), picture > 0.5
 
 
 def _pick(rng: Generator, items: Sequence[Any]) -> Any:
@@ -120,7 +163,7 @@ def _mosaic(rng: Generator, seas: Sequence[Plane]) -> Plane:
 
 def _land_or_border(rng: Generator) -> Plane:
     if rng.random() < 0.4:
-        return np.asarray(np.indices((SIDE_PX, SIDE_PX)).max(0) < rng.integers(40, SIDE_PX))
+        return np.asarray(np.indices((SIDE_PX, SIDE_PX)).max(0) < rng.integers(28, SIDE_PX))
     coast = frame(rng, SIDE_PX)[0] + rng.choice([0, 0.1, 0.4]) * fractal(rng, SIDE_PX, 3, 0.5)
     return np.asarray(coast < rng.uniform(0, 0.4))
 

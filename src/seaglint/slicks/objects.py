@@ -72,7 +72,7 @@ def find_objects(logits: Plane, pixel_m: tuple[float, float]) -> list[DarkObject
     objects = []
     for group in sorted(map(sorted, groups.subsets())):
         own = [pieces[index] for index in group]
-        if sum(len(p.pixels) for p in own) >= MIN_OBJECT_PX and max(p.strength for p in own) > SEED_LOGIT:
+        if sum(len(p.pixels) for p in own) >= MIN_OBJECT_PX and max(p.strength for p in own) >= SEED_LOGIT:
             objects.append(_joined(own, crossings[groups[group[0]]], logits, pixel_m))
     return objects
 

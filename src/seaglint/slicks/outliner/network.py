@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from seaglint.runtime.cores import usable_cores
+from seaglint.runtime.devices import full_precision
 from seaglint.slicks.outliner.inputs import Mask, Plane, channels, sea_statistics, to_pixels
 
 WEIGHTS = Path(__file__).with_name("outliner.onnx")
@@ -32,8 +33,12 @@ def slick_logits(amplitude: Plane, valid: Mask) -> Plane:
             slice(max(0, span.start - MARGIN_PX), min(size, span.stop + MARGIN_PX))
             for span, size in zip(block, valid.shape, strict=True)
         )
-        image = channels(amplitude[seen], valid[seen], to_pixels(level, *seen), to_pixels(spread, *seen))
-        image = np.pad(image, [(0, 0), *((0, -size % STRIDE_PX) for size in image.shape[1:])])
+        planes = amplitude[seen], valid[seen], to_pixels(level, *seen), to_pixels(spread, *seen)
+        image = np.zeros((3, *(size + -size % STRIDE_PX for size in valid[seen].shape)), np.float32)
+        # Strips stay in the processor's cache.
+        for top in range(0, rows.stop - rows.start, STRIDE_PX):
+            strip = channels(*(plane[top : top + STRIDE_PX] for plane in planes))
+            image[:, top : top + strip.shape[1], : strip.shape[2]] = strip
         request = network.create_infer_request()
         answer = request.infer(image[None], share_inputs=True, share_outputs=True)[0][0, 0]
         height, width = valid[block].shape
@@ -52,14 +57,15 @@ def _threads() -> int:
 
 @cache
 def _compiled() -> Any:
-    from seaglint.runtime.openvino.network import ov  # type: ignore[attr-defined]
+    import openvino as ov
+
+    from seaglint.runtime.openvino.network import has_bf16
 
     return ov.Core().compile_model(
         WEIGHTS,
         "CPU",
         {
-            # Full precision gives one outline on every CPU.
-            "INFERENCE_PRECISION_HINT": "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if has_bf16() and not full_precision() else "f32",
             "INFERENCE_NUM_THREADS": _threads(),
             "NUM_STREAMS": _threads(),
             "ENABLE_CPU_PINNING": False,

@@ -24,12 +24,16 @@ SEED_LOGIT = 2.0
 """A feature must reach this somewhere."""
 WIDE_PX = 5
 """Of an averaged image, only what is this wide counts: finer images outline the rest better."""
+WIDE_EDGE_LOGIT, WIDE_SEED_LOGIT = -2.0, 1.0
+"""Lower, since a spill is as like a calm as can be, and wide features are few enough to classify them all."""
+OUTLINED_SHARE = 0.85
+"""A wide feature keeps the outline from a finer image, if that covers this much of it."""
 
 
 def outline(amplitude: Plane, valid: Mask) -> Plane:
     """Log-odds for each pixel, over all scales. Features are where they exceed EDGE_LOGIT."""
     logits = slick_logits(amplitude, valid)
-    total, count = np.where(valid, amplitude, 0), valid
+    total, count = np.where(valid, amplitude, 0), valid.astype(np.float32)
     for level in range(1, LEVELS + 1):
         if min(count.shape) < STEP * SMALLEST_IMAGE_PX:
             break
@@ -40,7 +44,10 @@ def outline(amplitude: Plane, valid: Mask) -> Plane:
         for window, feature in _wide_features(coarse):
             full = _magnified(window, factor)
             inside = _sharpened(feature, averaged[window], seen[window], amplitude[full], valid[full], factor)
-            strength = np.percentile(coarse[window][feature], 90)
+            outlined = inside & (logits[full] > EDGE_LOGIT)
+            if outlined.sum() >= OUTLINED_SHARE * inside.sum():
+                inside = outlined
+            strength = max(np.percentile(coarse[window][feature], 90), SEED_LOGIT)
             np.maximum(logits[full], strength, out=logits[full], where=inside)
     return logits
 
@@ -51,12 +58,12 @@ def widened(window: Window, margin_px: int) -> Window:
 
 
 def _wide_features(logits: Plane) -> Iterator[tuple[Window, Mask]]:
-    pieces, _ = ndimage.label(logits > EDGE_LOGIT, EIGHT_WAYS)
+    pieces, _ = ndimage.label(logits > WIDE_EDGE_LOGIT, EIGHT_WAYS)
     for number, box in enumerate(ndimage.find_objects(pieces), 1):
         window = widened(box, 6)
         piece = pieces[window] == number
-        core = ndimage.minimum_filter(piece, WIDE_PX)
-        if core.any() and logits[window][core].max() > SEED_LOGIT:
+        core = ndimage.minimum_filter(piece & (logits[window] > EDGE_LOGIT), WIDE_PX)
+        if core.any() and logits[window][core].max() > WIDE_SEED_LOGIT:
             yield window, piece
 
 
@@ -69,21 +76,24 @@ def _sharpened(
     feature: Mask, averaged: Plane, seen: Mask, amplitude: Plane, valid: Mask, factor: int
 ) -> Mask:
     """The wide part of a feature of the averaged image, on the full image's pixels."""
-    wide = ndimage.maximum_filter(ndimage.minimum_filter(feature, WIDE_PX), WIDE_PX)
-    near = ndimage.maximum_filter(wide, 5)
-    around = ndimage.maximum_filter(wide, 11) & ~ndimage.maximum_filter(feature, 3) & seen
+    core = ndimage.minimum_filter(feature, WIDE_PX)
+    around = ndimage.maximum_filter(core, WIDE_PX + 10) & ~ndimage.maximum_filter(feature, 3) & seen
     if not around.any():
         return np.zeros_like(valid)
-    halfway = (np.median(averaged[wide]) + np.median(averaged[around])) / 2
-    excess = np.where(valid, np.minimum(amplitude - halfway, halfway), 0)
-    for _ in range(2):
-        excess = ndimage.uniform_filter(excess, 3 + 2 * (factor // 6))
+    dark, sea = np.median(averaged[core]), np.median(averaged[around])
+    if sea <= dark:
+        return np.zeros_like(valid)
+    excess = np.where(valid, np.minimum(amplitude, 2 * sea) - (dark + sea) / 2, 0)
+    # Smooth until the speckle is well under the contrast.
+    speckle = np.abs(excess[::4, 2:] - excess[::4, :-2]).mean()
+    size = int(np.clip(3 * speckle / (sea - dark), 1, factor)) * 2 + 1
+    excess = ndimage.uniform_filter(excess, size)
     height, width = valid.shape
     near, core = (
         mask.repeat(factor, 0)[:height].repeat(factor, 1)[:, :width]
-        for mask in (near, ndimage.minimum_filter(feature, WIDE_PX))
+        for mask in (ndimage.maximum_filter(core, WIDE_PX + 4), core)
     )
     pieces, count = ndimage.label((excess < 0) & near & valid, EIGHT_WAYS)
-    kept = np.zeros(count + 1, bool)
-    kept[pieces[core]], kept[0] = True, False
+    kept = np.bincount(pieces[core], minlength=count + 1) >= factor**2
+    kept[0] = False
     return np.asarray(kept[pieces])
