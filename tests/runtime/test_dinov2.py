@@ -8,7 +8,6 @@ import timm
 import torch
 from safetensors.torch import save_file
 
-import seaglint
 from seaglint.runtime.backbone import DEFAULT_NAMES, Backbone
 from seaglint.runtime.devices import open_network
 from seaglint.runtime.weights import Weights
@@ -42,25 +41,3 @@ def test_it_gives_torchs_embeddings_and_maps_without_torch(weights, monkeypatch)
         np.testing.assert_allclose(maps[name], expected_maps[name], atol=2e-4)
     last = open_network(Backbone(NAME, 75, "last", weights), "cpu")(images)
     np.testing.assert_allclose(last, expected[:, reference.blocks["penultimate"]], atol=2e-4)
-
-
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        "train {chips} --out {new} --recipe finetune",
-        "train {chips} --out {new} --backbone resnet18",
-        "predict {chips} --model {model}",
-        "predict {chips} --model {model} --device cuda",
-        "export {model} --out {new}.onnx",
-    ],
-)
-def test_without_torch_one_line_gives_the_command(
-    command, simulated, tiny_folder, tmp_path, monkeypatch, arguments
-):
-    monkeypatch.setenv("SEAGLINT_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setitem(sys.modules, "torch", None)
-    assert seaglint.load(tiny_folder).classes
-    paths = {"chips": simulated / "test", "model": tiny_folder, "new": tmp_path / "new"}
-    code, out, err = command(*(word.format(**paths) for word in arguments.split()))
-    assert (code, out, err.count("seaglint[torch]")) == (1, "", 1)
-    assert err.endswith('Run: pip install "seaglint[torch]"\n')

@@ -54,10 +54,10 @@ def half_precision(device: torch.device) -> torch.dtype | None:
 
 
 @contextmanager
-def without_tf32(wanted: bool = True) -> Iterator[None]:
+def without_tf32(wanted: Callable[[], bool]) -> Iterator[None]:
     """By default, NVIDIA GPUs round the inputs of float32 convolutions to 10 bits."""
     before = torch.backends.cudnn.allow_tf32
-    torch.backends.cudnn.allow_tf32 = before and not wanted
+    torch.backends.cudnn.allow_tf32 = before and not wanted()
     try:
         yield
     finally:
@@ -175,7 +175,11 @@ class TorchNetwork:
     @contextmanager
     def _predicting(self) -> Iterator[None]:
         half = self._half is not None
-        with torch.no_grad(), torch.autocast(self.device.type, self._half, half), without_tf32(not half):
+        with (
+            torch.no_grad(),
+            torch.autocast(self.device.type, self._half, half),
+            without_tf32(lambda: not half),
+        ):
             yield
 
     def _blank(self) -> NDArray[np.float32]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,11 @@ from seaglint.outputs import atomic_file
 from seaglint.runtime.backbone import Backbone, lay_out
 from seaglint.training.dataset import ChipDataset
 from seaglint.training.embeddings import Extraction, Sample
-from seaglint.training.finetune.loop import Tuned
 from seaglint.training.fit import FIT
 from seaglint.training.run import TrainingRun
+
+if TYPE_CHECKING:
+    from seaglint.training.finetune.loop import Tuned
 
 NO_AUGMENTATION = {"rotation": False, "flips": False, "crop": 1.0, "jitter": 0.0, "cutout": 0.0, "copies": 0}
 
@@ -52,7 +54,7 @@ class Described:
 
 def timed_tune(
     run: TrainingRun, start: Backbone, number: int, part: Indices, decays: Sequence[float]
-) -> tuple[dict[float, Tuned], float]:
+) -> tuple[dict[float, "Tuned"], float]:
     """`course.tune`, and the seconds that it took, those of interrupted runs included."""
     file = run.checkpoints / f"{_name(number, start.weights.sha256, decays)}.json"
     with _stopwatch(file):

@@ -23,7 +23,13 @@ from seaglint.progress import log, track
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.devices import full_precision
 from seaglint.runtime.torch.modules import build, weights_of
-from seaglint.runtime.torch.network import half_precision, limit_threads, to_device, torch_device
+from seaglint.runtime.torch.network import (
+    half_precision,
+    limit_threads,
+    to_device,
+    torch_device,
+    without_tf32,
+)
 from seaglint.training.finetune import launch
 from seaglint.training.finetune.augment import augment
 from seaglint.training.finetune.checkpoint import Checkpoint
@@ -75,6 +81,7 @@ def loss_of(logits: Tensor, allowed: Tensor, smoothing: float = 0) -> Tensor:
     return -((1 - smoothing) * right + smoothing * log_p.mean(1)).mean()
 
 
+@without_tf32(full_precision)
 def fine_tune(
     start: Backbone,
     fit: Pictures,
