@@ -1,40 +1,61 @@
-"""Time a full IW scene against the two things that a scan cannot do without: inflating it, and the network.
+"""Time a full IW scene against the bare reading of its zipped band, and check what the screen changes.
 
-    python benchmarks/scan_speed.py [--read-only] [--model MODEL]
+    python benchmarks/scan_speed.py [--parts speed films agreement] [--model MODEL]
 
-The scene is a real product's metadata filled with a synthetic sea, made once under benchmarks/work/.
-Writes benchmarks/results/scan_speed.json (scan_read_speed.json with --read-only), and exits with 1 if a
-target is missed.
+speed      a sea with 40 planted chips, from process start to the last output; also in fp32
+films      the same for a sea that is films from edge to edge
+agreement  the default scan beside `--all-views`, on the planted scene and on the validation seas
+
+The scenes are a real product's metadata filled with a synthetic sea, made once under benchmarks/work/.
+Writes benchmarks/results/scan_<part>.json, and exits with 1 if a target is missed.
 """
 
 import argparse
+import csv
 import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import zipfile
+from itertools import cycle, product
 from pathlib import Path
 
-import numpy as np
 import rasterio
-from common import SHARED, WORK, record
+from common import CSIRO, SHARED, WORK, record
 from rasterio.windows import Window
 
-from seaglint.scenes.options import SceneOptions
-from seaglint.scenes.read import open_band, read_scene
+import seaglint
 
-BATCH, STRIP_ROWS = 16, 80
-READ_RATIO, SCAN_RATIO, SCAN_ALLOWANCE_S, MEMORY_MB = 1.6, 1.3, 5, 2000
+STRIP_ROWS = 80
+SCAN_RATIO, MEMORY_MB, SAME_SLICKS, SAME_LABELS = 4, 1500, 0.99, 0.97
 
 
-def full_scene():
-    path = WORK / "full_iw.zip"
+def made_scene(name, films=False):
+    path = WORK / f"{name}.zip"
     # The truth is written last, so it marks a whole scene.
     if not path.with_suffix(".truth.geojson").exists():
-        base, chips = next(SHARED.glob("scenes/grd/*_0000.SAFE.zip")), SHARED / "data/csiro/ocean-test.csv"
-        tool = [sys.executable, SHARED / "tools/make_scene.py", base, chips, path]
-        subprocess.run([*tool, "--co-only", "--chip-km", "12"], check=True)
+        sys.path.insert(0, str(SHARED / "tools"))
+        import make_scene
+
+        def edge_to_edge(scene, args):
+            rows = [row for row in csv.DictReader(args.csv.open()) if row["label"] == "biological_slicks"]
+            size = round(args.chip_km * 1000 / scene.spacing)
+            corners = product(*(range(0, side - size, size) for side in (scene.height, scene.width)))
+            return [
+                make_scene.Chip(
+                    row["path"], row["label"], *corner, size, make_scene.modulation(CSIRO / row["path"])
+                )
+                for corner, row in zip(corners, cycle(rows))
+            ]
+
+        apart, make_scene.place = make_scene.place, edge_to_edge if films else make_scene.place
+        base = next(SHARED.glob("scenes/grd/*_0000.SAFE.zip"))
+        sys.argv[1:] = map(str, (base, CSIRO / "ocean-test.csv", path, "--co-only", "--chips", 40))
+        make_scene.main()
+        make_scene.place = apart
     return path
 
 
@@ -44,25 +65,12 @@ def seconds(work):
     return time.perf_counter() - start
 
 
-def bare_read(dataset):
-    with rasterio.Env(GDAL_CACHEMAX=8 * 2**20), rasterio.open(dataset) as tiff:
+def bare_read(scene):
+    with zipfile.ZipFile(scene) as archive:
+        (band,) = (name for name in archive.namelist() if name.endswith(".tiff"))
+    with rasterio.Env(GDAL_CACHEMAX=8 * 2**20), rasterio.open(f"/vsizip/{scene}/{band}") as tiff:
         for top in range(0, tiff.height, STRIP_ROWS):
             tiff.read(1, window=Window(0, top, tiff.width, min(STRIP_ROWS, tiff.height - top)))
-
-
-def time_reading(scene, repeats):
-    """Ours includes parsing the XML and laying the tiles; the land mask counts in the whole scan."""
-    options = SceneOptions(land="none")
-    dataset = open_band(scene, options).dataset
-    with scene.open("rb") as file:
-        while file.read(2**24):
-            pass
-    pairs = [
-        (seconds(lambda: bare_read(dataset)), seconds(lambda: read_scene(scene, 12, 224, options)))
-        for _ in range(repeats)
-    ]
-    bare_s, ours_s = (statistics.median(times) for times in zip(*pairs, strict=True))
-    return {"bare_read_s": bare_s, "read_s": ours_s, "read_ratio": ours_s / bare_s}
 
 
 def peak_mb(pid):
@@ -80,12 +88,13 @@ def peak_mb(pid):
     return peaks
 
 
-def time_scan(scene, model):
-    with tempfile.TemporaryDirectory(dir=scene.parent) as out:
-        program = [sys.executable, "-c", "from seaglint.cli.app import main; main()"]
+def time_scan(scene, model, *options, **environment):
+    with tempfile.TemporaryDirectory(dir=WORK) as out:
+        command = [sys.executable, "-m", "seaglint", "scan", scene, "--out", out, *options]
+        environment = {**os.environ, "SEAGLINT_FEATURE_CACHE": "", **environment}
         start, peaks = time.perf_counter(), {}
         process = subprocess.Popen(
-            [*program, "scan", scene, "--out", out, *(["--model", model] if model else [])]
+            command + ["--model", model] * bool(model), stdout=subprocess.DEVNULL, env=environment
         )
         while process.poll() is None:
             peaks |= peak_mb(process.pid)
@@ -94,41 +103,68 @@ def time_scan(scene, model):
         if process.returncode or not peaks:
             raise SystemExit("The scan failed, or its memory could not be read from /proc.")
         counts = json.loads(next(Path(out).glob("*/scan.json")).read_text())["counts"]
-    return {"scan_s": scan_s, "tiles": counts["judged"], "memory_mb": sum(peaks.values())}
+    shown = {name: counts[name] for name in ("tiles", "screened", "slicks", "lookalikes")}
+    return {"scan_s": scan_s, "memory_mb": sum(peaks.values()), **shown}
 
 
-def warm_network(folder):
-    """The compiled network. Compiling fills the cache, so the timed scan is a user's second one."""
-    from seaglint.model.store.folder import load
+def with_ratio(scene, model, repeats, *options, **environment):
+    """The median pair. The reading comes first, so both find the file in memory."""
+    runs = []
+    for _ in range(repeats):
+        bare_s, run = seconds(lambda: bare_read(scene)), time_scan(scene, model, *options, **environment)
+        runs.append({"bare_read_s": bare_s, **run, "ratio": run["scan_s"] / bare_s})
+    middle = statistics.median_low(run["ratio"] for run in runs)
+    return next(run for run in runs if run["ratio"] == middle)
 
-    model = load(folder)
-    network = model.networks("auto")[0]
-    batch = np.random.default_rng(0).standard_normal((BATCH, 1, model.size_px, model.size_px), np.float32)
-    network(batch)
-    return network, batch
+
+def speed(model, repeats):
+    scene = made_scene("iw_40_chips")
+    bare_read(scene)
+    result = with_ratio(scene, model, repeats)
+    result["in_fp32"] = with_ratio(scene, model, 1, SEAGLINT_PRECISION="f32")
+    result["all_views"] = with_ratio(scene, model, 1, "--all-views")
+    return result | {"targets_met": result["ratio"] <= SCAN_RATIO and result["memory_mb"] < MEMORY_MB}
+
+
+def films(model, _):
+    return with_ratio(made_scene("iw_films", films=True), model, 1)
+
+
+def compared(model, scenes):
+    quick, full = (seaglint.scan(model, scenes, all_views=all_views) for all_views in (False, True))
+    if problems := [result.problem for result in (*quick, *full) if result.status == "failed"]:
+        raise SystemExit(problems[0])
+    pairs = [(a["properties"], b["properties"]) for a, b in zip(quick.tiles, full.tiles, strict=True)]
+    same = [a["label"] == b["label"] for a, b in pairs if b["label"] not in ("", *model.background)]
+    found, wanted = ({slick["properties"]["slick_id"] for slick in one.slicks} for one in (quick, full))
+    return {
+        "tiles": len(pairs),
+        "screened": sum(a["screened"] for a, _ in pairs),
+        "tiles_not_plain": len(same),
+        "same_label": statistics.fmean(same or [1]),
+        "slicks": len(wanted),
+        "same_slicks": len(found & wanted) / len(wanted) if wanted else 1,
+    }
+
+
+def agreement(model, _):
+    scenes = {"planted": made_scene("iw_40_chips"), "validation_seas": SHARED / "data/seas/scenes"}
+    result = {name: compared(seaglint.load(model), path) for name, path in scenes.items()}
+    met = all(r["same_slicks"] >= SAME_SLICKS and r["same_label"] >= SAME_LABELS for r in result.values())
+    return result | {"targets_met": met}
 
 
 def main():
+    parts = {part.__name__: part for part in (speed, films, agreement)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--read-only", action="store_true", help="time the reading alone, with no model")
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--model", help="a model's folder; by default the starter")
-    parser.add_argument("--repeats", type=int, default=3, help="of the reading, whose median is taken")
+    parser.add_argument("--repeats", type=int, default=3, help="of the default scan, whose median is taken")
     args = parser.parse_args()
-
-    scene = full_scene()
-    result = time_reading(scene, args.repeats)
-    met = result["read_ratio"] <= READ_RATIO
-    if not args.read_only:
-        network, batch = warm_network(args.model)
-        result |= time_scan(scene, args.model)
-        sizes = np.diff([*range(0, result["tiles"], BATCH), result["tiles"]])
-        result["bare_network_s"] = seconds(lambda: [network(batch[:size]) for size in sizes])
-        result["allowed_s"] = SCAN_ALLOWANCE_S + SCAN_RATIO * (
-            result["bare_read_s"] + result["bare_network_s"]
-        )
-        met = met and result["scan_s"] <= result["allowed_s"] and result["memory_mb"] < MEMORY_MB
-    record("scan_read_speed" if args.read_only else "scan_speed", {**result, "targets_met": met})
-    sys.exit(not met)
+    results = {name: parts[name](args.model, args.repeats) for name in args.parts}
+    for name, result in results.items():
+        record(f"scan_{name}", result)
+    sys.exit(not all(result.get("targets_met", True) for result in results.values()))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from seaglint.readers.find_scenes import find_scenes
 from seaglint.scanning.batch import Batch
 from seaglint.scanning.folder import check_out
 from seaglint.scanning.job import SceneResults
+from seaglint.scanning.local import scan_here
 from seaglint.scanning.options import ScanOptions
 from seaglint.scanning.predictor import Predictor
 from seaglint.scanning.scanner import Scanner
@@ -57,7 +58,7 @@ def scan(
     asked.warn_of_scale(model)
     batch = Batch(Scanner(model, asked), folder, overwrite)
     if cluster is None:
-        return batch.collect(batch.scan_here(found))
+        return batch.collect(scan_here(batch, found))
     from seaglint.cluster.scan import scan_on
 
     return batch.collect(scan_on(cluster, batch, found))

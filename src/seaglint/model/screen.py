@@ -54,7 +54,7 @@ def texture(chip: Chip) -> Textures:
     pyramid = [prepare(chip, SIZE_PX)]
     for _ in range(SCALES + 1):
         image = pyramid[-1]
-        pyramid.append((image[::2, ::2] + image[1::2, ::2] + image[::2, 1::2] + image[1::2, 1::2]) / 4)
+        pyramid.append(image.reshape(len(image) // 2, 2, -1, 2).mean((1, 3)))
     details = [pyramid[scale] - pyramid[scale + 2].repeat(4, 0).repeat(4, 1) for scale in range(SCALES)]
     logs = np.log(np.array([(one.std(), one.max(), -one.min()) for one in details]) + 1e-3)
     # The finest scales are mostly speckle, whose strength says nothing of the sea.

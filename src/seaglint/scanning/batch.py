@@ -1,6 +1,6 @@
 """Scan many scenes into one folder, which other runs may be writing to as well."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from contextlib import closing
 from pathlib import Path
 
@@ -62,11 +62,6 @@ class Batch:
     def failed(self, job: ScanJob, problem: str) -> SceneResult:
         return self._failed(job.scene, job.provenance.scene, problem)
 
-    def scan_here(self, scenes: Sequence[SceneRef]) -> Outcomes:
-        for index, scene in enumerate(scenes):
-            log.info("Scene %d of %d: %s", index + 1, len(scenes), f"{scene.path} {scene.part}".strip())
-            yield index, self._run(self.plan(scene))
-
     def collect(self, outcomes: Outcomes) -> SceneResults:
         """The results in the inputs' order. Those that finished are listed even if the batch is stopped."""
         finished: dict[int, SceneResult] = {}
@@ -82,17 +77,6 @@ class Batch:
             if self.out and listed:
                 write_index(self.out, list(listed.values()))
         return results
-
-    def _run(self, job: ScanJob | SceneResult) -> SceneResult:
-        if isinstance(job, SceneResult):
-            return job
-        try:
-            output = self.scanner.scan(job.scene, job.provenance)
-            return self.store(job, output, output.write)
-        except FolderTaken:
-            return self._run(self.plan(job.scene))
-        except Exception as error:
-            return self.failed(job, problem_of(job.scene.path, error))
 
     def _finished(self, asked: Provenance) -> SceneResult | None:
         """Raises if the folder holds another scan of the scene."""

@@ -85,6 +85,7 @@ def tile_features(result: ScanResult) -> list[Feature]:
             "tile_km": scene.tile_km,
             "slick_id": one.slick_id,
             "label_note": one.note,
+            "screened": one.screened,
             "reviewed_label": "",
         }
         features.append({"type": "Feature", "geometry": outline, "properties": properties})

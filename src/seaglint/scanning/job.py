@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from seaglint.errors import SeaglintError, UsageError
+from seaglint.errors import SeaglintError, SetupError, UsageError
 from seaglint.frames import Record, ResultList, Tabular, html_table
 from seaglint.maps.geojson import Feature
 from seaglint.progress import log
@@ -114,8 +114,8 @@ class SceneResults(ResultList[SceneResult]):
 
 
 def problem_of(path: Path, error: Exception) -> str:
-    """One line for any error, except that of a wrong call, which is raised again: it ends the batch."""
-    if isinstance(error, UsageError):
+    """One line for any error, except a wrong call or install, which is raised again: it ends the batch."""
+    if isinstance(error, UsageError | SetupError):
         raise error
     if isinstance(error, SeaglintError):
         return str(error)

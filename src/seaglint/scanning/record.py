@@ -114,6 +114,8 @@ class Counts(_Section):
 
     tiles: int
     judged: int
+    screened: int = 0
+    """Of those, the tiles cleared as plain sea without the network."""
     too_dark: int | None
     alerts: int | None = None
     labels: dict[str, int]

@@ -1,4 +1,4 @@
-"""A scene with its tiles' predictions and its slicks, and what follows: each cell's class, and the counts."""
+"""A scene with its tiles' predictions and its slicks, and what follows: each cell's class, and the record."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from seaglint.maps.class_raster import class_colours
-from seaglint.maps.geojson import Feature
+from seaglint.maps.geojson import Feature, to_geometries
 from seaglint.results import UNKNOWN
 from seaglint.scanning.folder import FEATURES, SLICKS, TARGETS
-from seaglint.scanning.record import Areas, Counts
+from seaglint.scanning.record import Areas, Counts, InputRecord, Processing, Provenance, ScanRecord
 from seaglint.scanning.tiles import TileResult
 from seaglint.scenes.scene import Scene
 from seaglint.slicks.detector import DarkFeature
@@ -78,7 +79,42 @@ class ScanResult:
         codes[~(self.scene.sea & self.scene.inside)] = 0
         return codes
 
-    def counts(self, layers: Mapping[str, Sequence[Feature]]) -> Counts:
+    def record(self, provenance: Provenance, layers: Mapping[str, Sequence[Feature]]) -> ScanRecord:
+        scene, band = self.scene, self.scene.band
+        down_m, across_m = band.spacing.at(band.shape[0] / 2)
+        size = {
+            "lines": band.shape[0],
+            "pixels": band.shape[1],
+            "pixel_m": (round(down_m, 2), round(across_m, 2)),
+        }
+        counts, areas = self._counts(layers), self._areas_km2()
+        outline = shapely.segmentize(shapely.box(0, 0, *scene.extent[::-1]), max(scene.extent) / 4)
+        known = {
+            "time": band.acquired,
+            "input": InputRecord.model_validate({**provenance.input.as_json(), **band.details, **size}),
+            "model": provenance.model.for_scene(counts.unknown_share, band.calibrated),
+        }
+        return ScanRecord(
+            **dict(provenance.model_copy(update=known)),
+            status="done",
+            problem="",
+            polarisation=band.polarisation or None,
+            units=band.units,
+            footprint=to_geometries([outline], scene.grid)[0],
+            processing=Processing(
+                pixel_m=(round(down_m * scene.rows.step, 2), round(across_m * scene.columns.step, 2)),
+                calibrated=band.calibrated,
+                noise_subtracted=band.noise is not None,
+                trend_removed=band.incidence is not None,
+                wind_source=self.wind.source or None,
+            ),
+            counts=counts,
+            area_km2=areas,
+            legend={str(code): label for code, label in enumerate(self.legend, 1)},
+            warnings=(*band.warnings, *counts.warnings(), *areas.warnings()),
+        )
+
+    def _counts(self, layers: Mapping[str, Sequence[Feature]]) -> Counts:
         labels = Counter(one.prediction.label for one in self.tiles)
         analysed, outlined = len(self.tiles) - labels[""], self.dark_features is not None
         kinds = Counter(one.verdict.kind for one in self.dark_features or ())
@@ -87,6 +123,7 @@ class ScanResult:
         return Counts(
             tiles=len(self.tiles),
             judged=analysed,
+            screened=sum(one.screened for one in self.tiles),
             too_dark=too_dark if self.scene.band.calibrated else None,
             alerts=sum(bool(one.prediction.alert) for one in self.tiles) if self.watched else None,
             labels={name: labels[name] for name in (*self.classes, UNKNOWN)},
@@ -99,7 +136,7 @@ class ScanResult:
             targets=len(layers[TARGETS]),
         )
 
-    def areas_km2(self) -> Areas:
+    def _areas_km2(self) -> Areas:
         scene, codes, masked, wind = self.scene, self.codes, len(self.legend), self.wind
         parts = {
             "sea": codes > 0,

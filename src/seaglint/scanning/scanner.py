@@ -1,16 +1,20 @@
 """Scan one scene: read it, classify its tiles, find its slicks, and describe what was found."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from importlib.metadata import version
+from threading import Event
 
-import shapely
+import numpy as np
 
+from seaglint.chips.chip import Chip
 from seaglint.chips.prepare import picture
 from seaglint.errors import SeaglintError
-from seaglint.maps.geojson import Feature, to_geometries
+from seaglint.maps.geojson import Feature
 from seaglint.model.model import Model
+from seaglint.model.screen import Screen
 from seaglint.readers.find_scenes import SceneRef
 from seaglint.readers.inputs import Source
 from seaglint.reports.explanation import ExplanationView
@@ -23,18 +27,19 @@ from seaglint.scanning.output import ScanOutput
 from seaglint.scanning.predictor import Predictor
 from seaglint.scanning.record import (
     FORMAT_VERSION,
-    InputRecord,
     ModelRecord,
-    Processing,
     Provenance,
     ScanRecord,
 )
 from seaglint.scanning.result import ScanResult
 from seaglint.scanning.tiles import agree_with_outlines, classify_tiles
+from seaglint.scenes.multilook import Mask, Strip
 from seaglint.scenes.read import NoSea, read_scene
-from seaglint.slicks.detector import SlickDetector
+from seaglint.scenes.scene import Scene
+from seaglint.slicks.detector import Outlines, SlickDetector
 from seaglint.slicks.grades import OIL, SlickClass
-from seaglint.slicks.targets import TargetDetector, target_features
+from seaglint.slicks.image import SeaImage
+from seaglint.slicks.targets import Target, TargetDetector, target_features
 from seaglint.slicks.wind import scene_wind
 
 EXPLAINED_FINDINGS = 12
@@ -42,9 +47,18 @@ EXPLAINED_FINDINGS = 12
 
 
 @dataclass(frozen=True)
+class ReadScene:
+    scene: Scene | None
+    """None if there is no sea, for the reason in `problem`."""
+    targets: list[Target] = field(default_factory=list)
+    problem: str = ""
+
+
+@dataclass(frozen=True)
 class Scanner:
     model: Predictor
     options: ScanOptions
+    _warm: Event = field(default_factory=Event, init=False)
 
     def provenance(self, scene: SceneRef) -> Provenance:
         model, watch = self.model, self.model.watch(self.options.predict)
@@ -67,15 +81,47 @@ class Scanner:
         )
 
     def scan(self, source: SceneRef, provenance: Provenance) -> ScanOutput:
-        model, options, name, cfar = self.model, self.options, provenance.scene, TargetDetector()
+        return self.analyse(self.read(source), provenance)
+
+    def read(self, source: SceneRef, stopped: Event | None = None) -> ReadScene:
+        """Needs no network, so it can run in a thread, which `stopped` ends."""
+        cfar, tile_km = TargetDetector(), self.options.tile_km_for(self.model)
+
+        def on_strip(strip: Strip) -> None:
+            if stopped and stopped.is_set():
+                raise CancelledError
+            cfar(strip)
+
         try:
-            scene = read_scene(source, provenance.settings.tile_km, model.size_px, options.scene, cfar)
+            scene = read_scene(source, tile_km, self.model.size_px, self.options.scene, on_strip)
         except NoSea as error:
-            record = ScanRecord(**dict(provenance), status="no sea", problem=str(error))
+            return ReadScene(None, problem=str(error))
+        return ReadScene(scene, cfar.targets(scene))
+
+    def warm_up(self) -> None:
+        """Load and compile the networks."""
+        if isinstance(self.model, Model) and not self._warm.is_set():
+            noise = np.random.default_rng(0).random((32, 32), np.float32) + 1
+            chip = Chip(noise, noise > 0)
+            list(self.model.stream([Source("", chip)], predict_options=self.options.predict))
+            self.model.explain([chip], self.model.classes[:1], self.options.predict.device)
+            if self._detector:
+                Outlines.of(SeaImage.of_chip(chip))
+            self._warm.set()
+
+    def analyse(self, read: ReadScene, provenance: Provenance) -> ScanOutput:
+        model, options, name, targets = self.model, self.options, provenance.scene, read.targets
+        if (scene := read.scene) is None:
+            record = ScanRecord(**dict(provenance), status="no sea", problem=read.problem)
             return ScanOutput(record, {file: [] for file in (TILES, FEATURES, SLICKS, LOOKALIKES, TARGETS)})
-        wind, targets = scene_wind(scene, options.wind), cfar.targets(scene)
-        tiles = classify_tiles(scene, name, self._stream)
-        dark = self._detector.in_scene(scene, name) if self._detector else None
+        wind = scene_wind(scene, options.wind)
+        with ThreadPoolExecutor(1) as beside:
+            outlining = beside.submit(Outlines.of_scene, scene) if self._detector else None
+            marked = partial(_marked, scene, targets, outlining)
+            tiles = classify_tiles(scene, name, self._stream, self._screen, model.background, marked)
+        dark = (
+            self._detector.in_scene(scene, name, outlining.result()) if self._detector and outlining else None
+        )
         if self._detector and dark is not None:
             outlined = [one.name for one in self._detector.classes if one.is_dark]
             tiles = agree_with_outlines(tiles, dark, outlined, model.background, self._watched)
@@ -89,7 +135,7 @@ class Scanner:
             LOOKALIKES: lookalikes,
             TARGETS: target_features(targets, name, scene.band.acquired),
         }
-        record = _record(provenance, result, layers)
+        record = result.record(provenance, layers)
         return ScanOutput(record, layers, result, self._explain(result, layers[FEATURES]))
 
     def _stream(self, chips: Iterable[Source]) -> Iterator[Prediction]:
@@ -98,6 +144,12 @@ class Scanner:
             if prediction.problem == NOT_FINITE:
                 raise SeaglintError(f"{prediction.path}: {NOT_FINITE}")
             yield prediction
+
+    @property
+    def _screen(self) -> Screen | None:
+        """An alert's miss rate was set on the network's answers, so watching runs it everywhere."""
+        everything = self.options.predict.all_views or self._watched
+        return None if everything else getattr(self.model, "screen", None)
 
     @cached_property
     def _watched(self) -> tuple[str, ...]:
@@ -127,37 +179,12 @@ class Scanner:
         }
 
 
-def _record(provenance: Provenance, result: ScanResult, layers: dict[str, list[Feature]]) -> ScanRecord:
-    scene, band = result.scene, result.scene.band
-    down_m, across_m = band.spacing.at(band.shape[0] / 2)
-    size = {
-        "lines": band.shape[0],
-        "pixels": band.shape[1],
-        "pixel_m": (round(down_m, 2), round(across_m, 2)),
-    }
-    counts, areas = result.counts(layers), result.areas_km2()
-    outline = shapely.segmentize(shapely.box(0, 0, *scene.extent[::-1]), max(scene.extent) / 4)
-    known = {
-        "time": band.acquired,
-        "input": InputRecord.model_validate({**provenance.input.as_json(), **band.details, **size}),
-        "model": provenance.model.for_scene(counts.unknown_share, band.calibrated),
-    }
-    return ScanRecord(
-        **dict(provenance.model_copy(update=known)),
-        status="done",
-        problem="",
-        polarisation=band.polarisation or None,
-        units=band.units,
-        footprint=to_geometries([outline], scene.grid)[0],
-        processing=Processing(
-            pixel_m=(round(down_m * scene.rows.step, 2), round(across_m * scene.columns.step, 2)),
-            calibrated=band.calibrated,
-            noise_subtracted=band.noise is not None,
-            trend_removed=band.incidence is not None,
-            wind_source=result.wind.source or None,
-        ),
-        counts=counts,
-        area_km2=areas,
-        legend={str(code): label for code, label in enumerate(result.legend, 1)},
-        warnings=(*band.warnings, *counts.warnings(), *areas.warnings()),
-    )
+def _marked(scene: Scene, targets: list[Target], outlining: Future[Outlines] | None) -> Mask:
+    """The cells with a bright target or a dark feature."""
+    lons, lats = np.reshape([(target.lon, target.lat) for target in targets], (-1, 2)).T
+    places = [np.column_stack(scene.grid.locate(lons, lats)).astype(np.intp)]
+    places += [dark.pixels // scene.cell for dark in outlining.result().objects] if outlining else []
+    cells = np.zeros_like(scene.sea)
+    for rows_and_columns in places:
+        cells[tuple(np.minimum(rows_and_columns, np.subtract(cells.shape, 1)).T)] = True
+    return cells

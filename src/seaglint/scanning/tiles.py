@@ -1,15 +1,18 @@
 """Classify a scene's tiles, and make their labels agree with the slicks that were outlined."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
 
+from seaglint.model.screen import Screen
 from seaglint.progress import track
 from seaglint.readers.inputs import Source
 from seaglint.results import UNKNOWN, Prediction
+from seaglint.scanning.screening import clear, plain_tiles
 from seaglint.scenes.cutting import outline
+from seaglint.scenes.multilook import Mask
 from seaglint.scenes.scene import DARK_DB, Conditions, Scene
 from seaglint.scenes.tiling import Tile
 from seaglint.slicks.classify import Stream
@@ -24,23 +27,45 @@ class TileResult:
     conditions: Conditions
     sea_label: str
     """What it shows beside its slicks. Empty if it was not analysed."""
+    screened: bool = False
+    """Whether it was cleared as plain sea without the network."""
     slick_id: str = ""
     """The first of the slicks in it."""
     note: str = ""
     """Why it has the label of a slick and holds none, or why it has lost that label."""
 
 
-def classify_tiles(scene: Scene, name: str, stream: Stream) -> list[TileResult]:
-    """Predict every tile but the dark ones, where a calm cannot be told from a slick."""
+def classify_tiles(
+    scene: Scene,
+    name: str,
+    stream: Stream,
+    screen: Screen | None,
+    background: Sequence[str],
+    marked: Callable[[], Mask],
+) -> list[TileResult]:
+    """Predict every tile but the dark ones, where a calm cannot be told from a slick.
+
+    The `screen` may clear tiles that hold no `marked` cell. Those are asked for as late as possible.
+    """
+
+    def predict(tiles: Sequence[Tile]) -> dict[Tile, Prediction]:
+        chips = (Source(name, scene.chip(tile)) for tile in tiles)
+        return dict(zip(tiles, track(stream(chips), "Tiles", len(tiles)), strict=True)) if tiles else {}
+
     conditions = {tile: scene.conditions(tile) for tile in scene.tiles}
     bright = [tile for tile in scene.tiles if not conditions[tile].too_dark]
-    chips = (Source(name, scene.chip(tile)) for tile in bright)
-    predictions = dict(zip(bright, track(stream(chips), "Tiles", len(bright)), strict=True))
+    plain = plain_tiles(screen, scene, bright) if screen else []
+    predictions, cleared = predict(sorted({*bright} - {*plain})), dict[Tile, Prediction]()
+    if plain:
+        cells = marked()
+        predictions |= predict([tile for tile in plain if cells[tile.cells].any()])
+        sampled, cleared = clear([tile for tile in plain if tile not in predictions], predict, background)
+        predictions |= sampled | cleared
     dark = Prediction(name, units=scene.band.units, problem=f"too dark: within {DARK_DB:g} dB of the noise")
     return [
-        TileResult(tile, scene.tile_id(name, tile), prediction, conditions[tile], prediction.label)
+        TileResult(tile, scene.tile_id(name, tile), one, conditions[tile], one.label, tile in cleared)
         for tile in scene.tiles
-        for prediction in [predictions.get(tile, dark)]
+        for one in [predictions.get(tile, dark)]
     ]
 
 

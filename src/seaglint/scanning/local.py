@@ -1,0 +1,50 @@
+"""Scan on this machine. Each scene is read while the one before it is analysed, or the networks load."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from seaglint.progress import log
+from seaglint.readers.find_scenes import SceneRef
+from seaglint.scanning.batch import Batch, FolderTaken, Outcomes
+from seaglint.scanning.job import ScanJob, SceneResult, problem_of
+from seaglint.scanning.scanner import ReadScene
+
+READ_AHEAD_PIXELS = 50_000_000
+"""Beside a scene with more averaged pixels, the next is not held in memory. An IW scene has 17 million."""
+Started = tuple[ScanJob, Future[ReadScene]] | SceneResult
+
+
+def scan_here(batch: Batch, scenes: Sequence[SceneRef]) -> Outcomes:
+    stopped, reader = threading.Event(), ThreadPoolExecutor(1)
+
+    def start(scene: SceneRef) -> Started:
+        job = batch.plan(scene)
+        return (
+            job if isinstance(job, SceneResult) else (job, reader.submit(batch.scanner.read, scene, stopped))
+        )
+
+    def finish(started: Started, following: Sequence[SceneRef]) -> SceneResult:
+        if isinstance(started, SceneResult):
+            return started
+        job, reading = started
+        try:
+            batch.scanner.warm_up()
+            read = reading.result()
+            if read.scene is None or read.scene.amplitude.size <= READ_AHEAD_PIXELS:
+                ahead.extend(map(start, following))
+            output = batch.scanner.analyse(read, job.provenance)
+            return batch.store(job, output, output.write)
+        except FolderTaken:
+            return finish(start(job.scene), ())
+        except Exception as error:
+            return batch.failed(job, problem_of(job.scene.path, error))
+
+    ahead: list[Started] = []
+    try:
+        for index, scene in enumerate(scenes):
+            log.info("Scene %d of %d: %s", index + 1, len(scenes), f"{scene.path} {scene.part}".strip())
+            yield index, finish(ahead.pop() if ahead else start(scene), scenes[index + 1 : index + 2])
+    finally:
+        stopped.set()
+        reader.shutdown(cancel_futures=True)
