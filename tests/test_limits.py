@@ -18,10 +18,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory thr
 UNDER_A_CAP = """
 import json, resource, sys
 from pathlib import Path
-from seaglint.readers import tiff
+import rasterio, tifffile, pyproj
 from seaglint.readers.chip import read_chip
 from seaglint.readers.inputs import sources
-from seaglint.readers import raster
 from seaglint.labels.vectors import read_annotations
 from seaglint.scenes.options import SceneOptions
 from seaglint.scenes.read import read_scene

@@ -11,7 +11,7 @@ from pyproj import Geod
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
 from seaglint.readers.sentinel1.annotation import parse_manifest
-from seaglint.readers.sentinel1.grd import open_sentinel1, read_annotations, read_tables
+from seaglint.readers.sentinel1.grd import read_annotations, read_tables
 from seaglint.readers.sentinel1.safe import open_product
 from seaglint.scenes.options import SceneOptions
 from seaglint.scenes.read import read_scene
@@ -218,7 +218,7 @@ def test_damaged_products_are_refused_with_the_reason(small_product, tmp_path):
         read(small_product("cross", polarisation="VH"))
     whole = small_product("whole.zip")
     with pytest.raises(SeaglintError, match='no band "HH", only VV'):
-        open_sentinel1(whole, ReadOptions(band="HH"))
+        read(whole, read_options=ReadOptions(band="HH"))
     (tmp_path / "cut.zip").write_bytes(whole.read_bytes()[:100_000])
     with pytest.raises(SeaglintError, match="zip is cut short"):
         read(tmp_path / "cut.zip")
@@ -230,3 +230,41 @@ def test_damaged_products_are_refused_with_the_reason(small_product, tmp_path):
     edit(folder, "annotation/*.xml", lambda xml: xml.replace(">600<", ">700<"))
     with pytest.raises(SeaglintError, match="annotation describes 700"):
         read(folder)
+
+
+def test_the_software_that_repacked_a_cog_product_is_not_its_processor(small_product):
+    def darken(numbers):
+        numbers[:, :120] = 20
+
+    edit_pixels(folder := small_product(), darken)
+    plain = read(folder)
+    first = '<safe:software name="Sentinel-1 COGifier" version="001.00"/><safe:software name="Sentinel-1 IPF"'
+    edit(folder, "manifest.safe", lambda xml: re.sub('<safe:software name="[^"]*"', first, xml))
+    assert read(folder).band.details == plain.band.details
+    assert np.array_equal(read(folder).valid, plain.valid)
+
+
+@pytest.mark.parametrize(
+    ("ipf", "scale"), [("002.43", 75088.7 * 474**2), ("002.30", 75088.7 * 474), ("002.50", 1)]
+)
+def test_the_noise_table_of_an_early_processor_is_rescaled(small_product, ipf, scale):
+    expected = read(folder := small_product(ipf="002.70", sea_db=-8)).amplitude
+    scaled = lambda found: " ".join(str(float(value) / scale) for value in found[0].split())  # noqa: E731
+    edit(folder, "*/*/noise-*", lambda xml: re.sub(r"(?<=<noiseLut>)[^<]+", scaled, xml))
+    edit(
+        folder, "*/*/calibration-*", lambda xml: xml.replace("<sigmaNought>", "<dn>474 474</dn><sigmaNought>")
+    )
+    edit(folder, "manifest.safe", lambda xml: xml.replace("002.70", ipf))
+    assert np.allclose(read(folder).amplitude, expected, rtol=1e-4)
+
+
+def test_a_zip_whose_pixels_fail_their_checksum_is_refused(small_product, tmp_path):
+    folder = small_product()
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=0) as archive:
+        for path in filter(lambda path: path.is_file(), folder.rglob("*")):
+            archive.write(path, path.relative_to(tmp_path))
+    data = bytearray((tmp_path / "a.zip").read_bytes())
+    data[len(data) // 2] ^= 1
+    (tmp_path / "a.zip").write_bytes(data)
+    with pytest.raises(SeaglintError, match="cut short or damaged"):
+        read(tmp_path / "a.zip")

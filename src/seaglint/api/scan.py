@@ -1,7 +1,6 @@
 """`scan`: map what is on the sea in whole scenes."""
 
 import os
-from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from seaglint.model.options import PredictOptions
 from seaglint.options import flatten_groups
 from seaglint.outputs import PathLike
-from seaglint.readers.find_scenes import find_scenes
+from seaglint.readers.find_scenes import Scenes, find_scenes
 from seaglint.scanning.batch import Batch
 from seaglint.scanning.folder import check_out
 from seaglint.scanning.job import SceneResults
@@ -24,7 +23,7 @@ from seaglint.scenes.options import OSM, SceneOptions
 @flatten_groups()
 def scan(
     model: Predictor | PathLike | None,
-    scenes: PathLike | Iterable[PathLike],
+    scenes: Scenes,
     out: PathLike | None = None,
     *,
     tile_km: float | None = None,

@@ -1,10 +1,12 @@
-"""The one image type: amplitude with its mask and its place."""
+"""The one image type: amplitude with its mask and its position."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+
+from seaglint.errors import UsageError
 
 Units = Literal["auto", "amplitude", "power", "db"]
 
@@ -30,4 +32,8 @@ class ReadOptions:
     units: Units = "auto"
     nodata: float | None = None
     band: int | str | None = None
-    """A band's number, from 1, or its name, such as VV. By default the co-polarised band."""
+    """A band's number, from 1, its name, such as VV, or its date. By default the co-polarised band."""
+
+    def __post_init__(self) -> None:
+        if self.units not in get_args(Units):
+            raise UsageError(f'--units "{self.units}": use one of {", ".join(get_args(Units))}.')

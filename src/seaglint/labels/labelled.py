@@ -13,7 +13,7 @@ from seaglint.labels.label_table import labelled_rows
 from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.readers.frame import DataFrame, is_frame
-from seaglint.readers.inputs import IMAGE_SUFFIXES, entries, images_in, locate
+from seaglint.readers.inputs import entries, images_in, is_image, locate
 from seaglint.readers.table import is_table
 
 LabelledData = PathLike | DataFrame | Sequence[PathLike | DataFrame]
@@ -93,7 +93,7 @@ def _read(place: Path | DataFrame) -> Iterator[tuple[str, Example]]:
         return _folder(place)
     if not place.exists():
         raise SeaglintError(f"{place}: no such folder or table. Check the path.")
-    if place.suffix.lower() in IMAGE_SUFFIXES:
+    if is_image(place):
         raise SeaglintError(f"{place}: an image has no label. Give a folder of class folders, or a table.")
     return _table(place)
 
@@ -117,7 +117,7 @@ def _folder(folder: Path) -> Iterator[tuple[str, Example]]:
             raise SeaglintError(f'{folder}: "{path.name}" is a split, not a class. Give {path} instead.')
     if listing:
         log.warning("Labels come from the class folders. To use %s and its groups, name it instead.", listing)
-    if loose := sum(path.suffix.lower() in IMAGE_SUFFIXES and path not in found for path in inside):
+    if loose := sum(is_image(path) and path not in found for path in inside):
         log.warning("%s: images skipped because they are in no class folder: %d.", folder, loose)
     for path, images in classes.items():
         yield from ((str(path), Example(str(image), image, path.name)) for image in images)
@@ -141,9 +141,7 @@ def _table(source: Path | DataFrame) -> Iterator[tuple[str, Example]]:
         for class_name in split_labels(label):
             first_use.setdefault(folded(class_name), where)
         masks = (cell for column, cell in row.items() if column.lower() == "mask")
-        mask = next(
-            (locate(cell, table) for cell in masks if Path(cell).suffix.lower() in IMAGE_SUFFIXES), None
-        )
+        mask = next((locate(cell, table) for cell in masks if is_image(Path(cell))), None)
         yield where, Example(name, path, label, group or None, row, mask)
     # These signs also occur in a class name ("rain, heavy", "wind/rain cell"), so the other labels decide.
     keys = set(map(label_key, first_use))

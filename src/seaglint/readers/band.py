@@ -31,10 +31,6 @@ class Spacing:
 
 @dataclass(frozen=True)
 class Band:
-    dataset: str
-    """The name that GDAL opens, with `driver`."""
-    driver: str
-    index: int
     shape: tuple[int, int]
     grid: Grid
     spacing: Spacing
@@ -51,14 +47,8 @@ class Band:
     incidence: Table | None = None
     border_noise: bool = False
     """Whether the image's borders may hold small values in place of no-data."""
-    nodata: tuple[float, ...] = ()
-    """Values that mean no data, beside 0, NaN and the infinities."""
-    scale: float = 1
-    offset: float = 0
-    masked: bool = False
-    """Whether the file has a mask or an alpha band."""
-    mask_index: int | None = None
-    """A band that is 0 where there is no data, such as Copernicus Browser's `dataMask`."""
+    gamma0: bool = False
+    """Whether the stored power is gamma0. A Scene's is sigma0 wherever the incidence is known."""
     unusable: str = ""
     """Why a model of the sea cannot use this band, if it cannot."""
     warnings: tuple[str, ...] = ()

@@ -1,42 +1,40 @@
-"""From the paths that a user gives to the scenes that they hold, without reading pixels."""
+"""From what a user gives to the scenes that it holds, without reading their pixels."""
 
+import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.readers.dates import read_when
-from seaglint.readers.inputs import entries
-from seaglint.readers.sentinel1.safe import MANIFEST, is_product
+from seaglint.readers.decoding.conventions import TIME_FORMAT, convention_of, side_file_of
+from seaglint.readers.formats import picture
+from seaglint.readers.formats.data_array import DataArray, is_data_array, split_passes
+from seaglint.readers.formats.registry import READERS, open_raster, reader_of, suffixes
+from seaglint.readers.formats.side_files import side_files
+from seaglint.readers.inputs import LeftOut, entries
+from seaglint.readers.scene import SceneRef as SceneRef
+from seaglint.readers.scene import incidence_file, other_content, scene_parts, time_of
+from seaglint.readers.sentinel1.safe import MANIFEST, holds_other_files
 
+Scenes = PathLike | DataArray | Iterable[PathLike | DataArray]
 _LONGEST_NAME_BYTES = 180
-
-
-@dataclass(frozen=True)
-class SceneRef:
-    """One scene, not yet read."""
-
-    path: Path
-    """The file or the product's folder, as it was given."""
-    name: str
-    """Fit for a folder. Two inputs may give the same name."""
-    part: str = ""
-    """Which scene of a file that holds several: its time, or else its band."""
-    time: str | None = None
-    """As 2024-06-01T08:15:00Z."""
-    files: tuple[Path, ...] = ()
-    """Every file that its pixels, mask or position come from. Empty if it is missing or in memory."""
-    array: Any = field(default=None, compare=False, repr=False)
-    """The DataArray of a scene in memory, whose `path` is only a name."""
-    checksum: str = ""
-    """Of `array`, with its coordinates."""
+# Where a folder holds the first file, the others are Seaglint's own output and no scenes.
+_OUTPUTS = {
+    "scan.json": ("classes.tif", "visibility.tif", "picture.zip"),
+    "labels.csv": ("chips",),
+    "clusters.csv": ("chips",),
+}
 
 
 @dataclass(frozen=True)
@@ -47,54 +45,179 @@ class FoundScenes:
 
 
 def find_scenes(
-    inputs: PathLike | Iterable[PathLike],
-    read_options: ReadOptions = ReadOptions(),
-    time: str | datetime | None = None,
+    inputs: Scenes, read_options: ReadOptions = ReadOptions(), time: str | datetime | None = None
 ) -> FoundScenes:
-    """Each scene once, in order. A file that cannot be read is listed too, and fails when it is read."""
-    given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    """Each scene once, in order. A file that cannot be read is listed too, and fails when it is read.
+
+    `time` is given to the scenes that state none, or to the only scene whatever it states.
+    """
+    single = (
+        isinstance(inputs, str | os.PathLike) or is_data_array(inputs) or not isinstance(inputs, Iterable)
+    )
+    given: list[Any] = [inputs] if single else list(inputs)  # type: ignore[arg-type]
     if not given:
         raise UsageError("No scene was given. Name a Sentinel-1 zip or folder, or a GeoTIFF.")
-    paths: dict[Path, Path] = {}
     left_out: dict[Path, str] = {}
-    for path in (found for one in given for found in _expand(Path(one), left_out)):
-        paths.setdefault(path.resolve(), path)
-    if left_out:
-        log.info("Files left out, as no scenes: %d.", len(left_out))
-    scenes = [scene_at(path) for path in paths.values()]
-    if time is not None:
-        try:
-            moment = f"{read_when(str(time)).moment:%Y-%m-%dT%H:%M:%SZ}"
-        except SeaglintError as error:
-            raise UsageError(f"--time: {error}") from error
-        scenes = [replace(scene, time=moment) for scene in scenes]
-    return FoundScenes(scenes, left_out)
+    found: dict[Path, list[SceneRef]] = {}
+    for number, one in enumerate(given, 1):
+        if is_data_array(one):
+            found[Path(f"array {number}")] = list(_in_memory(one, number, read_options))
+        elif not isinstance(one, str | os.PathLike):
+            raise UsageError(f"Scene {number} is not a path or an xarray DataArray with coordinates.")
+        else:
+            for path, scenes in _below(Path(one), read_options, left_out).items():
+                found.setdefault(path.resolve(), scenes)
+    scenes = _without_side_files([scene for some in found.values() for scene in some], left_out)
+    counted = LeftOut()
+    for path, reason in left_out.items():
+        counted.add(path, reason)
+    counted.report()
+    return FoundScenes(_dated(scenes, time), left_out)
 
 
 def scene_at(path: PathLike, part: str = "", time: str | None = None) -> SceneRef:
     """The scene that a scan's record names."""
-    path = Path(path)
-    files = sorted(filter(_is_data, path.rglob("*"))) if path.is_dir() else [path] * path.is_file()
-    return SceneRef(path, _name(path), part, time, tuple(files))
+    scenes = _in_file(Path(path), ReadOptions(), strict=False)
+    same = next((scene for scene in scenes if scene.part == part), replace(scenes[0], part=part, time=None))
+    return replace(same, time=time or same.time)
 
 
-def _is_data(file: Path) -> bool:
-    return file.suffix.lower() in (".xml", ".tiff", ".tif", ".safe") and not file.name.endswith(".aux.xml")
-
-
-def _expand(path: Path, left_out: dict[Path, str]) -> Iterator[Path]:
+def _below(path: Path, read_options: ReadOptions, left_out: dict[Path, str]) -> dict[Path, list[SceneRef]]:
+    """The scenes of a file or a product, or of all in a folder."""
     if path.name == MANIFEST and path.is_file():
-        yield path.parent
-    elif path.is_dir() and not is_product(path):
-        children = entries(path)
-        found = [c for c in children if is_product(c) or c.suffix.lower() in (".tif", ".tiff")]
-        left_out |= {child: "not a raster" for child in children if child not in found}
-        yield from found or [path]
-    else:
-        yield path
+        path = path.parent
+    if not os.path.isdir(path) or _is_product(path):  # noqa: PTH112 (never raises)
+        return {path: _in_file(path, read_options, strict=False)}
+    found = {}
+    for file in _walk(path, left_out):
+        try:
+            found[file] = _in_file(file, read_options, strict=True)
+        except _NoScene as reason:
+            left_out[file] = str(reason)
+    # A VRT that only joins files of this folder would count their sea twice.
+    real = {file.resolve() for file in found}
+    for file in [file for file in found if file.suffix.lower() == ".vrt"]:
+        if any(source.resolve() in real for source in found[file][0].files[1:]):
+            del found[file]
+            left_out[file] = "a VRT of files that are scanned; name it to scan it"
+    return found or {path: [SceneRef(path, _name(path))]}
+
+
+def _walk(folder: Path, left_out: dict[Path, str], above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    if (real := folder.resolve()) in above:
+        return
+    inside = entries(folder)
+    ours = {name for path in inside for name in _OUTPUTS.get(path.name, ())}
+    for path in inside:
+        if re.sub(r"\.kept-\d+", "", path.name) in ours:
+            left_out[path] = "Seaglint's own output"
+        elif path.is_dir() and not _is_product(path):
+            yield from _walk(path, left_out, (*above, real))
+        elif path.suffix == ".data" and path.with_suffix(".dim").is_file():
+            continue
+        elif path.is_dir() or path.suffix.lower() in suffixes():
+            yield path
+        else:
+            left_out[path] = "not a raster"
+
+
+def _is_product(folder: Path) -> bool:
+    return any(reader.accepts(folder, b"") for reader in READERS)
+
+
+class _NoScene(Exception):
+    """A file in a folder is plainly something else."""
+
+
+def _in_file(path: Path, read_options: ReadOptions, strict: bool) -> list[SceneRef]:
+    whole = SceneRef(path, _name(path), files=(path,) * os.path.isfile(path))  # noqa: PTH113
+    with suppress(SeaglintError, OSError):
+        reader = reader_of(path)
+        if strict and reader is picture.READER:
+            raise _NoScene("a picture with no position")
+        if strict and holds_other_files(path):
+            raise _NoScene("a zip with no Sentinel-1 product; unzip any rasters")
+        if reader.survey:
+            time, files = reader.survey(path)
+            return [replace(whole, time=time, files=files)]
+        with open_raster(path, read_options) as raster:
+            if strict and (held := other_content(raster, path)):
+                raise _NoScene(f"no backscatter, but {held}")
+            beside = [*raster.files, *side_files(path), *filter(None, [incidence_file(path)])]
+            whole = replace(whole, files=tuple(dict.fromkeys([*whole.files, *beside])))
+            return [
+                replace(
+                    whole, name=_part_name(whole.name, part), part=part, time=time_of(raster, index, path)
+                )
+                for part, index in scene_parts(raster, path, read_options).items()
+            ]
+    return [whole]
+
+
+def _in_memory(array: DataArray, number: int, read_options: ReadOptions) -> Iterator[SceneRef]:
+    path = Path(f"array {number}")
+    passes = split_passes(array)
+    for count, (_, one) in enumerate(passes, 1):
+        time, checksum = None, hashlib.sha256(repr(sorted(map(repr, one.attrs.items()))).encode())
+        with suppress(SeaglintError), open_raster(one, read_options) as raster:
+            time = time_of(raster, 0, Path("/"))
+            for channel in raster.channels:
+                pixels = channel.read(*(slice(0, size) for size in channel.shape))
+                checksum.update(repr((channel.name, channel.tags, time, pixels.dtype, pixels.shape)).encode())
+                checksum.update(np.ascontiguousarray(pixels).data)
+                checksum.update(channel.locate()[0].vectors.tobytes() if channel.locate else b"")
+        name = _part_name(f"array-{number}", "" if len(passes) == 1 else time or str(count))
+        yield SceneRef(path, name, time=time, array=one, checksum=checksum.hexdigest())
+
+
+def _without_side_files(scenes: Sequence[SceneRef], left_out: dict[Path, str]) -> list[SceneRef]:
+    """Leave out what belongs to another of these scenes: its cross-polarised band, its mask and the like."""
+    files = {
+        scene.path: scene.path.absolute() for scene in scenes if scene.array is None and scene.path.is_file()
+    }
+    conventions = {path: convention_of(path) for path in files}
+    sides = {
+        path: one.product if one.is_side_file else side_file_of(path) for path, one in conventions.items()
+    }
+    mains: dict[Path, list[str]] = {}
+    co_polarised = set()
+    for path, convention in conventions.items():
+        if sides[path] is None and convention.layer.upper() not in ("VH", "HV"):
+            mains.setdefault(files[path].parent, []).append(path.stem.casefold())
+            co_polarised.add((files[path].parent, convention.product) if convention.layer else None)
+    for path, convention in conventions.items():
+        folder, side = files[path].parent, sides[path]
+        if side is not None and any(stem.startswith(side.casefold()) for stem in mains.get(folder, ())):
+            left_out[path] = "a scene's side file"
+        elif convention.layer.upper() in ("VH", "HV") and (folder, convention.product) in co_polarised:
+            left_out[path] = "cross-polarised"
+    kept = [scene for scene in scenes if scene.path not in left_out]
+    for file in (file for scene in kept for file in (scene.path, *scene.files)):
+        left_out.pop(file, None)
+    return kept
+
+
+def _dated(scenes: list[SceneRef], time: str | datetime | None) -> list[SceneRef]:
+    undated = [scene for scene in scenes if scene.time is None and (scene.files or scene.checksum)]
+    if time is None:
+        if undated:
+            others = f" and {len(undated) - 1} more" * (len(undated) > 1)
+            log.warning("No time was found for %s%s. Give it with --time.", undated[0].path, others)
+        return scenes
+    try:
+        moment = read_when(str(time)).moment.strftime(TIME_FORMAT)
+    except SeaglintError as error:
+        raise UsageError(f"--time: {error}") from error
+    return [scene if scene.time and len(scenes) > 1 else replace(scene, time=moment) for scene in scenes]
+
+
+def _part_name(name: str, part: str) -> str:
+    stamp = re.sub("[-:Z]", "", part).removesuffix("T000000") if part.endswith("Z") else part
+    return f"{name}_{stamp}" if part else name
 
 
 def _name(path: Path) -> str:
     whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
-    name = re.sub(r"\.safe$", "", whole.name if whole.is_dir() else whole.stem, flags=re.IGNORECASE)
+    name = whole.name if os.path.isdir(whole) else whole.stem  # noqa: PTH112
+    name = re.sub(r"\.(safe|data)$", "", name, flags=re.IGNORECASE)
     return name.encode(errors="replace")[:_LONGEST_NAME_BYTES].decode(errors="ignore").strip(". ") or "scene"

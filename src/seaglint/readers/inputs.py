@@ -1,7 +1,9 @@
 """Turn what the user names (files, folders, tables, arrays) into chips to read, in order."""
 
 import os
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,10 +15,16 @@ from numpy.typing import NDArray
 from seaglint.chips.chip import Chip
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.outputs import PathLike
+from seaglint.progress import log
+from seaglint.readers.decoding.conventions import convention_of
+from seaglint.readers.formats.data_array import DataArray, is_data_array, split_passes
+from seaglint.readers.formats.registry import suffixes
 from seaglint.readers.frame import DataFrame, is_frame
 from seaglint.readers.table import is_table, read_table
 
-IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".gtif", ".gtiff", ".geotiff"}
+_METADATA = re.compile(
+    r"\.(aux\.xml|ovr|msk|prj|hdr|wld|[jpt]\w{1,3}w)$|^(thumbs\.db|desktop\.ini)$", re.IGNORECASE
+)
 _SYSTEM_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 
 
@@ -26,11 +34,28 @@ class Source:
 
     name: str
     """What the `path` column shows."""
-    data: Path | NDArray[Any] | Chip
+    data: Path | NDArray[Any] | DataArray | Chip
     extra: Mapping[str, str] = field(default_factory=dict)
 
 
-Input = PathLike | NDArray[Any] | Chip | Source | DataFrame
+@dataclass
+class LeftOut:
+    """Counts the files of a folder that are not read, by the reason."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, Path] = field(default_factory=dict)
+
+    def add(self, path: Path, reason: str) -> None:
+        self.counts[reason] += 1
+        self.examples.setdefault(reason, path)
+
+    def report(self) -> None:
+        if self.counts:
+            kinds = (f"{count} {why} (such as {self.examples[why]})" for why, count in self.counts.items())
+            log.warning("Files left out: %s.", "; ".join(kinds))
+
+
+Input = PathLike | NDArray[Any] | DataArray | Chip | Source | DataFrame
 
 
 def sources(inputs: Input | Iterable[Input]) -> Iterator[Source]:
@@ -40,10 +65,14 @@ def sources(inputs: Input | Iterable[Input]) -> Iterator[Source]:
             yield item
         elif is_frame(item):
             yield from _table(item)
+        elif is_data_array(item):
+            passes = split_passes(item)
+            for count, (time, one) in enumerate(passes, 1):
+                yield Source(f"array {number}" + f", {time or count}" * (len(passes) > 1), one)
         elif isinstance(item, np.ndarray | Chip):
             yield Source(f"{'chip' if isinstance(item, Chip) else 'array'} {number}", item)
         elif not isinstance(item, str | os.PathLike) or item == "":
-            raise UsageError(f"Input {number} ({item!r:.60}) is not a path or a NumPy array.")
+            raise UsageError(f"Input {number} ({item!r:.60}) is not a path or an array.")
         elif os.path.isdir(item):  # noqa: PTH112
             yield from _folder(Path(item))
         elif _is_table_file(item):
@@ -70,17 +99,31 @@ def entries(folder: Path) -> list[Path]:
     return [folder / name for name in _names(folder)]
 
 
-def images_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def is_image(path: Path) -> bool:
+    """By its name. Products are too large for chips."""
+    return path.suffix.lower() in suffixes() - {".zip"}
+
+
+def images_in(folder: Path, above: tuple[Path, ...] = (), left_out: LeftOut | None = None) -> Iterator[Path]:
     """The images in a folder and all below it. Links are followed, except back into a folder `above`."""
     real = folder.resolve()
     if real in above:
         return
+    skipped = LeftOut() if left_out is None else left_out
     # A path takes several times the memory of a name, and one folder may hold a whole archive.
     for path in (folder / name for name in _names(folder)):
         if path.is_dir():
-            yield from images_in(path, (*above, real))
-        elif path.suffix.lower() in IMAGE_SUFFIXES:
+            if path.suffix != ".data" or not path.with_suffix(".dim").is_file():
+                yield from images_in(path, (*above, real), skipped)
+        elif not is_image(path):
+            if not _METADATA.search(path.name):
+                skipped.add(path, "not an image")
+        elif convention_of(path).is_side_file:
+            skipped.add(path, "a scene's side file")
+        else:
             yield path
+    if left_out is None:
+        skipped.report()
 
 
 def locate(typed: str, table: Path) -> Path:
@@ -108,7 +151,7 @@ def _names(folder: Path) -> list[str]:
 
 def _each(inputs: Input | Iterable[Input]) -> Iterable[object]:
     single = isinstance(inputs, str | bytes | os.PathLike | np.ndarray) or not isinstance(inputs, Iterable)
-    return [inputs] if single or is_frame(inputs) else inputs  # type: ignore[return-value]
+    return [inputs] if single or is_frame(inputs) or is_data_array(inputs) else inputs  # type: ignore[return-value]
 
 
 def _is_table_file(path: PathLike) -> bool:
@@ -120,7 +163,7 @@ def _folder(folder: Path) -> Iterator[Source]:
     for path in images_in(folder):
         yield Source(str(path), path)
     if path is None:
-        raise SeaglintError(f"{folder}: holds no PNG, JPEG or TIFF files. Check the folder's name.")
+        raise SeaglintError(f"{folder}: holds no PNG, JPEG, TIFF or other image. Check the folder's name.")
 
 
 def _table(source: Path | DataFrame) -> Iterator[Source]:

@@ -106,6 +106,8 @@ def flatten(
         at, sigma0, seen = lines[top : top + height], power[top : top + height], valid[top : top + height]
         gain = np.square(band.gain.at(at, pixels)) if band.gain else np.float32(1)
         sigma0 /= gain
+        if band.gamma0 and band.incidence:
+            sigma0 *= np.cos(np.radians(band.incidence.at(at, pixels)))
         if band.noise:
             noise = band.noise.at(at, pixels)
             noise /= gain

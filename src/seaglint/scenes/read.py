@@ -1,6 +1,8 @@
 """From a path to a Scene with its tiles."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,12 +11,11 @@ import numpy as np
 from seaglint.errors import SeaglintError
 from seaglint.outputs import PathLike
 from seaglint.readers.band import Band
-from seaglint.readers.find_scenes import SceneRef
+from seaglint.readers.decoding.decoder import Decoder
 from seaglint.readers.geolocation import Floats, Grid
 from seaglint.readers.limits import MAX_AVERAGED_PIXELS
 from seaglint.readers.lut import Plane
-from seaglint.readers.sentinel1.grd import open_sentinel1
-from seaglint.readers.sentinel1.safe import is_product
+from seaglint.readers.scene import SceneRef, open_scene
 from seaglint.scenes import coastline, radiometry
 from seaglint.scenes.land import land_cells
 from seaglint.scenes.multilook import Mask, OnStrip, covered, read_power, shrunk
@@ -45,34 +46,31 @@ def read_scene(
     `on_strip` is shown each strip at full resolution, from top to bottom, on a thread of its own.
     """
     options = options or SceneOptions()
-    path = source.path if isinstance(source, SceneRef) else source
-    try:
-        return _read(source, tile_km, size_px, options, on_strip)
-    except SeaglintError as error:
-        raise type(error)(f"{path}: {error}") from error
-    except OSError as error:
-        raise SeaglintError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    with _opened(source, options) as (band, decoder):
+        return _read(_check_scale(band, tile_km, size_px), decoder, tile_km, size_px, options, on_strip)
 
 
 def open_band(source: SceneRef | PathLike, options: SceneOptions) -> Band:
-    if isinstance(source, SceneRef):
-        band = open_band(source.path, options)
-        return replace(band, acquired=source.time or band.acquired)
-    path = Path(source)
-    if is_product(path):
-        return open_sentinel1(path, options.read_options)
-    if path.is_dir():
-        raise SeaglintError("the folder holds no scene. Give Sentinel-1 zips or folders, or GeoTIFFs.")
-    from seaglint.readers.raster import open_raster
+    """What is known of a scene before its pixels are read."""
+    with _opened(source, options) as (band, _):
+        return band
 
-    return open_raster(path, options.read_options)
+
+@contextmanager
+def _opened(source: SceneRef | PathLike, options: SceneOptions) -> Iterator[tuple[Band, Decoder]]:
+    scene = source if isinstance(source, SceneRef) else SceneRef(Path(source))
+    try:
+        with open_scene(scene, options.read_options) as opened:
+            yield opened
+    except SeaglintError as error:
+        raise type(error)(f"{scene.path}: {error}") from error
 
 
 def read_image(
-    band: Band, rows: range, columns: range, cell: tuple[int, int], on_strip: OnStrip | None = None
+    band: Band, decoder: Decoder, rows: range, columns: range, cell: tuple[int, int], on_strip: OnStrip | None
 ) -> tuple[Band, Plane, Mask, radiometry.Levels]:
     """Average first and calibrate after: the tables are smooth, so the result is the same for less work."""
-    power, valid = read_power(band, rows, columns, on_strip)
+    power, valid = read_power(band, decoder, rows, columns, on_strip)
     if band.gain is None:
         # Resampling blends an export's rim with the no-data beside it, into a dark line like a slick.
         # Scattered no-data is closed up first, so that it takes no sea with it.
@@ -105,16 +103,20 @@ def plan(band: Band, tile_km: float, size_px: int, bbox: Box | None) -> tuple[ra
 
 
 def _read(
-    source: SceneRef | PathLike, tile_km: float, size_px: int, options: SceneOptions, on_strip: OnStrip | None
+    band: Band,
+    decoder: Decoder,
+    tile_km: float,
+    size_px: int,
+    options: SceneOptions,
+    on_strip: OnStrip | None,
 ) -> Scene:
-    band = _check_scale(open_band(source, options), tile_km, size_px)
     # A small raster is read first: if its sea was blanked, the user needs to hear that as well.
     if band.unusable and math.prod(band.shape) > _QUICK_LOOK_PIXELS:
         raise SeaglintError(band.unusable)
     rows, columns, cell = plan(band, tile_km, size_px, options.bbox)
     if options.land == OSM:
         coastline.start()
-    band, amplitude, valid, levels = read_image(band, rows, columns, cell, on_strip)
+    band, amplitude, valid, levels = read_image(band, decoder, rows, columns, cell, on_strip)
 
     down, across = rows.step * cell[0], columns.step * cell[1]
     grid = band.grid.rescaled(rows.start, columns.start, down, across)
@@ -126,6 +128,9 @@ def _read(
         *(np.minimum(n, size - np.arange(0, size, n)) for n, size in zip(cell, valid.shape, strict=True))
     )
     sea = covered(levels.count * 2 >= room, levels.count == room) & ~land
+    # A sea that is all zeros was blanked, whatever the shape of its coast.
+    if np.count_nonzero(levels.sigma0[sea]) < 0.1 * sea.sum():
+        sea[:] = False
     scene = Scene(
         band, tile_km, rows, columns, amplitude, valid, cell, grid, spacing, levels, land, sea, inside
     )
@@ -152,7 +157,7 @@ def _check_scale(band: Band, tile_km: float, size_px: int) -> Band:
 
 
 def _explain_no_tiles(scene: Scene) -> None:
-    """Raise, unless there is sea and it is merely too narrow: that is mapped as too masked to judge."""
+    """Raise, unless there is sea and it is merely too narrow: that is mapped as not analysed."""
     water, sea = (scene.inside & ~scene.land).sum(), (scene.inside & scene.sea).sum()
     also = f" Also, {scene.band.unusable}" if scene.band.unusable else ""
     if not scene.inside.any():

@@ -1,10 +1,11 @@
 """The XML of a Sentinel-1 product: what it is, where it lies, and how to calibrate it."""
 
 import math
+import re
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -13,6 +14,10 @@ from seaglint.errors import SeaglintError
 from seaglint.readers.geolocation import Floats, Grid
 from seaglint.readers.limits import MAX_VECTORS, declares_entities
 from seaglint.readers.lut import AzimuthBlock, Noise, Table
+
+_OLD_NOISE_CONSTANTS = {"IW": 75088.7, "EW": 56065.87}
+_HIGHEST_NOISE = 1e7
+"""In DN². A table that rescaling would lift above this is in DN² already, as in some products of IPF 2.50."""
 
 
 @dataclass(frozen=True)
@@ -43,12 +48,14 @@ class Annotation:
 
 def parse_manifest(xml: bytes, name: str) -> Manifest:
     with _reading(xml, name) as root:
-        software = (node.get("version", "") for node in root.iterfind(".//{*}software"))
+        # A COG product first names the software that repacked it.
+        software = sorted(root.iterfind(".//{*}software"), key=lambda node: "IPF" not in node.get("name", ""))
+        versions = (node.get("version", "") for node in software if "COG" not in node.get("name", ""))
         return Manifest(
             root.findtext(".//{*}platform/{*}familyName", "").strip(),
             root.findtext(".//{*}productType", "").strip(),
             root.findtext(".//{*}instrumentMode/{*}mode", "").strip(),
-            next(filter(None, software), ""),
+            next(filter(None, versions), ""),
         )
 
 
@@ -87,7 +94,16 @@ def parse_calibration(xml: bytes, name: str) -> Table:
         return table
 
 
-def parse_noise(xml: bytes, name: str) -> Noise:
+def noise_scale(calibration: bytes, name: str, ipf: str, mode: str) -> float:
+    """What turns the noise table into DN². Up to IPF 2.50 it was on another scale."""
+    if not re.fullmatch(r"\d+\.\d+", ipf) or float(ipf) > 2.5 or mode not in _OLD_NOISE_CONSTANTS:
+        return 1
+    with _reading(calibration, name) as root:
+        dn = root.findtext("calibrationVectorList/calibrationVector/dn", "").split()
+        return _OLD_NOISE_CONSTANTS[mode] * float(dn[0]) ** (1 if float(ipf) < 2.34 else 2) if dn else 1
+
+
+def parse_noise(xml: bytes, name: str, scale: float = 1) -> Noise:
     with _reading(xml, name) as root:
         # The tags changed with IPF 2.90, which also brought the azimuth term.
         stem = "noise" if root.find("noiseRangeVectorList") is None else "noiseRange"
@@ -95,6 +111,8 @@ def parse_noise(xml: bytes, name: str) -> Noise:
         if len(blocks) > MAX_VECTORS:
             raise ValueError(f"it has over {MAX_VECTORS:,} azimuth vectors")
         table = _table(root.findall(f"{stem}VectorList/{stem}Vector"), f"{stem}Lut")
+        if max(values.max() for values in table.values) * scale < _HIGHEST_NOISE:
+            table = replace(table, values=tuple(values * scale for values in table.values))
         return Noise(table, tuple(_block(node) for node in blocks if node.findtext("line", "").strip()))
 
 
@@ -112,8 +130,8 @@ def _geolocation(root: ET.Element) -> tuple[Grid, Table]:
     tags = ("line", "pixel", "longitude", "latitude", "incidenceAngle")
     points = sorted([_number(node, tag) for tag in tags] for node in root.iter("geolocationGridPoint"))
     lines, pixels = (np.unique([point[axis] for point in points]) for axis in (0, 1))
-    places = {(point[0], point[1]) for point in points}
-    if min(len(lines), len(pixels)) < 2 or not len(points) == len(places) == len(lines) * len(pixels):
+    nodes = {(point[0], point[1]) for point in points}
+    if min(len(lines), len(pixels)) < 2 or not len(points) == len(nodes) == len(lines) * len(pixels):
         raise ValueError("its geolocation grid is incomplete")
     lon, lat, incidence = np.array(points).T[2:].reshape(3, len(lines), len(pixels))
     if np.abs(lat).max() > 90 or not 0 < incidence.min() <= incidence.max() < 90:
@@ -140,10 +158,10 @@ def _block(node: ET.Element) -> AzimuthBlock:
     )
 
 
-def _series(node: ET.Element, places: str, tag: str) -> tuple[Floats, Floats]:
-    at, values = (np.array(_text(node, name).split(), float) for name in (places, tag))
+def _series(node: ET.Element, axis: str, tag: str) -> tuple[Floats, Floats]:
+    at, values = (np.array(_text(node, name).split(), float) for name in (axis, tag))
     if len(at) != len(values) or not (np.abs([at, values]) < 1e15).all() or (np.diff(at) < 0).any():
-        raise ValueError(f"a {tag} vector does not hold one number for each {places}, in order")
+        raise ValueError(f"a {tag} vector does not hold one number for each {axis}, in order")
     return at, values
 
 

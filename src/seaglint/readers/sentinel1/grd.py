@@ -1,76 +1,98 @@
 """Sentinel-1 GRD products: find the co-polarised band, or say why the product cannot be scanned."""
 
 import re
+import struct
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
-
-from rasterio.errors import RasterioError
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
 from seaglint.readers.band import Band, Spacing, has_border_noise
-from seaglint.readers.limits import MAX_ANNOTATIONS, max_measurement_bytes
-from seaglint.readers.local import open_dataset
+from seaglint.readers.decoding.conventions import time_in
+from seaglint.readers.formats.gdal import channels_of
+from seaglint.readers.formats.local import open_dataset
+from seaglint.readers.formats.strips import Inflater, by_rows
+from seaglint.readers.limits import MAX_ANNOTATIONS
 from seaglint.readers.lut import Noise, Table
+from seaglint.readers.raster import Channel, Raster, Reader
 from seaglint.readers.sentinel1 import annotation
 from seaglint.readers.sentinel1.annotation import Annotation, Manifest
-from seaglint.readers.sentinel1.safe import MANIFEST, Product, open_product
-from seaglint.scenes.multilook import refuse_oversize
+from seaglint.readers.sentinel1.safe import MANIFEST, Product, is_product, open_product
+from seaglint.readers.zips import zip_entries
 
 CO_POLARISED = ("VV", "HH")
 AGAIN = "Download the whole product again."
+_ANNOTATION = re.compile(r"annotation/[^/]+\.xml")
 
 
-def open_sentinel1(path: Path, read_options: ReadOptions) -> Band:
+@contextmanager
+def _open(path: Path, read_options: ReadOptions) -> Iterator[Raster]:
     product = open_product(path)
     manifest = Manifest()
     if MANIFEST in product.sizes:
         manifest = annotation.parse_manifest(product.read(MANIFEST), MANIFEST)
     _refuse_other_kinds(manifest.family, manifest.product_type, manifest.mode)
     stem, about = _choose(product, read_options.band)
-    gain, noise = read_tables(product, stem)
-    missing = () if noise else ("The product has no noise XML, so thermal noise was not subtracted.",)
-    return Band(
-        _measurement(product, stem, about),
-        "GTiff",
-        1,
-        (about.lines, about.pixels),
-        about.grid,
-        Spacing.even(*about.spacing_m),
-        "amplitude",
-        {
-            "kind": "Sentinel-1 GRD",
-            "mission": about.mission,
-            "mode": about.mode,
-            "orbit_pass": about.orbit_pass,
-            "ipf": manifest.ipf,
-        },
-        about.polarisation,
-        about.acquired,
-        gain=gain,
-        noise=noise,
-        noise_removed=about.noise_removed,
-        incidence=about.incidence,
-        border_noise=has_border_noise(manifest.ipf) if manifest.ipf else bool(noise and not noise.blocks),
-        warnings=missing,
-    )
+    gain, noise = read_tables(product, stem, manifest.ipf, about.mode)
+
+    def refine(band: Band) -> Band:
+        return replace(
+            band,
+            details={
+                "kind": "Sentinel-1 GRD",
+                "mission": about.mission,
+                "mode": about.mode,
+                "orbit_pass": about.orbit_pass,
+                "ipf": manifest.ipf,
+            },
+            gain=gain,
+            noise=noise,
+            noise_removed=about.noise_removed,
+            incidence=about.incidence,
+            border_noise=has_border_noise(manifest.ipf) if manifest.ipf else bool(noise and not noise.blocks),
+            warnings=() if noise else ("The product has no noise XML, so thermal noise was not subtracted.",),
+        )
+
+    with ExitStack() as stack:
+        channel = replace(
+            _measurement(product, stem, about, stack),
+            name=about.polarisation,
+            locate=lambda: (about.grid, Spacing.even(*about.spacing_m)),
+            tags={"time": about.acquired},
+        )
+        yield Raster([channel], refine=refine, is_product=True)
+
+
+def _survey(path: Path) -> tuple[str | None, tuple[Path, ...]]:
+    product = open_product(path)
+    # The co-polarised annotation sorts last.
+    last = max(filter(_ANNOTATION.fullmatch, product.sizes), default=None)
+    start = re.search(rb"<startTime>([^<]*)", product.read(last, 2048)) if last else None
+    names = sorted(name for name in product.sizes if not name.endswith((".aux.xml", ".ovr")))
+    files = (path,) if product.top is not None else tuple(path / name for name in names)
+    return time_in(start[1].decode("latin-1")) if start else None, files
 
 
 def read_annotations(product: Product) -> dict[str, Annotation]:
     """Each polarisation's annotation, by the stem that its files share."""
-    names = sorted(name for name in product.sizes if re.fullmatch(r"annotation/[^/]+\.xml", name))
+    names = sorted(filter(_ANNOTATION.fullmatch, product.sizes))
     if len(names) > MAX_ANNOTATIONS:
         raise SeaglintError(f"it has {len(names)} annotations, and a GRD has at most 4. Scan a GRD product.")
     return {PurePosixPath(name).stem: annotation.parse_annotation(product.read(name), name) for name in names}
 
 
-def read_tables(product: Product, stem: str) -> tuple[Table, Noise | None]:
+def read_tables(product: Product, stem: str, ipf: str = "", mode: str = "") -> tuple[Table, Noise | None]:
     gain, noise = (f"annotation/calibration/{kind}-{stem}.xml" for kind in ("calibration", "noise"))
     if gain not in product.sizes:
         raise SeaglintError(f"it cannot be calibrated, since {gain} is missing. {AGAIN}")
-    return (
-        annotation.parse_calibration(product.read(gain), gain),
-        annotation.parse_noise(product.read(noise), noise) if noise in product.sizes else None,
-    )
+    table = annotation.parse_calibration(calibration := product.read(gain), gain)
+    if noise not in product.sizes:
+        return table, None
+    scale = annotation.noise_scale(calibration, gain, ipf, mode)
+    return table, annotation.parse_noise(product.read(noise), noise, scale)
 
 
 def _refuse_other_kinds(family: str, product_type: str, mode: str) -> None:
@@ -110,23 +132,38 @@ def _choose(product: Product, asked: int | str | None) -> tuple[str, Annotation]
     return stem, found[stem]
 
 
-def _measurement(product: Product, stem: str, about: Annotation) -> str:
+def _measurement(product: Product, stem: str, about: Annotation, stack: ExitStack) -> Channel:
     names = [f"measurement/{stem}.{ending}" for ending in ("tiff", "tif")]
     name = next((name for name in names if product.sizes.get(name)), None)
     if name is None:
         raise SeaglintError(f"it has no pixels, since {names[0]} is missing or empty. {AGAIN}")
-    if product.top is not None and product.sizes[name] > max_measurement_bytes(about.lines, about.pixels):
+    # Twice its pixels leaves room for overviews.
+    if product.top is not None and product.sizes[name] > 4 * about.lines * about.pixels + 16 * 2**20:
         raise SeaglintError(f"{name} unpacks to far more than its pixels need. {AGAIN}")
     try:
-        with open_dataset(product.dataset(name), "GTiff") as tiff:
-            shape, kind = tiff.shape, tiff.dtypes[0]
-            if kind == "uint16":
-                refuse_oversize(tiff)
-    except RasterioError as error:
+        tiff = stack.enter_context(open_dataset(product.dataset(name), "GTiff", alone=True))
+    except SeaglintError as error:
         raise SeaglintError(f"{name} is not a readable TIFF. {AGAIN}") from error
+    shape, kind = tiff.shape, tiff.dtypes[0]
     if shape != (about.lines, about.pixels) or kind != "uint16":
         raise SeaglintError(
             f"{name} holds {shape[0]} x {shape[1]} {kind} pixels, but its annotation describes "
             f"{about.lines} x {about.pixels} uint16. {AGAIN} Or scan the TIFF itself."
         )
-    return product.dataset(name)
+    channel = channels_of(tiff, product.path)[0]
+    if product.top is None:
+        return channel
+    entry = next(one for one in zip_entries(product.path) if one.filename == product.top + name)
+
+    def inflate() -> Inflater:
+        file = stack.enter_context(product.path.open("rb"))
+        # The member's bytes follow its header of 30 bytes, which ends with the lengths of two more fields.
+        file.seek(entry.header_offset + 26)
+        start = entry.header_offset + 30 + sum(struct.unpack("<HH", file.read(4)))
+        return Inflater(file, start, entry.file_size, entry.CRC)
+
+    read = by_rows(tiff, 1, inflate, entry.file_size) if entry.compress_type == zipfile.ZIP_DEFLATED else None
+    return replace(channel, read=read, block=(1, about.pixels)) if read else channel
+
+
+READER = Reader((".zip",), is_product, _open, _survey)

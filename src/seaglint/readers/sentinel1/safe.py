@@ -13,11 +13,18 @@ MANIFEST = "manifest.safe"
 _MEMBER = re.compile(r"(|.*/)(manifest\.safe|annotation/(?:calibration/)?[^/.][^/]*|measurement/[^/.][^/]*)")
 
 
-def is_product(path: Path) -> bool:
+def is_product(path: Path, head: bytes = b"") -> bool:
     """Whether `path` is offered as a SAFE product, rather than as a raster or a folder of scenes."""
-    if path.is_dir():
+    if not head and path.is_dir():
         return any((path / name).exists() for name in (MANIFEST, "measurement", "productInfo.json"))
     return path.name == MANIFEST or path.suffix.lower() == ".zip"
+
+
+def holds_other_files(path: Path) -> bool:
+    """Whether `path` is a sound zip of something other than a product."""
+    return path.suffix.lower() == ".zip" and not any(
+        _MEMBER.fullmatch(one.filename) for one in zip_entries(path)
+    )
 
 
 @dataclass(frozen=True)
@@ -28,15 +35,16 @@ class Product:
     top: str | None = None
     """The product's folder within the zip; None if there is no zip."""
 
-    def read(self, name: str) -> bytes:
+    def read(self, name: str, most_bytes: int = MAX_XML_BYTES + 1) -> bytes:
         if self.sizes[name] > MAX_XML_BYTES:
             raise SeaglintError(
                 f"{name} holds {self.sizes[name] / 2**20:,.0f} MB, and the limit for XML is "
                 f"{MAX_XML_BYTES // 2**20} MB. No real product comes near that: download it again."
             )
         if self.top is None:
-            return (self.path / name).read_bytes()
-        return read_member(self.path, self.top + name, MAX_XML_BYTES + 1)
+            with (self.path / name).open("rb") as file:
+                return file.read(min(most_bytes, self.sizes[name]))
+        return read_member(self.path, self.top + name, most_bytes)
 
     def dataset(self, name: str) -> str:
         """The name under which GDAL opens a file of the product."""

@@ -15,7 +15,7 @@ from seaglint.model.options import PredictOptions
 from seaglint.openset.metrics import wilson_interval
 from seaglint.progress import log, track
 from seaglint.readers.chip import read_chip
-from seaglint.readers.nodata import Mask
+from seaglint.readers.decoding.nodata import Mask
 
 FOUND_SHARE = 0.3
 """A slick is found if this much of its mask is covered."""

@@ -6,18 +6,20 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from seaglint.errors import SeaglintError
+
 KnownUnits = Literal["amplitude", "power", "db"]
 
-SAMPLE_SIZE = 20_000
 # Noise removal leaves power at most about 0.01 below zero, so anything below this is in dB.
 LOWEST_POWER = -0.5
 # The sea's sigma0 stays under about 1 (0 dB), while pictures and digital numbers run to tens or hundreds.
 HIGHEST_MEDIAN_POWER = 2.0
 HIGHEST_DB = 60.0
+WIDEST_DB = 200.0
 _WORDS: dict[KnownUnits, str] = {
     "db": r"db|decibels?",
     "amplitude": r"amp|amplitude|magnitude|dn",
-    "power": r"power|pow|pwr|intensity|(sigma|gamma|beta)_?(0|nought|naught)",
+    "power": r"power|pow|pwr|intensity|nrcs|(sigma|gamma|beta)[_ ]?(0|nought|naught)",
 }
 
 
@@ -29,17 +31,14 @@ def units_named(text: str) -> KnownUnits | None:
     return None
 
 
-def guess_units(values: NDArray[Any], hint: str = "") -> KnownUnits:
-    """The likeliest units of `values`: valid pixels in their stored type. `hint` is the band's name and unit.
+def guess_units(values: NDArray[Any], hint: str = "", file_name: str = "") -> KnownUnits:
+    """The likeliest units of valid pixels in their stored type, by the rule in docs/inputs.md.
 
-    The rule is set out in docs/inputs.md.
+    `hint` is the band's name and unit. A file's name counts for less, since pictures of dB keep the word.
     """
     if values.dtype.kind in "cub":
         return "amplitude"
-    sample = values.ravel()[:: values.size // SAMPLE_SIZE | 1].astype(np.float64)
-    # Zero is the commonest fill, also in dB, and says nothing about the units.
-    sample = sample[np.isfinite(sample) & (sample != 0)]
-    named = units_named(hint)
+    sample, named = values.astype(np.float64), units_named(hint)
     if not sample.size:
         return named or "amplitude"
     low, median, high = np.percentile(sample, [0.5, 50, 99.5])
@@ -51,15 +50,34 @@ def guess_units(values: NDArray[Any], hint: str = "") -> KnownUnits:
         return "db"
     if named:
         return named
-    picture = _whole(sample) or (low < high <= 1 and _whole(sample * 255))
-    return "amplitude" if picture or median > HIGHEST_MEDIAN_POWER else "power"
+    if is_picture(sample):
+        return "amplitude"
+    named, large = units_named(file_name), median > HIGHEST_MEDIAN_POWER
+    if named == "amplitude" or (named == "db" and large and high < WIDEST_DB / 2):
+        return named
+    return "amplitude" if large else "power"
+
+
+def is_picture(values: NDArray[Any]) -> bool:
+    """Whether values are grey levels or digital numbers: whole, or multiples of 1/255 up to 1."""
+    values = values.astype(np.float64)
+    return _whole(values) or (values.min() < values.max() <= 1 and _whole(values * 255))
+
+
+def refuse_scaled_db(values: NDArray[Any]) -> None:
+    """Raise if dB values lie where no radar's do. Their scale cannot be told for sure, and matters."""
+    median = float(np.median(values)) if values.size else 0
+    if abs(median) > WIDEST_DB or (median < -HIGHEST_DB and _whole(values.astype(np.float64))):
+        factor = 10 ** int(np.ceil(np.log10(abs(median) / 45)))
+        raise SeaglintError(
+            f"values around {median:.0f} cannot be dB. If they are scaled dB, such as dB x {factor}, tag the "
+            f"scale (gdal_edit -scale {1 / factor:g}) or divide by it; otherwise set --units or --nodata."
+        )
 
 
 def to_amplitude(values: NDArray[Any], units: str) -> NDArray[np.float32]:
     """`values` as amplitude. Negative power, which noise removal leaves, becomes 0; NaN stays NaN."""
     with np.errstate(over="ignore", invalid="ignore"):
-        if values.dtype.kind == "c":
-            return np.asarray(np.abs(values), np.float32)
         result = values.astype(np.float32)
         if units == "db":
             result *= np.float32(np.log(10) / 20)
@@ -72,9 +90,10 @@ def to_amplitude(values: NDArray[Any], units: str) -> NDArray[np.float32]:
 def to_power(values: NDArray[Any], units: str) -> NDArray[np.float32]:
     """`values` as power. Negative power is kept, so that averages near the noise floor stay unbiased."""
     with np.errstate(over="ignore"):
-        if units == "power" and values.dtype.kind != "c":
+        if units == "power":
             return values.astype(np.float32)
-        return np.square(to_amplitude(values, units))
+        amplitude = to_amplitude(values, units)
+        return np.square(amplitude, out=amplitude)
 
 
 def _whole(values: NDArray[np.float64]) -> bool:
