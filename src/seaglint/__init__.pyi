@@ -8,6 +8,7 @@ from .api.explain import explain as explain
 from .api.export import export as export
 from .api.info import info as info
 from .api.predict import predict as predict
+from .api.review import review as review
 from .api.scan import scan as scan
 from .api.simulate import simulate_scenes as simulate_scenes
 from .api.train import train as train

@@ -87,8 +87,6 @@ def test_a_scan_explains_its_first_findings_only(page, tiny_model, tmp_path, mon
     write_scene(tmp_path / "pass.zip", ["oil"], swath=Swath(lines=900, pixels=900))
     seaglint.scan(tiny_model, tmp_path / "pass.zip", tmp_path / "maps", land="none", false_unknown_rate=0.3)
     page.goto((tmp_path / "maps/pass/report.html").as_uri())
-    assert page.locator("#findings button").count() > 1
-    assert page.locator("#reasons img").get_attribute("alt") == page.get_attribute(
-        "#findings button", "value"
-    )
+    assert page.locator("#findings a").count() > 1
+    assert page.locator("#reasons img").get_attribute("alt") == page.get_attribute("#findings a", "data-id")
     assert page.locator("#reasons .nearest li").count() == 3

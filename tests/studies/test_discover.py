@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 import seaglint
-from seaglint.labels.labelled import read_labelled
 from seaglint.simulate.chips import write_chips
 from seaglint.simulate.product import Swath
 from seaglint.simulate.scene import write_scene
@@ -110,26 +109,3 @@ def test_the_unknown_tiles_of_a_scan_become_chips_that_train_takes(tiny_model, t
     (tmp_path / "pass.zip").unlink()
     (problem,) = seaglint.discover(tiny_model, tmp_path / "maps/pass", tmp_path / "again").problems
     assert "no longer at" in problem
-
-
-@pytest.mark.parametrize("most", [1500, 6])
-def test_the_page_saves_a_table_that_names_a_cluster_but_for_the_chips_left_out(
-    page, tiny_model, chips, tmp_path, monkeypatch, most
-):
-    monkeypatch.setattr("seaglint.reports.clusters.MAX_PICTURES", most)
-    (tmp_path / "<").mkdir()
-    for number, chip in enumerate(sorted((chips / NEW).iterdir())):
-        shutil.copy(chip, tmp_path / "<" / f'script>{MARKUP}", {number}.png')
-    found = seaglint.discover(tiny_model, tmp_path / "<", tmp_path / "out", false_unknown_rate=0.1)
-    page.goto((tmp_path / "out/report.html").as_uri())
-    assert page.inner_text("#chip-0").strip() == found.clusters[1][0].name
-    name = f'=1+1 "{MARKUP}"'
-    page.fill("#cluster-1 .name", name)
-    page.click("#chip-0 img")
-    assert page.inner_text("#named").startswith(f"{len(found.clusters[1]) - 1} of")
-    with page.expect_download() as download:
-        page.click("button")
-    download.value.save_as(saved := tmp_path / "downloads/clusters.csv")
-    assert [(e.path, e.label) for e in read_labelled(saved)] == [(p, name) for p in found.clusters[1][1:]]
-    assert {row["label"] for row in rows(saved)} == {"", f"'{name}"}
-    assert [row | {"label": ""} for row in rows(saved)] == rows(tmp_path / "out/clusters.csv")

@@ -15,15 +15,14 @@ from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.readers.chip import read_chip
 from seaglint.readers.inputs import sources
-from seaglint.readers.table import row_text, write_table
-from seaglint.reports.clusters import PICTURE_PX, Entry, clusters_page
+from seaglint.readers.table import write_table
+from seaglint.reports.clusters import PICTURE_PX, clusters_page
 from seaglint.results import Cell
 from seaglint.studies.discover.inputs import from_files, from_scan, split_inputs
 from seaglint.studies.discover.study import FACTS, Clustered, Discovery, sort_into_kinds
 from seaglint.writer import OutputFolder
 
 TABLE, CHIPS = "clusters.csv", "chips"
-_BEFORE_LABEL = ("path", "cluster")
 
 
 @flatten_groups("watch", "miss_rate")
@@ -85,7 +84,6 @@ def _write(scratch: Path, folder: Path, model: Model, found: Discovery, files: S
     # These chips were picked for being unlike the rest, so they must never set a threshold.
     rows: list[dict[str, Cell]] = [
         {
-            "path": str(one.chip.path),
             "cluster": one.cluster,
             "group": one.group,
             "correction": "yes",
@@ -94,20 +92,14 @@ def _write(scratch: Path, folder: Path, model: Model, found: Discovery, files: S
         for one in found.unknown
     ]
     after = ["group", "correction", *(name for name in FACTS if any(name in row for row in rows))]
-    columns = [*_BEFORE_LABEL, "label", *after]
+    columns = ["path", "cluster", "label", *after]
+    paths = [one.chip.path for one in found.unknown]
+    near = [p.relative_to(folder).as_posix() if p.is_relative_to(folder) else str(p) for p in paths]
     with (scratch / TABLE).open("w", encoding="utf-8", newline="") as file:
-        paths = (one.chip.path for one in found.unknown)
-        near = (p.relative_to(folder).as_posix() if p.is_relative_to(folder) else str(p) for p in paths)
         write_table(file, columns, (row | {"path": path} for row, path in zip(rows, near, strict=True)))
-    # A browser saves wherever it likes, so the page's table has whole paths.
-    entries = [
-        Entry(one.chip.path.name, one.cluster, row_text(_BEFORE_LABEL, row), row_text(after, row))
-        for one, row in zip(found.unknown, rows, strict=True)
-    ]
     page = clusters_page(
-        entries,
+        [(path, one.cluster) for path, one in zip(near, found.unknown, strict=True)],
         lambda place: picture(read_chip(files[place].chip.path, files[place].chip.read_options), PICTURE_PX),
-        header=",".join(columns),
         model=model.name,
         classes=model.classes,
         answered=found.answered,

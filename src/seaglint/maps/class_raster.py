@@ -14,6 +14,8 @@ from rasterio.transform import Affine
 from seaglint.maps.north_up import NorthUp
 from seaglint.scenes.multilook import shrunk
 
+Raster = tuple[NDArray[Any], Any, Any]
+"""Codes, with their CRS and transform."""
 NO_DATA = "land or no data"
 _FINDINGS = ("#ff9f1c", "#2ec46b", "#21c7e8", "#a678ff", "#ff6ec7", "#3d7bff", "#b5763c", "#a4d92e")
 _OIL, _BACKGROUND, _UNKNOWN, _DARK, _MASKED = "#ff3131", "#c9e1f0", "#ffe600", "#2a2f7f", "#8a8f94"
@@ -29,22 +31,22 @@ def class_colours(classes: Sequence[str], background: Sequence[str]) -> list[str
 
 def write_visibility(path: Path, view: NorthUp, cells: NDArray[np.uint8]) -> None:
     legend = ("oil could be seen", "too calm", "too rough")
-    _write_tiff(path, view, cells, legend, (_BACKGROUND, _DARK, _MASKED))
+    _write_tiff(path, on_map(view, cells), legend, (_BACKGROUND, _DARK, _MASKED))
 
 
-def write_classes(
-    path: Path, view: NorthUp, cells: NDArray[np.uint16], legend: Sequence[str], colours: Sequence[str]
-) -> None:
-    _write_tiff(path, view, cells, legend, colours)
+def write_classes(path: Path, raster: Raster, legend: Sequence[str], colours: Sequence[str]) -> None:
+    _write_tiff(path, raster, legend, colours)
     _write_names(path.with_name(f"{path.name}.aux.xml"), (NO_DATA, *legend))
 
 
-def _write_tiff(
-    path: Path, view: NorthUp, cells: NDArray[Any], legend: Sequence[str], colours: Sequence[str]
-) -> None:
+def on_map(view: NorthUp, cells: NDArray[Any]) -> Raster:
     # A map pixel overlaps its cell's neighbours, so the cells beside land and no-data are left out.
-    clear = shrunk(view.scene.sea)
-    codes = view.warp((cells * clear).astype(np.min_scalar_type(len(legend))))
+    codes = view.warp(cells * shrunk(view.scene.sea))
+    return codes, f"EPSG:{view.epsg}", Affine(view.pixel_m, 0, view.west_m, 0, -view.pixel_m, view.north_m)
+
+
+def _write_tiff(path: Path, raster: Raster, legend: Sequence[str], colours: Sequence[str]) -> None:
+    codes, crs, transform = raster[0].astype(np.min_scalar_type(len(legend))), *raster[1:]
     palette = {code: (*bytes.fromhex(colour[1:]), 255) for code, colour in enumerate(colours, 1)}
     with MemoryFile() as memory:
         with memory.open(
@@ -53,8 +55,8 @@ def _write_tiff(
             width=codes.shape[1],
             count=1,
             dtype=codes.dtype,
-            crs=f"EPSG:{view.epsg}",
-            transform=Affine(view.pixel_m, 0, view.west_m, 0, -view.pixel_m, view.north_m),
+            crs=crs,
+            transform=transform,
             nodata=0,
             compress="deflate",
             resampling="nearest",

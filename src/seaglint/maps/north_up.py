@@ -1,7 +1,7 @@
 """A north-up map of a scene's cells, in the UTM zone of its centre."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from PIL import Image
 from pyproj import Transformer
 
-from seaglint.readers.geolocation import Floats
 from seaglint.scenes.scene import Scene
 
 _LATTICE_PX = 16
@@ -47,31 +46,17 @@ class NorthUp:
         )
         return cls(scene, epsg, float(x.min()), float(y.max()), pixel_m, rows, columns)
 
-    def zoomed(self, times: int) -> "NorthUp":
-        size = (self.rows.shape[1] * times, self.rows.shape[0] * times)
-        rows, columns = (
-            np.asarray(Image.fromarray(at).resize(size, Image.Resampling.BILINEAR))
-            for at in (self.rows, self.columns)
-        )
-        return replace(self, pixel_m=self.pixel_m / times, rows=rows, columns=columns)
-
-    def warp(self, image: NDArray[Any], per_cell: tuple[float, float] = (1, 1)) -> NDArray[Any]:
+    def warp(self, image: NDArray[Any]) -> NDArray[Any]:
         """Each pixel takes the value under its centre, and 0 outside the scene."""
         height, width = self.scene.extent
         inside = (self.rows >= 0) & (self.rows < height) & (self.columns >= 0) & (self.columns < width)
         rows, columns = (
-            np.minimum((at[inside] * scale).astype(int), size - 1)
-            for at, scale, size in zip((self.rows, self.columns), per_cell, image.shape, strict=True)
+            np.minimum(at[inside].astype(int), size - 1)
+            for at, size in zip((self.rows, self.columns), image.shape, strict=True)
         )
         warped = np.zeros(inside.shape, image.dtype)
         warped[inside] = image[rows, columns]
         return warped
-
-    def pixels(self, rows: Floats, columns: Floats) -> Floats:
-        """The x and y on the map, in pixels, of points among the cells."""
-        to_map = Transformer.from_crs(4326, self.epsg, always_xy=True)
-        x, y = to_map.transform(*self.scene.grid.lonlat(rows, columns))
-        return np.asarray(np.stack([x - self.west_m, self.north_m - y], -1) / self.pixel_m)
 
 
 def _zone(lon: float, lat: float) -> int:

@@ -3,9 +3,11 @@
 import base64
 import io
 from functools import cache
+from importlib.resources import files
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -32,6 +34,12 @@ def picture(array: NDArray[np.uint8], *, lossless: bool = False) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(encoded.getvalue()).decode()}"
 
 
+def leaflet(name: str) -> Markup:
+    """Leaflet's script or style sheet, to go inside a page."""
+    text = (files("xstatic.pkg.leaflet") / "data" / name).read_text("utf-8")
+    return Markup(text.partition("//# sourceMappingURL")[0])
+
+
 def percent(value: float | None, digits: int = 1) -> str:
     return NO_VALUE if value is None else f"{value:.{digits}%}"
 
@@ -50,4 +58,5 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(percent=percent, fixed=fixed)
+    templates.globals.update(leaflet=leaflet)
     return templates

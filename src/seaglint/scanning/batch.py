@@ -15,6 +15,7 @@ from seaglint.scanning.job import ScanJob, SceneResult, SceneResults, problem_of
 from seaglint.scanning.output import ScanOutput
 from seaglint.scanning.record import FailedScene, FileRecord, Provenance, ScanRecord
 from seaglint.scanning.scanner import Scanner
+from seaglint.scanning.verdicts.refresh import refresh_scans, take_in_all
 from seaglint.writer import LOCK
 
 Outcomes = Generator[tuple[int, SceneResult], None, None]
@@ -65,6 +66,8 @@ class Batch:
     def collect(self, outcomes: Outcomes) -> SceneResults:
         """The results in the inputs' order. Those that finished are listed even if the batch is stopped."""
         finished: dict[int, SceneResult] = {}
+        if self.out:
+            take_in_all(self.out)
         try:
             with closing(outcomes):
                 for index, result in outcomes:
@@ -75,6 +78,8 @@ class Batch:
             # A scene whose earlier scan still stands keeps that one's row.
             listed = {r.name: r.record for r in results if r.folder or r.name not in self._catalogue.stored}
             if self.out and listed:
+                for problem in refresh_scans(self.out):
+                    log.warning("%s", problem)
                 write_index(self.out, list(listed.values()))
         return results
 

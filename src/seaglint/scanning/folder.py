@@ -16,6 +16,7 @@ from seaglint.writer import CHECKSUMS, LOCK, OutputFolder
 
 TILES, FEATURES = "tiles.geojson", "features.geojson"
 SLICKS, LOOKALIKES, TARGETS = "slicks.geojson", "lookalikes.geojson", "targets.geojson"
+UNMATCHED = "unmatched.geojson"
 CLASSES, VISIBILITY, REPORT = "classes.tif", "visibility.tif", "report.html"
 FINDINGS, SLICK_TABLE, SCENES = "findings.geojson", "slicks.csv", "scenes.csv"
 INDEX_FILES = (FINDINGS, SLICKS, SLICK_TABLE, SCENES)
@@ -69,15 +70,18 @@ def replacing(folder: Path, inputs: Iterable[object] = ()) -> Iterator[Path]:
 
 
 @contextmanager
-def updating(folder: Path) -> Iterator[Path]:
-    """Yield a scratch folder, whose files replace those of their names in a finished scan."""
+def updating(folder: Path, **changes: Any) -> Iterator[Path]:
+    """Yield a scratch folder, whose files replace those of their names in a finished scan.
+
+    `changes` are to its record.
+    """
     with (
         _adopted(folder) as output,
         output.writing(keep_others=True, keep_last=True, copy_names=_COPY_NAMES) as scratch,
     ):
         yield scratch
         if record := read_record(folder):
-            write_record(scratch, record)
+            write_record(scratch, record.model_copy(update=changes))
 
 
 @contextmanager

@@ -1,40 +1,74 @@
-"""scenes.csv and findings.geojson: every scan in an output folder, whichever call made it."""
+"""The top folder's lists of scenes, findings and slicks: every scan in it, whichever call made it."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from seaglint.errors import SeaglintError
-from seaglint.maps.geojson import write_features
+from seaglint.maps.geojson import read_lines, write_lines
 from seaglint.readers.table import read_table, write_table
 from seaglint.results import Cell
-from seaglint.scanning.folder import FEATURES, FINDINGS, SCENES, read_features, writing_index
+from seaglint.scanning.folder import FEATURES, FINDINGS, SCENES, SLICK_TABLE, SLICKS, writing_index
 from seaglint.scanning.record import FailedScene, ScanRecord, read_record
 
 COLUMNS = (
     *("scene", "status", "path", "time", "polarisation", "units", "model", "tiles", "findings"),
     *("unknown_share", "judged_km2", "too_dark_km2", "too_masked_km2", "problem", "warnings", "alerts"),
+    *("slicks", "confirmed", "dismissed", "unsure", "lookalikes", "not_assessed", "targets"),
+    *("unknown_km2", "too_calm_km2", "too_rough_km2"),
 )
+SLICK_COLUMNS = (
+    *("slick_id", "scene", "time", "lon", "lat", "area_km2", "length_km", "bearing_deg", "damping_db"),
+    *("label", "confidence", "typicality", "grade", "unfamiliar", "wind_ms", "wind_source"),
+    *("nearest_target_km", "nearest_target_lon", "nearest_target_lat"),
+    *("nearest_platform_km", "nearest_platform", "origin"),
+    *("review", "reviewed_label", "reviewer", "reviewed_at", "note"),
+)
+Line = tuple[dict[str, Any], str]
 
 
 def write_index(out: Path, records: Sequence[ScanRecord | FailedScene]) -> None:
     """List this call's scenes in their order, after those of earlier calls."""
     with writing_index(out) as scratch:
-        held = {folder: record for folder in sorted(out.iterdir()) if (record := read_record(folder))}
-        names, paths = {record.scene for record in records}, {record.input.path for record in records}
-        rows = [record.row() for record in held.values() if record.scene not in names]
-        rows += [row for row in _earlier_failures(out / SCENES) if row["path"] not in paths]
-        rows += [record.row() for record in records]
-        found = (feature for folder in held for feature in read_features(folder / FEATURES) or [])
-        write_features(scratch / FINDINGS, sorted(found, key=_urgency))
-        with (scratch / SCENES).open("w", encoding="utf-8", newline="") as file:
-            write_table(file, COLUMNS, rows)
+        rows, findings, slicks = {}, list[Line](), list[Line]()
+        for folder in sorted(out.iterdir()):
+            if record := read_record(folder):
+                found, outlined = read_lines(folder / FEATURES), read_lines(folder / SLICKS)
+                rows[folder.name] = record.row() | _recounted(record, found, outlined)
+                findings += found
+                slicks += outlined
+        paths = {record.input.path for record in records}
+        asked = [rows.pop(record.scene, {}) or record.row() for record in records]
+        failed = [row for row in _earlier_failures(out / SCENES) if row["path"] not in paths]
+        write_lines(scratch / FINDINGS, (line for _, line in sorted(findings, key=_alerts_first)))
+        write_lines(scratch / SLICKS, (line for _, line in slicks))
+        _write_csv(scratch / SLICK_TABLE, SLICK_COLUMNS, [properties for properties, _ in slicks])
+        _write_csv(scratch / SCENES, COLUMNS, [*rows.values(), *failed, *asked])
 
 
-def _urgency(feature: Mapping[str, Any]) -> tuple[bool, float]:
-    """Alerts of all scenes first. The rest keep their order."""
-    properties = feature.get("properties") or {}
-    return (False, -(properties.get("alert_score") or 0)) if properties.get("alert") else (True, 0)
+def _recounted(record: ScanRecord, findings: list[Line], slicks: list[Line]) -> dict[str, Cell]:
+    """scan.json has the model's counts. These follow the verdicts."""
+    if not record.counts:
+        return {}
+    row: dict[str, Cell] = {"findings": len(findings)}
+    if record.settings.watch:
+        row["alerts"] = sum(bool(properties.get("alert")) for properties, _ in findings)
+    if slicks or record.counts.slicks is not None:
+        reviews = Counter(properties.get("review") for properties, _ in slicks)
+        row |= {"slicks": len(slicks) - reviews["lookalike"], "dismissed": reviews["lookalike"]}
+        row |= {"confirmed": reviews["confirmed"], "unsure": reviews["unsure"]}
+    return row
+
+
+def _write_csv(path: Path, columns: Sequence[str], rows: Sequence[Mapping[str, Cell]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_table(file, columns, rows)
+
+
+def _alerts_first(finding: Line) -> tuple[bool, float]:
+    """The rest keep their order."""
+    return (False, -(finding[0].get("alert_score") or 0)) if finding[0].get("alert") else (True, 0)
 
 
 def _earlier_failures(path: Path) -> Iterator[dict[str, Cell]]:

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from zipfile import ZipFile
 
-from seaglint.maps.class_raster import write_classes, write_visibility
+from seaglint.maps.class_raster import on_map, write_classes, write_visibility
 from seaglint.maps.geojson import Feature, write_features
 from seaglint.maps.north_up import NorthUp
 from seaglint.reports.explanation import ExplanationView
-from seaglint.scanning.folder import CLASSES, FEATURES, REPORT, TILES, VISIBILITY, tiles_member
-from seaglint.scanning.page import draw_page
+from seaglint.scanning.folder import CLASSES, REPORT, TILES, VISIBILITY, tiles_member
+from seaglint.scanning.pages.picture import PICTURE, ScenePicture, reasons_as_json
+from seaglint.scanning.pages.report import write_report
 from seaglint.scanning.record import ScanRecord, write_record
 from seaglint.scanning.result import ScanResult
 
@@ -31,10 +33,12 @@ class ScanOutput:
             write_features(folder / name, features, tiles_member(self.record) if name == TILES else None)
         if result := self.result:
             view = NorthUp.of(result.scene)
-            write_classes(folder / CLASSES, view, result.codes, result.legend, result.colours)
+            write_classes(folder / CLASSES, on_map(view, result.codes), result.legend, result.colours)
             if result.dark_features is not None:
                 write_visibility(folder / VISIBILITY, view, result.wind.visibility())
-            tiles, findings = self.layers[TILES], self.layers[FEATURES]
-            page = draw_page(result, view, self.record, tiles, findings, self.explanations)
-            (folder / REPORT).write_text(page, "utf-8", "backslashreplace")
+            analysed = (result.codes > 0) & (result.codes < len(result.legend) - 1)
+            reasons = reasons_as_json(self.explanations)
+            ScenePicture.of(result.scene, analysed).store(folder / PICTURE, folder, reasons)
+            with ZipFile(folder / PICTURE) as archive:
+                write_report(folder / REPORT, self.record, self.layers, archive)
         return write_record(folder, self.record)

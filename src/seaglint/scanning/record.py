@@ -187,6 +187,8 @@ class ScanRecord(Provenance):
     warnings: tuple[str, ...] = ()
     files: dict[str, int] = {}
     """The size of each file as it was written."""
+    last_verdict: int = 0
+    """The number, in verdicts.sqlite, of the last that these files have. `counts` are the model's."""
 
     def row(self) -> dict[str, Cell]:
         """Its row of scenes.csv."""

@@ -1,0 +1,69 @@
+// What the pages say of a slick or a tile. Every value reaches the page as text.
+const byId = (id) => document.getElementById(id);
+const STATES = { confirmed: "Confirmed", lookalike: "Look-alike", unsure: "Unsure", "": "Not reviewed" };
+const STATE_COLOURS = { confirmed: "#ff5145", lookalike: "#7fc4ff", unsure: "#d6a2ff", "": "#ffc233" };
+const TARGET_COLOUR = "#3ff0c8";
+
+function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter((child) => child || child === 0));
+  return made;
+}
+
+const idOf = ({ properties }) => properties.tile_id ?? properties.slick_id;
+const isTile = ({ properties }) => !!properties.tile_id;
+const timeText = (time) => (time ? `${time.slice(0, 16).replace("T", " ")} UTC` : "No time");
+const classText = (label) => (label === "lookalike" ? "look-alike" : label.replaceAll("_", " "));
+const finalLabel = (tile) => tile.reviewed_label || tile.final_label || tile.label;
+const amount = (value, unit, digits = value < 1 ? 2 : value < 100 ? 1 : 0) =>
+  value == null ? null : `${value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })}${unit}`;
+const percent = (share) => (share == null ? null : amount(100 * share, "%", 0));
+
+function stateText({ review, reviewed_label: label, tile_id: tile }) {
+  if (tile) return label ? `Labelled ${classText(label)}` : STATES[""];
+  return STATES[review || ""] + (review === "lookalike" && label ? `: ${classText(label)}` : "");
+}
+
+const signature = (one) => [one.reviewer, one.reviewed_at && timeText(one.reviewed_at)].filter(Boolean).join(", ");
+
+function slickFacts(slick) {
+  const wind = amount(slick.wind_ms, " m/s", 1), platform = amount(slick.nearest_platform_km, " km", 1);
+  const answer = slick.label && classText(slick.label), grade = { A: "A, likely", B: "B, possible" }[slick.grade];
+  const origin = { drawn: "None: drawn by hand", promoted: "None: promoted by hand" }[slick.origin];
+  return {
+    Position: positionText([slick.lon, slick.lat]),
+    Area: amount(slick.area_km2, " km²"),
+    Length: amount(slick.length_km, " km"),
+    Bearing: amount(slick.bearing_deg, "°", 0),
+    Damping: amount(slick.damping_db, " dB", 1),
+    Wind: wind ? wind + (slick.wind_source ? ` (${slick.wind_source})` : "") : "Not known",
+    "Nearest target": amount(slick.nearest_target_km, " km", 1),
+    "Nearest platform": platform && platform + (slick.nearest_platform ? `, ${slick.nearest_platform}` : ""),
+    Grade: grade ?? origin,
+    Model: slick.confidence == null ? null : `${answer}, ${percent(slick.confidence)}`,
+    Typicality: percent(slick.typicality),
+  };
+}
+
+function tileFacts(tile) {
+  return {
+    Position: positionText([tile.lon, tile.lat]),
+    Model: tile.label ? classText(tile.label) : tile.problem,
+    "Counts as": finalLabel(tile) === tile.label ? null : classText(finalLabel(tile)),
+    Alert: tile.alert ? "Yes" : null,
+    "Nearest class": tile.best_class === tile.label ? null : tile.best_class && classText(tile.best_class),
+    Confidence: percent(tile.confidence),
+    Typicality: percent(tile.typicality),
+    Sigma0: amount(tile.sigma0_db, " dB", 1),
+    "Above noise": amount(tile.above_noise_db, " dB", 1),
+    Incidence: amount(tile.incidence, "°", 1),
+    "Share of sea": percent(tile.sea_share),
+  };
+}
+
+const factsOf = (feature) => (isTile(feature) ? tileFacts : slickFacts)(feature.properties);
+
+function factRows(facts) {
+  const given = Object.entries(facts).filter(([, value]) => value);
+  return given.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
+}

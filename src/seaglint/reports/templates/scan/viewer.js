@@ -1,0 +1,178 @@
+// The map of one scene. Leaflet's latitude and longitude are the plane's y and x here.
+const ZOOMS_TO_DOUBLE = 2, TILE_PX = 256, FEWEST_PIXELS_SHOWN = 160;
+const PLANE = L.extend({}, L.CRS.Simple, {
+  scale: (zoom) => 2 ** (zoom / ZOOMS_TO_DOUBLE) / 4096,
+  zoom: (scale) => ZOOMS_TO_DOUBLE * Math.log2(scale * 4096),
+});
+const toLeaflet = ([x, y]) => L.latLng(y, x);
+const toBounds = ([west, south, east, north]) => L.latLngBounds([south, west], [north, east]);
+
+// A scene as the pages get it, with its plane and its picture.
+class Scene {
+  constructor(data, address) {
+    Object.assign(this, data);
+    this.plane = new Plane(...data.centre);
+    if (data.layout) this.picture = new Picture(new Blocks(data.layout, address), this.plane);
+    this.box = this.picture?.box ?? boxOf(this.tiles.flatMap((tile) => this.plane.rings(tile.geometry).flat()));
+  }
+
+  find(id) {
+    return [...this.slicks, ...this.lookalikes, ...this.unmatched, ...this.tiles].find((one) => idOf(one) === id);
+  }
+
+  point({ properties }) {
+    return this.plane.project([properties.lon, properties.lat]);
+  }
+
+  // What to show of a feature: itself, and enough sea around it to compare.
+  surroundings(feature, plane = this.plane) {
+    return padded(boxOf(plane.rings(feature.geometry).flat()), 0.2, FEWEST_PIXELS_SHOWN * (this.layout?.pixel_m ?? 50));
+  }
+
+  nearestTile([x, y], tiles = this.tiles) {
+    const distances = tiles.map((tile) => this.point(tile)).map(([tileX, tileY]) => Math.hypot(tileX - x, tileY - y));
+    return tiles[distances.reduce((best, distance, index) => (distance < distances[best] ? index : best), 0)];
+  }
+}
+
+class Viewer {
+  // `onPick` gets the feature that was clicked, if any, and the point.
+  constructor(onPick) {
+    const calm = { zoomAnimation: false, fadeAnimation: false, markerZoomAnimation: false, inertia: false };
+    this.map = L.map("map", { crs: PLANE, attributionControl: false, keyboard: false, minZoom: 0, maxZoom: 26, ...calm });
+    Object.assign(this, { onPick, shown: new Set(), views: new Map(), stretch: { middle: 128, gain: 2 } });
+    this.outlines = L.layerGroup().addTo(this.map);
+    this.cross = L.marker([0, 0], { icon: L.divIcon({ className: "cross", iconSize: [15, 15] }), interactive: false, keyboard: false });
+    L.control.scale({ imperial: false, maxWidth: 140 }).addTo(this.map);
+    this.map.on("mousemove", ({ latlng }) => this.say([latlng.lng, latlng.lat]));
+    this.map.on("mouseout", () => this.say(this.marked));
+    this.map.on("click", (event) => this.pick(null, event));
+    this.map.on("moveend", () => (byId("north").style.rotate = `${this.scene.plane.northAt(this.centre)}deg`));
+    new ResizeObserver(() => this.map.invalidateSize()).observe(byId("map"));
+    byId("position").onclick = () => this.copy();
+    byId("whole").onclick = () => this.press("w");
+    byId("fit").onclick = () => this.press("f");
+    for (const id of ["contrast", "brightness"]) byId(id).oninput = () => this.reshade();
+  }
+
+  get centre() {
+    const { lat, lng } = this.map.getCenter();
+    return [lng, lat];
+  }
+
+  // Resolves once the feature, or without one the whole scene, is on the screen.
+  async show(scene, feature) {
+    const box = feature ? scene.surroundings(feature) : scene.box, turn = (this.turn = {});
+    const stretch = await scene.picture?.stretchFor(box, this.map.getSize().y);
+    if (turn !== this.turn) return;
+    this.pixels?.remove();
+    this.views.clear();
+    Object.assign(this, { scene, chosen: feature, stretch, pixels: scene.picture && this.pixelLayer(scene.picture) });
+    this.map.fitBounds(toBounds(box), { animate: false });
+    this.mark(feature ? scene.point(feature) : this.centre, false);
+    this.draw();
+    if (this.pixels) await new Promise((resolve) => this.pixels.once("load remove", resolve).addTo(this.map));
+  }
+
+  async fit(box) {
+    this.map.fitBounds(toBounds(box), { animate: false });
+    this.stretch = await this.scene.picture?.stretchFor(box, this.map.getSize().y);
+    this.reshade();
+  }
+
+  pixelLayer(picture) {
+    const layer = L.gridLayer({ tileSize: TILE_PX, bounds: toBounds(picture.box), maxZoom: 26, updateWhenIdle: false });
+    const side = TILE_PX * Math.min(Math.round(devicePixelRatio) || 1, 2);
+    layer.createTile = ({ x, y, z }, done) => {
+      const canvas = element("canvas"), metres = TILE_PX / PLANE.scale(z);
+      picture.sample(x * metres, -y * metres, metres / side, side, side).then((view) => {
+        if (canvas.isConnected) this.reshade([...this.views.set(canvas, view)].slice(-1));
+        done(null, canvas);
+      });
+      return canvas;
+    };
+    return layer.on("tileunload", ({ tile }) => this.views.delete(tile));
+  }
+
+  reshade(views = this.views) {
+    const [contrast, brightness] = [2 ** byId("contrast").value, +byId("brightness").value];
+    for (const [canvas, view] of views) shade(canvas, view, this.stretch, contrast, brightness);
+  }
+
+  // `shown` names the layers: slicks, lookalikes, targets, tiles, alerts, and `class:` before a class.
+  draw() {
+    const { scene, shown, chosen } = this, isChosen = (feature) => chosen && idOf(feature) === idOf(chosen);
+    const add = (feature, style, picked) => {
+      const rings = scene.plane.rings(feature.geometry).map((ring) => ring.map(toLeaflet));
+      const shape = L.polygon(rings, { fillOpacity: 0, weight: 1.2, interactive: !!picked, bubblingMouseEvents: false, ...style });
+      shape.on("click", (event) => this.pick(feature, event)).on("mousemove", (event) => this.map.fire("mousemove", event));
+      this.outlines.addLayer(shape);
+    };
+    this.outlines.clearLayers();
+    if (shown.has("tiles")) {
+      const grid = { type: "MultiPolygon", coordinates: scene.tiles.flatMap(({ geometry: one }) => (one.type === "Polygon" ? [one.coordinates] : one.coordinates)) };
+      add({ geometry: grid }, { color: "#fff", weight: 0.6, opacity: 0.4, className: "grid" });
+    }
+    for (const finding of scene.findings) {
+      const { label, alert } = finding.properties, style = { color: scene.colours[label] ?? "#fff", className: "finding" };
+      if (shown.has("tiles") || shown.has(`class:${label}`)) add(finding, { ...style, fillOpacity: 0.07 });
+      if (alert && shown.has("alerts")) add(finding, { color: "#f000ff", weight: 2, className: "alert" });
+    }
+    for (const tile of scene.tiles) {
+      if (isChosen(tile)) add(tile, { color: "#fff", weight: 2, className: "chosen" });
+      else if (tile.properties.reviewed_label && shown.has("tiles")) add(tile, { color: "#fff", dashArray: "4 4", className: "relabelled" });
+    }
+    const setAside = scene.lookalikes.filter((one) => one.properties.review !== "confirmed");
+    for (const [layer, features, dashArray] of [["slicks", scene.unmatched, "1 5"], ["lookalikes", setAside, "4 4"], ["slicks", scene.slicks]]) {
+      for (const feature of features.filter((one) => shown.has(isChosen(one) ? "slicks" : layer))) {
+        const color = STATE_COLOURS[feature.properties.review || (layer === "lookalikes" ? "lookalike" : "")];
+        const weight = isChosen(feature) ? 1.8 : 1.2, opacity = !chosen || isChosen(feature) ? 1 : 0.6;
+        add(feature, { color, dashArray, weight, opacity, className: `${layer}${isChosen(feature) ? " chosen" : ""}` }, true);
+      }
+    }
+    for (const { geometry } of shown.has("targets") ? scene.targets : []) {
+      const style = { radius: 7, color: TARGET_COLOUR, weight: 1.2, fill: false, interactive: false, className: "target" };
+      this.outlines.addLayer(L.circleMarker(toLeaflet(scene.plane.project(geometry.coordinates)), style));
+    }
+  }
+
+  pick(feature, { latlng }) {
+    this.mark([latlng.lng, latlng.lat]);
+    this.onPick(feature, this.marked);
+  }
+
+  // The position that stays on show, and is copied, while the pointer is off the map.
+  mark(point, visibly = true) {
+    this.say((this.marked = point));
+    this.cross.setLatLng(toLeaflet(point))[visibly ? "addTo" : "removeFrom"](this.map);
+  }
+
+  say(point) {
+    if (point) byId("lonlat").textContent = positionText(this.scene.plane.lonLat(point));
+  }
+
+  async copy() {
+    await navigator.clipboard.writeText(byId("lonlat").textContent);
+    byId("copy").textContent = "Copied";
+    setTimeout(() => (byId("copy").textContent = "Copy"), 1200);
+  }
+
+  // Acts on the keys that every map has, and says whether this was one.
+  press(key) {
+    const pan = (x, y) => () => {
+      this.map.panBy([x * 120, y * 120], { animate: false });
+      this.mark(this.centre);
+    };
+    const slide = (id, by) => () => (byId(id).stepUp(by), this.reshade());
+    const action = {
+      arrowleft: pan(-1, 0), arrowright: pan(1, 0), arrowup: pan(0, -1), arrowdown: pan(0, 1),
+      "+": () => this.map.zoomIn(), "=": () => this.map.zoomIn(), "-": () => this.map.zoomOut(),
+      "[": slide("contrast", -2), "]": slide("contrast", 2), ",": slide("brightness", -2), ".": slide("brightness", 2),
+      f: () => this.fit(this.chosen ? this.scene.surroundings(this.chosen) : this.scene.box),
+      w: () => this.fit(this.scene.box),
+      y: () => this.copy(),
+    }[key];
+    if (this.scene) action?.();
+    return !!action;
+  }
+}

@@ -1,0 +1,217 @@
+"""The desk for a folder of maps: what its page asks for, and the verdicts that it gives."""
+
+import io
+import json
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zipfile import BadZipFile, ZipFile
+
+from pydantic import BaseModel, Field
+
+from seaglint.errors import SeaglintError
+from seaglint.maps.geojson import read_lines
+from seaglint.reviewing.queue import Row, queue_rows
+from seaglint.reviewing.server import Site
+from seaglint.reviewing.updater import Updater
+from seaglint.scanning.folder import FEATURES, LOOKALIKES, SLICKS, TARGETS, TILES, UNMATCHED, read_features
+from seaglint.scanning.pages.picture import LAYOUT, PICTURE
+from seaglint.scanning.pages.report import scene_data
+from seaglint.scanning.record import RECORD
+from seaglint.scanning.verdicts.give import new_verdict
+from seaglint.scanning.verdicts.refresh import is_behind, own_scans, take_in
+from seaglint.scanning.verdicts.reviewed import ReviewedScan
+from seaglint.scanning.verdicts.store import Verdict, VerdictStore, content_keys, timestamp
+from seaglint.scanning.verdicts.words import MAX_NOTE, id_of
+
+Corner = tuple[Annotated[float, Field(ge=-180, le=180)], Annotated[float, Field(ge=-90, le=90)]]
+
+
+class Given(BaseModel):
+    """A verdict on the slick or tile `id`, on a drawn `outline`, or on an earlier outline to `restore`."""
+
+    scene: str
+    id: str = ""
+    outline: list[Corner] | None = Field(None, min_length=3, max_length=5000)
+    restore: str = ""
+    review: Literal["confirmed", "lookalike", "unsure", ""]
+    label: str = ""
+    note: str = ""
+    seen: int = 0
+    """The verdict that the page showed, so that one from another tab is not replaced unseen."""
+
+
+class Undo(BaseModel):
+    scene: str
+    number: int
+
+
+class Since(BaseModel):
+    after: int = Field(ge=0, lt=2**62)
+    rows: bool = False
+
+
+class ScanDesk:
+    def __init__(self, maps: Path, only: str | None, reviewer: str, updater: Updater) -> None:
+        self.maps, self.only, self.reviewer, self.updater = maps, only, reviewer, updater
+        self.store, self.giving = VerdictStore(maps), threading.Lock()
+        self._read = lru_cache(8)(lambda folder, _stamps: take_in(folder))
+        self._picture = lru_cache(8)(lambda folder, _stamps: _open_picture(folder))
+
+    @property
+    def site(self) -> Site:
+        context = {"folder": self.only or self.maps.name, "reviewer": self.reviewer, "longest_note": MAX_NOTE}
+        get = {name: getattr(self, name) for name in ("queue", "lookalikes", "changes", "scene", "block")}
+        return Site("desk/scans.html", lambda: context, get, {"verdict": self.verdict, "undo": self.undo})
+
+    def queue(self, _: Mapping[str, Any]) -> dict[str, Any]:
+        latest = self.store.latest()
+        rows = [row for row in self._all_rows(latest, False) if row["kind"] != "lookalike"]
+        return {"rows": rows, "revision": max(latest.values(), default=0), "reviewer": self.reviewer}
+
+    def lookalikes(self, _: Mapping[str, Any]) -> dict[str, Any]:
+        return {"rows": [row for row in self._all_rows(self.store.latest()) if row["kind"] == "lookalike"]}
+
+    def changes(self, query: Mapping[str, Any]) -> dict[str, Any]:
+        since = Since.model_validate(dict(query))
+        latest, scans = self.store.latest(since.after), []
+        for name in latest if since.rows else ():
+            with suppress(SeaglintError):  # A key that names no folder.
+                scans.append(self._scan(name))
+        revision = max(latest.values(), default=since.after)
+        return {**self._news(*scans), "revision": revision, "problem": self.updater.problem}
+
+    def scene(self, query: Mapping[str, Any]) -> dict[str, Any]:
+        return self._data(self._scan(query.get("name", "")))
+
+    def block(self, query: Mapping[str, Any]) -> bytes:
+        archive = self._archive(self._folder(query.get("name", "")))
+        with suppress(KeyError, BadZipFile):
+            if archive:
+                return archive.read(f"{query.get('block')}.jpg")
+        raise SeaglintError("The scan's picture has no such block.")
+
+    def verdict(self, body: Mapping[str, Any]) -> dict[str, Any]:
+        given = Given.model_validate(body)
+        with self.giving:
+            scan = self._scan(given.scene)
+            earlier = {id_of(one): one["geometry"] for one in scan.unmatched}
+            outline = given.outline and {"type": "Polygon", "coordinates": [given.outline]}
+            if geometry := outline or earlier.get(given.restore):
+                feature = scan.drawn(geometry)
+            elif given.id in scan.by_id:
+                feature = scan.by_id[given.id]
+                if _last_number(scan.history.get(given.id, [])) != given.seen:
+                    return self._news(scan)
+            else:
+                raise SeaglintError("The scene was scanned again meanwhile. Load the page again.")
+            verdict = new_verdict(scan, feature, given.review, given.label, given.note, self.reviewer, "page")
+            return self._add(scan, verdict)
+
+    def undo(self, body: Mapping[str, Any]) -> dict[str, Any]:
+        asked = Undo.model_validate(body)
+        with self.giving:
+            scan = self._scan(asked.scene)
+            for one in (one for one in scan.verdicts if one.number == asked.number and not one.undoes):
+                undo = Verdict(one.subject, "", "", "", self.reviewer, timestamp(), "page", one.number)
+                return self._add(scan, undo)
+        raise SeaglintError("There is no such verdict to undo.")
+
+    def _add(self, scan: ReviewedScan, verdict: Verdict) -> dict[str, Any]:
+        number = self.store.add([(scan.folder.name, scan.record, verdict)])
+        self.updater.wake()
+        scan = scan.adding([replace(verdict, number=number)])
+        owner = next(name for name, history in scan.history.items() if history[-1].number == number)
+        return {**self._news(scan), "number": number, "id": owner}
+
+    def _news(self, *scans: ReviewedScan) -> dict[str, Any]:
+        changed = {scan.folder.name: self._data(scan) for scan in scans}
+        return {"changed": changed, "rows": [row for scan in scans for row in _rows(scan)]}
+
+    def _all_rows(self, latest: Mapping[str, int], all_lookalikes: bool = True) -> list[Row]:
+        """Read from the files, except where they are behind the verdicts."""
+        rows = []
+        for folder, record in own_scans(self.maps, self.only).items():
+            if record.status != "done":
+                continue
+            with suppress(SeaglintError):  # The updater reports a damaged scan.
+                if is_behind(folder, record, latest):
+                    rows += _rows(self._scan(folder.name))
+                    continue
+                slicks, unmatched = (_properties(folder / name) for name in (SLICKS, UNMATCHED))
+                wanted = all_lookalikes or (record.counts and record.counts.not_assessed)
+                lookalikes = _properties(folder / LOOKALIKES) if wanted else []
+                rows += queue_rows(folder.name, record, slicks, lookalikes, unmatched)
+        return rows
+
+    def _data(self, scan: ReviewedScan) -> dict[str, Any]:
+        folder, archive = scan.folder, self._archive(scan.folder)
+        layers = {
+            SLICKS: scan.slicks,
+            LOOKALIKES: scan.lookalikes,
+            TILES: scan.tiles,
+            UNMATCHED: scan.unmatched,
+        }
+        layers |= {name: read_features(folder / name) or [] for name in (FEATURES, TARGETS)}
+        data = scene_data(scan.record, layers, json.loads(archive.read(LAYOUT)) if archive else None)
+        history = {name: _entries(verdicts) for name, verdicts in scan.history.items()}
+        version = [
+            content_keys(scan.record)[0],
+            scan.record.model.fingerprint,
+            scan.record.settings.as_json(),
+        ]
+        return data | {"name": folder.name, "history": history, "version": str(hash(json.dumps(version)))}
+
+    def _folder(self, name: str) -> Path:
+        for folder in own_scans(self.maps, name) if name and self.only in (None, name) else ():
+            return folder
+        raise SeaglintError(f'This folder of maps has no scan "{name}".')
+
+    def _scan(self, name: str) -> ReviewedScan:
+        folder = self._folder(name)
+        scan = self._read(folder, _stamps(folder, RECORD, SLICKS, LOOKALIKES, TILES))
+        verdicts = tuple(self.store.history(name, scan.record))
+        return scan if len(verdicts) == len(scan.verdicts) else replace(scan, verdicts=verdicts)
+
+    def _archive(self, folder: Path) -> ZipFile | None:
+        return self._picture(folder, _stamps(folder, PICTURE))
+
+
+def _open_picture(folder: Path) -> ZipFile | None:
+    """In memory, so that no file is held open against a rescan."""
+    from seaglint.scanning.pages.format1 import read_picture
+
+    with suppress(BadZipFile):
+        return ZipFile(io.BytesIO(read_picture(folder)))
+    return None
+
+
+def _stamps(folder: Path, *names: str) -> tuple[tuple[int, int], ...]:
+    stats = [(folder / name).stat() for name in names if (folder / name).exists()]
+    return tuple((stat.st_mtime_ns, stat.st_size) for stat in stats)
+
+
+def _properties(path: Path) -> list[dict[str, Any]]:
+    return [properties for properties, _ in read_lines(path)]
+
+
+def _rows(scan: ReviewedScan) -> list[Row]:
+    layers = (
+        [one["properties"] for one in layer] for layer in (scan.slicks, scan.lookalikes, scan.unmatched)
+    )
+    return queue_rows(scan.folder.name, scan.record, *layers)
+
+
+def _entries(history: list[Verdict]) -> list[dict[str, Any]]:
+    undone = {verdict.undoes for verdict in history}
+    fields = ("number", "review", "reviewed_label", "note", "reviewer", "reviewed_at", "source")
+    given = (verdict for verdict in history if not verdict.undoes)
+    return [{name: getattr(one, name) for name in fields} | {"undone": one.number in undone} for one in given]
+
+
+def _last_number(history: list[Verdict]) -> int:
+    return max((entry["number"] for entry in _entries(history) if not entry["undone"]), default=0)

@@ -1,0 +1,69 @@
+"""One call of `review`: which kind of folder it has, and whether it serves a page."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from seaglint.errors import SeaglintError, UsageError
+from seaglint.frames import Record, ResultList
+from seaglint.maps.geojson import read_lines
+from seaglint.reviewing.clusters import TABLE, ClusterDesk
+from seaglint.reviewing.scans import ScanDesk
+from seaglint.reviewing.server import serve
+from seaglint.reviewing.updater import Updater
+from seaglint.scanning.folder import SCENES, SLICKS
+from seaglint.scanning.record import RECORD
+from seaglint.scanning.verdicts.give import set_verdicts
+from seaglint.scanning.verdicts.refresh import own_scans, refresh, take_in_all
+from seaglint.scanning.verdicts.store import login_name
+
+
+class Reviewed(ResultList[dict[str, Any]]):
+    """Slicks as GeoJSON features, or the rows of clusters.csv."""
+
+    def records(self) -> Iterator[Record]:
+        return ({**one["properties"], "geometry": one["geometry"]} if "type" in one else one for one in self)
+
+
+def review_folder(
+    folder: Path,
+    asked: Mapping[str, str] | None,
+    note: str | None,
+    reviewer: str | None,
+    port: int,
+    browser: bool,
+) -> Reviewed:
+    if not folder.is_dir():
+        raise SeaglintError(f"{folder}: no such folder. Give the --out of `scan` or of `discover`.")
+    if note is not None and not asked:
+        raise UsageError("--note goes with the verdicts of --set. Add one.")
+    asked = None if asked is None else {str(name): text or "" for name, text in asked.items()}
+    maps, only = folder.resolve(), None
+    if (maps / RECORD).is_file():
+        if not (maps.parent / SCENES).is_file():
+            raise SeaglintError(
+                f"{folder} is one scene's, and verdicts are kept in the folder above. Put it in a folder of "
+                "its own, and review that."
+            )
+        maps, only = maps.parent, maps.name
+    if not (records := own_scans(maps, only)):
+        return _name_clusters(folder, asked, port, browser)
+    if asked is None:
+        with Updater(maps) as updater:
+            serve(ScanDesk(maps, only, reviewer or login_name(), updater).site, port, browser)
+    else:
+        take_in_all(maps)
+        set_verdicts(records, asked, note, reviewer or login_name())
+        if problems := refresh(maps):
+            raise SeaglintError(f"The verdicts are stored, but some maps are behind. {problems[0]}")
+    return Reviewed(json.loads(line) for scan in records for _, line in read_lines(scan / SLICKS))
+
+
+def _name_clusters(folder: Path, asked: Mapping[str, str] | None, port: int, browser: bool) -> Reviewed:
+    if not (folder / TABLE).is_file():
+        raise SeaglintError(f"{folder} holds no scan and no {TABLE}. Give the --out of `scan` or `discover`.")
+    desk = ClusterDesk(folder)
+    if asked is None:
+        serve(desk.site, port, browser)
+    return Reviewed(desk.name_clusters(asked or {}))

@@ -1,0 +1,1 @@
+"""What people look at: a scan's stored picture, and its report."""

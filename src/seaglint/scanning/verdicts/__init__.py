@@ -1,0 +1,1 @@
+"""Analysts' verdicts: their history, and how they reach a scan's files."""

@@ -1,0 +1,58 @@
+"""Verdicts that were typed into a scan's files, in a GIS or a spreadsheet."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from seaglint.errors import SeaglintError
+from seaglint.maps.geojson import Feature
+from seaglint.progress import log
+from seaglint.scanning.verdicts.store import Verdict, login_name, standing, timestamp
+from seaglint.scanning.verdicts.words import Vocabulary, as_text, id_of, review_word
+
+FIELDS = ("review", "reviewed_label", "note", "reviewer", "reviewed_at")
+
+
+def typed_verdict(
+    row: Mapping[str, Any], subject: Feature, given: Sequence[Verdict], words: Vocabulary, saved_at: str
+) -> Verdict | None:
+    """What `row` says of `subject` beyond the verdicts already `given`, in a file saved at `saved_at`.
+
+    A row is compared with the verdict that its `reviewed_at` names, and not with the latest. So a file that
+    is out of date, after a kill or because a GIS held it open, withdraws nothing.
+    """
+    review, label, note, reviewer, time = (as_text(row.get(name)) for name in FIELDS)
+    time = _normal(time)
+    named = [verdict for verdict in given if verdict.reviewed_at == time and not verdict.undoes]
+    if not (review or label or note or named) or any(one.says == (review, label, note) for one in named):
+        return None
+    if (word := review_word(review)) is None:
+        log.warning('%s: review is "%s". Write confirmed, lookalike or unsure.', id_of(subject), review)
+        return None
+    # Where only one of the two fields was changed, the other is left over from the earlier verdict.
+    if named and word != named[-1].review and label == named[-1].reviewed_label:
+        label = ""
+    elif named and word == named[-1].review and label and label != named[-1].reviewed_label:
+        word = ""
+    try:
+        says = (*words.settle(subject, word, label), note)
+    except SeaglintError as error:
+        log.warning("%s", error)
+        return None
+    if named and reviewer == named[-1].reviewer:
+        reviewer = ""
+    # A time that names no verdict here came with a scan from another folder of maps.
+    time = time if time and not named else saved_at
+    taken = (one for one in given if one.reviewed_at == time or one is standing(given))
+    if any(one.says == says for one in taken) or not (any(says) or standing(given)):
+        return None
+    return Verdict(subject, *says, reviewer or login_name(), time, "gis")
+
+
+def _normal(time: str) -> str:
+    """A GIS writes times back in its own way."""
+    try:
+        parsed = datetime.fromisoformat(time.replace("/", "-"))
+    except ValueError:
+        return ""
+    return timestamp(parsed.replace(tzinfo=parsed.tzinfo or UTC))

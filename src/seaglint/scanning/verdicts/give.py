@@ -1,0 +1,62 @@
+"""Give verdicts: on a page, or with `--set`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from seaglint.chips.class_names import match_label
+from seaglint.errors import UsageError
+from seaglint.maps.geojson import Feature
+from seaglint.scanning.record import ScanRecord
+from seaglint.scanning.verdicts.refresh import take_in
+from seaglint.scanning.verdicts.reviewed import ReviewedScan, subject_of
+from seaglint.scanning.verdicts.store import Source, Verdict, VerdictStore, standing, timestamp
+from seaglint.scanning.verdicts.words import MAX_LABEL, MAX_NOTE, as_text, id_of, is_tile, review_word
+
+
+def new_verdict(
+    scan: ReviewedScan, feature: Feature, review: str, label: str, note: str, reviewer: str, source: Source
+) -> Verdict:
+    if len(note) > MAX_NOTE or len(label) > MAX_LABEL:
+        raise UsageError(f"A note may have {MAX_NOTE:,} characters, and a class {MAX_LABEL}. Shorten it.")
+    says = (*scan.words.settle(feature, review, as_text(label)), as_text(note))
+    return Verdict(subject_of(feature), *says, as_text(reviewer), timestamp(), source)
+
+
+def set_verdicts(
+    records: Mapping[Path, ScanRecord], asked: Mapping[str, str], note: str | None, reviewer: str
+) -> list[Path]:
+    """Store all of `asked`, by slick or tile id, or none. Gives their scenes' folders."""
+    scans: dict[Path, ReviewedScan] = {}
+    verdicts = []
+    for name, text in asked.items():
+        for folder in (folder for folder, record in records.items() if name.startswith(f"{record.scene}_")):
+            scan = scans[folder] = scans.get(folder) or take_in(folder)
+            if feature := scan.by_id.get(name):
+                break
+        else:
+            raise UsageError(f'No slick or tile has the id "{name}". The ids are in slicks.csv.')
+        kept = getattr(standing(scan.history.get(name, ())), "note", "") if note is None else note
+        verdict = new_verdict(scan, feature, *_parse(scan, feature, text), kept, reviewer, "script")
+        verdicts.append((folder.name, scan.record, verdict))
+    VerdictStore(next(iter(records)).parent).add(verdicts)
+    return list(scans)
+
+
+def _parse(scan: ReviewedScan, feature: Feature, text: str) -> tuple[str, str]:
+    """`confirmed`, `unsure`, `unreviewed`, `lookalike`, `lookalike:CLASS`, or a class."""
+    head, _, label = text.partition(":")
+    word = review_word(head)
+    if is_tile(feature):
+        if word in ("", "confirmed"):
+            return word, ""
+        if word and not label:
+            raise UsageError(f'{id_of(feature)} is a tile, which cannot be "{text}". Give its class.')
+        return "", label if word else text
+    if word is not None:
+        return word, label
+    if not match_label(text, scan.words.classes):
+        raise UsageError(
+            f'"{text}" is no verdict for {id_of(feature)}. Give confirmed, lookalike, lookalike:CLASS, '
+            "unsure or unreviewed."
+        )
+    return "", text

@@ -1,0 +1,152 @@
+"""Bring a folder's maps up to date with its verdicts. After a kill, this goes on from where it stopped."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from seaglint.errors import SeaglintError
+from seaglint.maps.geojson import Feature, read_lines
+from seaglint.outputs import locked
+from seaglint.progress import log
+from seaglint.readers.table import read_table
+from seaglint.scanning.folder import (
+    CLASSES,
+    FEATURES,
+    LOOKALIKES,
+    REPORT,
+    SCENES,
+    SLICK_TABLE,
+    SLICKS,
+    TARGETS,
+    TILES,
+    UNMATCHED,
+)
+from seaglint.scanning.index import write_index
+from seaglint.scanning.pages.picture import PICTURE
+from seaglint.scanning.record import RECORD, ScanRecord, read_record
+from seaglint.scanning.verdicts.gis import FIELDS
+from seaglint.scanning.verdicts.reviewed import ReviewedScan, outlines_in, read_reviewed
+from seaglint.scanning.verdicts.store import VERDICTS, VerdictStore, content_keys
+from seaglint.scanning.verdicts.words import as_text
+from seaglint.writer import CHECKSUMS, LOCK
+
+_READ = {RECORD, SLICKS, LOOKALIKES, TARGETS, TILES, FEATURES, UNMATCHED, CLASSES, PICTURE, REPORT}
+
+
+def own_scans(maps: Path, only: str | None = None) -> dict[Path, ScanRecord]:
+    """The scans in `maps`, or the one named, less any that a link would lead out of it."""
+    root, found = os.path.realpath(maps) + os.sep, {}
+    for name in sorted(os.listdir(maps) if maps.is_dir() else ()):  # noqa: PTH208 (names are faster)
+        if only not in (None, name) or not (record := read_record(folder := maps / name)):
+            continue
+        links: list[Any] = [folder, *(entry for entry in os.scandir(folder) if entry.name in _READ)]
+        if all(os.path.realpath(link).startswith(root) for link in links if link.is_symlink()):
+            found[folder] = record
+    return found
+
+
+def is_behind(folder: Path, record: ScanRecord, latest: Mapping[str, int]) -> bool:
+    """Whether the files lack a verdict, or may hold one that was typed in. It reads none of them."""
+    if record.last_verdict != max(latest.get(key, 0) for key in (folder.name, *content_keys(record))):
+        return True
+    for name in record.files.keys() & {SLICKS, LOOKALIKES, TILES}:
+        with suppress(FileNotFoundError):
+            stat = (folder / name).stat()
+            # Filling in an empty field changes the size. Changing a verdict need not.
+            newer = record.last_verdict and stat.st_mtime_ns > (folder / RECORD).stat().st_mtime_ns
+            if stat.st_size != record.files[name] or newer:
+                return True
+    return False
+
+
+def take_in(folder: Path) -> ReviewedScan:
+    """The scan with its verdicts, once those that were typed into its files are stored."""
+    scan = read_reviewed(folder)
+    if all(verdict.number for verdict in scan.verdicts):
+        return scan
+    with locked(folder.parent / f".{VERDICTS}.lock"):
+        return _stored(read_reviewed(folder))
+
+
+def take_in_all(maps: Path) -> list[str]:
+    """Store what was typed into any file, before a scan or a refresh replaces it. Gives the problems."""
+    latest, problems, records = VerdictStore(maps).latest(), [], own_scans(maps)
+    typed = defaultdict(list)
+    for path, row in _typed_at_the_top(maps):
+        typed[row["properties"].get("scene")].append((path, row))
+    for folder, record in records.items():
+        try:
+            rows = _differing(typed[record.scene], folder)
+            scan = take_in(folder) if rows or is_behind(folder, record, latest) else None
+            for path, row in rows if scan else ():
+                scan = scan and _stored(scan.adding(scan.typed_in(path, [row])))
+        except SeaglintError as error:
+            problems.append(str(error))
+    return problems
+
+
+def refresh_scans(maps: Path) -> list[str]:
+    """Rewrite the scenes' files that are behind. Gives the problems of those that could not be."""
+    problems = take_in_all(maps)
+    latest = VerdictStore(maps).latest()
+    for folder, record in own_scans(maps).items():
+        if record.status == "done" and is_behind(folder, record, latest):
+            from seaglint.scanning.verdicts.rewrite import rewrite
+
+            try:
+                with locked(maps / LOCK):
+                    if (scan := take_in(folder)).verdicts:
+                        rewrite(scan)
+            except (SeaglintError, OSError) as error:
+                problems.append(str(error))
+    return list(dict.fromkeys(problems))
+
+
+def refresh(maps: Path) -> list[str]:
+    """The scenes' files, and then the top folder's."""
+    problems = refresh_scans(maps)
+    listed = [maps / name for name in (SCENES, CHECKSUMS)]
+    written = max((path.stat().st_mtime_ns for path in listed if path.exists()), default=0)
+    edited = (path.stat().st_mtime_ns > written for name in (SLICKS, SLICK_TABLE) for path in maps.glob(name))
+    if any(edited) or any(path.stat().st_mtime_ns >= written for path in maps.glob(f"*/{RECORD}")):
+        write_index(maps, [])
+        # Lists that did not change are not replaced, and would seem behind for ever.
+        (maps / CHECKSUMS).touch()
+    return problems
+
+
+def _stored(scan: ReviewedScan) -> ReviewedScan:
+    store, name = VerdictStore(scan.folder.parent), scan.folder.name
+    if store.add([(name, scan.record, verdict) for verdict in scan.verdicts if not verdict.number]):
+        return replace(scan, verdicts=tuple(store.history(name, scan.record)))
+    return scan
+
+
+def _typed_at_the_top(maps: Path) -> Iterator[tuple[Path, Feature]]:
+    """The rows of the top folder's slicks, where those files were saved since they were written."""
+    written = (maps / CHECKSUMS).stat().st_mtime_ns if (maps / CHECKSUMS).exists() else 0
+    for path in (maps / SLICKS, maps / SLICK_TABLE):
+        if not path.is_file() or path.stat().st_mtime_ns <= written:
+            continue
+        try:
+            if path.name == SLICKS:
+                yield from ((path, feature) for feature in outlines_in(path))
+            else:
+                table = read_table(path, ("slick_id", "scene"), FIELDS)
+                yield from ((path, {"properties": row}) for _, row in table.rows() if row["slick_id"])
+        except SeaglintError as error:
+            log.warning("%s", error)
+
+
+def _differing(rows: list[tuple[Path, Feature]], folder: Path) -> list[tuple[Path, Feature]]:
+    """Those that do not simply repeat the scene's own file."""
+
+    def said(own: Mapping[str, object]) -> tuple[str, ...]:
+        return tuple(as_text(own.get(name)) for name in ("slick_id", "review", "reviewed_label", "note"))
+
+    held = {said(own) for own, _ in read_lines(folder / SLICKS)} if rows else set()
+    return [(path, row) for path, row in rows if said(row["properties"]) not in held]
