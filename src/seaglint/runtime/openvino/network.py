@@ -21,7 +21,7 @@ def has_bf16() -> bool:
 
 class OpenVinoNetwork:
     """One image to each stream, and one stream to each core: that fills the cores best, and no answer
-    depends on its batch. The graph is compiled when first used, and with its patch maps only if asked.
+    depends on its batch. The graph is compiled when first used.
     """
 
     def __init__(self, graph: Any, full_precision: bool = False, cores: int | None = None) -> None:
@@ -30,7 +30,7 @@ class OpenVinoNetwork:
         self.blocks = lay_out({n: shape[0] for n, shape in self._shapes.items() if not n.startswith(MAP)})
         self.precision = "bf16" if not full_precision and has_bf16() else "f32"
         self.batch_size = IMAGES_PER_STREAM * min(self._cores, 16)
-        self._queues: dict[tuple[str, ...], Any] = {}
+        self._queue: Any = None
         self._lock = threading.Lock()
 
     def __call__(self, images: NDArray[np.float32]) -> Embeddings:
@@ -44,16 +44,16 @@ class OpenVinoNetwork:
     def _run(self, images: NDArray[np.float32], names: tuple[str, ...]) -> dict[str, NDArray[np.float32]]:
         outputs = {name: np.empty((len(images), *self._shapes[name]), np.float32) for name in names}
         with self._lock:
-            if names not in self._queues:
-                self._queues[names] = self._compile(names)
+            if self._queue is None:
+                self._queue = self._compile()
             try:
                 for image, *rows in zip(images, *outputs.values(), strict=True):
-                    self._queues[names].start_async(image[None], rows)
+                    self._queue.start_async(image[None], dict(zip(names, rows, strict=True)))
             finally:
-                self._queues[names].wait_all()
+                self._queue.wait_all()
         return outputs
 
-    def _compile(self, names: tuple[str, ...]) -> Any:
+    def _compile(self) -> Any:
         settings = {
             "PERFORMANCE_HINT": "THROUGHPUT",
             "INFERENCE_PRECISION_HINT": self.precision,
@@ -62,12 +62,11 @@ class OpenVinoNetwork:
             # Pinned threads would pile onto the same cores when two jobs share a machine.
             "ENABLE_CPU_PINNING": False,
         }
-        graph = ov.Model([self._graph.output(name).node for name in names], self._graph.get_parameters())
-        queue = ov.AsyncInferQueue(ov.Core().compile_model(graph, "CPU", settings), 2 * self._cores)
+        queue = ov.AsyncInferQueue(ov.Core().compile_model(self._graph, "CPU", settings), 2 * self._cores)
         queue.set_callback(_keep)
         return queue
 
 
-def _keep(request: Any, rows: list[NDArray[np.float32]]) -> None:
-    for index, row in enumerate(rows):
-        row[:] = request.get_output_tensor(index).data[0]
+def _keep(request: Any, rows: dict[str, NDArray[np.float32]]) -> None:
+    for name, row in rows.items():
+        row[:] = request.get_tensor(name).data[0]
