@@ -23,6 +23,7 @@ import zipfile
 from itertools import cycle, product
 from pathlib import Path
 
+import psutil
 import rasterio
 from common import CSIRO, SHARED, WORK, record
 from rasterio.windows import Window
@@ -73,38 +74,34 @@ def bare_read(scene):
             tiff.read(1, window=Window(0, top, tiff.width, min(STRIP_ROWS, tiff.height - top)))
 
 
-def peak_mb(pid):
-    """The highest resident memory of a process and of each of its children, by process."""
+def memory_mb(pid):
+    """What a process and its children hold now, or the most that it alone has held, if that is more."""
     try:
-        status = Path(f"/proc/{pid}/status").read_text()
-        children = [
-            n for task in Path(f"/proc/{pid}/task").glob("*/children") for n in task.read_text().split()
-        ]
-        peaks = {pid: int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6}
-    except (OSError, IndexError):
-        return {}
-    for child in children:
-        peaks |= peak_mb(child)
-    return peaks
+        process = psutil.Process(pid)
+        now = sum(one.memory_info().rss for one in (process, *process.children(recursive=True)))
+        peak = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+    except (psutil.Error, OSError, IndexError):
+        return 0
+    return max(now, peak) / 1e6
 
 
 def time_scan(scene, model, *options, **environment):
     with tempfile.TemporaryDirectory(dir=WORK) as out:
         command = [sys.executable, "-m", "seaglint", "scan", scene, "--out", out, *options]
         environment = {**os.environ, "SEAGLINT_FEATURE_CACHE": "", **environment}
-        start, peaks = time.perf_counter(), {}
+        start, peak_mb = time.perf_counter(), 0
         process = subprocess.Popen(
             command + ["--model", model] * bool(model), stdout=subprocess.DEVNULL, env=environment
         )
         while process.poll() is None:
-            peaks |= peak_mb(process.pid)
+            peak_mb = max(peak_mb, memory_mb(process.pid))
             time.sleep(0.1)
         scan_s = time.perf_counter() - start
-        if process.returncode or not peaks:
+        if process.returncode or not peak_mb:
             raise SystemExit("The scan failed, or its memory could not be read from /proc.")
         counts = json.loads(next(Path(out).glob("*/scan.json")).read_text())["counts"]
     shown = {name: counts[name] for name in ("tiles", "screened", "slicks", "lookalikes")}
-    return {"scan_s": scan_s, "memory_mb": sum(peaks.values()), **shown}
+    return {"scan_s": scan_s, "memory_mb": peak_mb, **shown}
 
 
 def with_ratio(scene, model, repeats, *options, **environment):

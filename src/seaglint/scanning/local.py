@@ -9,9 +9,12 @@ from seaglint.readers.find_scenes import SceneRef
 from seaglint.scanning.batch import Batch, FolderTaken, Outcomes
 from seaglint.scanning.job import ScanJob, SceneResult, problem_of
 from seaglint.scanning.scanner import ReadScene
+from seaglint.scenes import coastline
 
 READ_AHEAD_PIXELS = 50_000_000
 """Beside a scene with more averaged pixels, the next is not held in memory. An IW scene has 17 million."""
+LARGE_PIXELS = 5_000_000
+"""The last scene, if this large, is given the land mask's memory. A later call loads it while it reads."""
 Started = tuple[ScanJob, Future[ReadScene]] | SceneResult
 
 
@@ -31,8 +34,11 @@ def scan_here(batch: Batch, scenes: Sequence[SceneRef]) -> Outcomes:
         try:
             batch.scanner.warm_up()
             read = reading.result()
-            if read.scene is None or read.scene.amplitude.size <= READ_AHEAD_PIXELS:
+            pixels = read.scene.amplitude.size if read.scene else 0
+            if pixels <= READ_AHEAD_PIXELS:
                 ahead.extend(map(start, following))
+            if pixels > LARGE_PIXELS and not following:
+                coastline.stop()
             output = batch.scanner.analyse(read, job.provenance)
             return batch.store(job, output, output.write)
         except FolderTaken:

@@ -22,6 +22,15 @@ def start() -> None:
         _child()
 
 
+def stop() -> None:
+    """Give its memory back. It loads again when next asked."""
+    with _one_at_a_time:
+        if _child.cache_info().currsize:
+            _child().kill()
+            _child().communicate()
+            _child.cache_clear()
+
+
 def is_land(lon: NDArray[np.float64], lat: NDArray[np.float64]) -> NDArray[np.bool_]:
     with _one_at_a_time:
         child, answer = _child(), b""

@@ -114,7 +114,9 @@ def fold(values: NDArray[Any], step: int) -> Plane:
 
 
 def block_sums(values: NDArray[Any], down: int, across: int) -> Plane:
-    return fold(_stacked(values, down).sum(1, dtype=np.float32), across)
+    # Apart, since padding the last rows would copy the whole image.
+    parts = np.split(values, [len(values) - len(values) % down])
+    return np.vstack([fold(_stacked(part, down).sum(1, dtype=np.float32), across) for part in parts])
 
 
 def _column_sums(decoder: Decoder, stored: NDArray[Any], down: int) -> list[NDArray[Any]]:

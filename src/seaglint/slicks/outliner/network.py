@@ -15,7 +15,7 @@ from seaglint.slicks.outliner.inputs import Mask, Plane, channels, sea_statistic
 WEIGHTS = Path(__file__).with_name("outliner.onnx")
 STRIDE_PX = 32
 """Blocks start on the network's coarsest stride, so a pixel gets the same answer from any block."""
-BLOCK_PX = 1024
+BLOCK_PX = 768
 MARGIN_PX = 64
 MAX_THREADS = 8
 

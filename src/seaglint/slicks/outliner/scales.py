@@ -33,7 +33,8 @@ OUTLINED_SHARE = 0.85
 def outline(amplitude: Plane, valid: Mask) -> Plane:
     """Log-odds for each pixel, over all scales. Features are where they exceed EDGE_LOGIT."""
     logits = slick_logits(amplitude, valid)
-    total, count = np.where(valid, amplitude, 0), valid.astype(np.float32)
+    total: Plane = np.where(valid, amplitude, np.float32(0))
+    count: Plane | Mask = valid
     for level in range(1, LEVELS + 1):
         if min(count.shape) < STEP * SMALLEST_IMAGE_PX:
             break
