@@ -24,17 +24,29 @@ class LinearHead:
     @classmethod
     def fit(cls, embeddings: Embeddings, labels: Indices) -> Self:
         """A class-balanced logistic regression on standardised embeddings. Every class must occur."""
-        from sklearn.linear_model import LogisticRegression
+        # Not scikit-learn's, which would add 60 MB to the base install.
+        from scipy.optimize import minimize
+        from scipy.special import logsumexp, softmax
 
         mean, deviation = embeddings.mean(0), np.maximum(embeddings.std(0), 1e-6)
-        fitted = LogisticRegression(C=INVERSE_PENALTY, class_weight="balanced", max_iter=2000)
-        fitted.fit((embeddings - mean) / deviation, labels)
-        weight = fitted.coef_ / deviation
-        bias = fitted.intercept_ - weight @ mean
-        if len(weight) == 1:
-            # The energy of a single logit z is z, which would call one class known and the other not.
-            weight, bias = np.vstack([-weight, weight]) / 2, np.concatenate([-bias, bias]) / 2
-        return cls(weight.astype(np.float32), bias.astype(np.float32))
+        points = np.column_stack([(embeddings - mean) / deviation, np.ones(len(labels))])
+        target = labels[:, None] == np.unique(labels)
+        share = (target / target.sum(0)).sum(1) / target.shape[1]
+        # Two classes get the logits (-z/2, z/2), penalised as z is: the energy of z alone would favour one.
+        penalty = (1 + (target.shape[1] == 2)) / (INVERSE_PENALTY * len(labels))
+
+        def loss(values: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+            layer = values.reshape(target.shape[1], -1)
+            logits, weight = points @ layer.T, np.pad(layer[:, :-1], ((0, 0), (0, 1)))
+            cost = share @ (logsumexp(logits, 1) - logits[target]) + penalty * (weight**2).sum() / 2
+            return float(cost), (
+                ((softmax(logits, 1) - target).T * share) @ points + penalty * weight
+            ).ravel()
+
+        start = np.zeros(target.shape[1] * points.shape[1])
+        layer = minimize(loss, start, jac=True, method="L-BFGS-B").x.reshape(target.shape[1], -1)
+        weight = layer[:, :-1] / deviation
+        return cls(weight.astype(np.float32), (layer[:, -1] - weight @ mean).astype(np.float32))
 
     def inputs(self, embeddings: Embeddings) -> Embeddings:
         """The part of the embeddings that this layer reads."""

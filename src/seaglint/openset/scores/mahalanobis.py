@@ -24,12 +24,10 @@ class Mahalanobis(EmbeddingScore):
 
     @classmethod
     def fit(cls, data: TrainingData) -> Self:
-        from sklearn.covariance import ledoit_wolf
-
         directions = unit(data.embeddings).astype(np.float64)
         classes, index = np.unique(data.labels, return_inverse=True)
         means = np.stack([directions[data.labels == label].mean(0) for label in classes])
-        covariance = ledoit_wolf(directions - means[index], assume_centered=True)[0]
+        covariance = _ledoit_wolf(directions - means[index])
         covariance += np.eye(len(covariance)) * 1e-12
         whiten = np.linalg.inv(np.linalg.cholesky(covariance)).T
         return cls(whiten.astype(np.float32), (means @ whiten).astype(np.float32))
@@ -42,3 +40,11 @@ class Mahalanobis(EmbeddingScore):
         points = g("Unsqueeze", g("MatMul", onnx.unit(g, embeddings), self.whiten), [1])
         distances = g("ReduceL2", g("Sub", points, self.centres), axes=[2], keepdims=0)
         return g("Neg", g("ReduceMin", distances, axes=[1]))
+
+
+def _ledoit_wolf(centred: NDArray[np.float64]) -> NDArray[np.float64]:
+    count, sample = len(centred), centred.T @ centred / len(centred)
+    target = np.eye(len(sample)) * np.trace(sample) / len(sample)
+    noise = (((centred**2).sum(1) ** 2).mean() - (sample**2).sum()) / count
+    shrinkage = np.clip(noise / (((sample - target) ** 2).sum() or 1), 0, 1)
+    return np.asarray(sample + shrinkage * (target - sample))
