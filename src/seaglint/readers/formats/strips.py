@@ -1,7 +1,7 @@
 """Read a TIFF's rows straight from its bytes, where GDAL is slow (in a zip) or holds a whole band at once."""
 
 from collections.abc import Callable
-from typing import Any, BinaryIO, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from isal import igzip_lib
@@ -10,18 +10,20 @@ from numpy.typing import NDArray
 from seaglint.errors import SeaglintError
 from seaglint.readers.raster import DAMAGED, Read
 
-_PIECE_BYTES = 4 * 2**20
+_PIECE_BYTES = 2**20
+"""Small enough to stay in the processor's cache."""
 
 
 class Stream(Protocol):
     def seek(self, offset: int, /) -> object: ...
+    def readinto(self, buffer: Any, /) -> int: ...
     def read(self, size: int, /) -> bytes: ...
 
 
 class Inflater:
     """Deflated bytes as a stream that is quick to read forwards. ISA-L is over twice as fast as GDAL."""
 
-    def __init__(self, file: BinaryIO | Stream, start: int, size: int, crc: int | None = None) -> None:
+    def __init__(self, file: Stream, start: int, size: int, crc: int | None = None) -> None:
         """With `crc` this is a zip's member, which is checked when it is read to its end, at `size`."""
         self._file, self._start, self._size, self._crc = file, start, size, crc
         self._rewind()
@@ -33,19 +35,25 @@ class Inflater:
             self.read(min(offset - self._offset, _PIECE_BYTES))
 
     def read(self, size: int, /) -> bytes:
-        pieces, inflate, end = [], self._inflate, self._offset + size
+        self.readinto(buffer := bytearray(size))
+        return bytes(buffer)
+
+    def readinto(self, buffer: Any, /) -> int:
+        view, inflate, filled = memoryview(buffer), self._inflate, 0
         try:
-            while self._offset < end:
-                packed = self._file.read(_PIECE_BYTES) if inflate.needs_input else b""
+            while filled < len(view):
+                packed = self._file.read(_PIECE_BYTES // 2) if inflate.needs_input else b""
                 if inflate.eof or (inflate.needs_input and not packed):
                     raise SeaglintError(DAMAGED)
-                pieces.append(inflate.decompress(packed, end - self._offset))
-                self._offset += len(pieces[-1])
+                piece = inflate.decompress(packed, min(len(view) - filled, _PIECE_BYTES))
+                view[filled : filled + len(piece)] = piece
+                filled += len(piece)
         except igzip_lib.IsalError as error:  # type: ignore[misc]
             raise SeaglintError(DAMAGED) from error
+        self._offset += filled
         if self._offset == self._size and self._crc not in (None, inflate.crc):
             raise SeaglintError(DAMAGED)
-        return b"".join(pieces)
+        return filled
 
     def _rewind(self) -> None:
         self._file.seek(self._start)
@@ -81,12 +89,12 @@ def by_rows(
 
     def read(rows: slice, columns: slice) -> NDArray[Any]:
         file.seek(start + rows.start * row_bytes)
-        data = file.read(size := (rows.stop - rows.start) * row_bytes)
-        if len(data) < size:
+        data = np.empty((rows.stop - rows.start) * row_bytes, np.uint8)
+        if file.readinto(data) < len(data):
             raise SeaglintError(DAMAGED)
         if end and rows.stop == height:
             file.seek(end)
-        values = np.frombuffer(data, stored).reshape(-1, width, samples)[:, columns, (number - 1) % samples]
+        values = data.view(stored).reshape(-1, width, samples)[:, columns, (number - 1) % samples]
         return values.astype(native, copy=False)
 
     return read
