@@ -142,3 +142,16 @@ def test_a_reader_from_outside_the_package_serves_chips_and_scenes(
     assert slick_miss_m(scene) < 20
     assert (scene.band.units, scene.band.polarisation, scene.band.acquired[:10]) == ("db", "HH", "2024-06-01")
     assert np.allclose(read_chip(source.data).amplitude, np.sqrt(slick))
+
+
+def test_a_cross_polarised_file_is_left_out_of_its_folder_but_refused_when_named(raster, slick, tmp_path):
+    paths = [raster(slick, f"{name}.tif") for name in ("a_VH", "a_VV", "b_VH", "study_area", "dem")]
+    assert [scene.name for scene in find_scenes(tmp_path).scenes] == ["a_VV", "b_VH", "study_area"]
+    assert [scene.name for scene in find_scenes(paths).scenes] == ["a_VH", "a_VV", "b_VH", "study_area"]
+
+
+def test_an_envi_file_cut_short_is_not_padded_with_zeros(raster, slick, scenes_in):
+    path = raster(slick, "a.img", driver="ENVI")
+    path.write_bytes(path.read_bytes()[:-6000])
+    with pytest.raises(SeaglintError, match="cut short"):
+        scenes_in(path)

@@ -68,7 +68,7 @@ def test_a_hyp3_folder_is_one_scene_in_its_units_with_its_angle(raster, slick, s
     layers = {"VV": encode(gamma0), "VH": encode(gamma0 / 20), "inc_map": angle, "dem": slick + 40}
     layers |= {"ls_map": np.ones(slick.shape, np.uint8), "area": slick, "rgb": slick}
     paths = {layer: raster(values, HYP3.format(letter, layer)) for layer, values in layers.items()}
-    for given in (paths["VV"].parent, list(paths.values()), paths["VV"]):
+    for given in (paths["VV"].parent, [paths[layer] for layer in layers if layer != "VH"], paths["VV"]):
         (scene,) = scenes_in(given)
         assert (scene.band.units, scene.band.acquired) == (units, "2024-06-01T06:15:00Z")
         assert scene.conditions(scene.tiles[0]).incidence == pytest.approx(35, abs=0.05)

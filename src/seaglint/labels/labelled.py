@@ -12,8 +12,9 @@ from seaglint.errors import SeaglintError, UsageError
 from seaglint.labels.label_table import labelled_rows
 from seaglint.outputs import PathLike
 from seaglint.progress import log
+from seaglint.readers.folders import entries, images_in, is_image
 from seaglint.readers.frame import DataFrame, is_frame
-from seaglint.readers.inputs import entries, images_in, is_image, locate
+from seaglint.readers.inputs import locate
 from seaglint.readers.table import is_table
 
 LabelledData = PathLike | DataFrame | Sequence[PathLike | DataFrame]

@@ -12,7 +12,7 @@ from rasterio.io import MemoryFile
 from rasterio.transform import Affine
 
 from seaglint.maps.north_up import NorthUp
-from seaglint.scenes.multilook import shrunk
+from seaglint.readers.decoding.nodata import shrunk
 
 Raster = tuple[NDArray[Any], Any, Any]
 """Codes, with their CRS and transform."""

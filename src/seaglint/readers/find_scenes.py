@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -17,24 +17,18 @@ from seaglint.errors import SeaglintError, UsageError
 from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.readers.dates import read_when
-from seaglint.readers.decoding.conventions import TIME_FORMAT, convention_of, side_file_of
+from seaglint.readers.decoding.conventions import TIME_FORMAT, convention_of
+from seaglint.readers.folders import SIDE_FILE, LeftOut, is_product_folder, scene_files_in, side_files_among
 from seaglint.readers.formats import picture
 from seaglint.readers.formats.data_array import DataArray, is_data_array, split_passes
-from seaglint.readers.formats.registry import READERS, open_raster, reader_of, suffixes
+from seaglint.readers.formats.registry import open_raster, reader_of
 from seaglint.readers.formats.side_files import side_files
-from seaglint.readers.inputs import LeftOut, entries
 from seaglint.readers.scene import SceneRef as SceneRef
 from seaglint.readers.scene import incidence_file, other_content, scene_parts, time_of
 from seaglint.readers.sentinel1.safe import MANIFEST, holds_other_files
 
 Scenes = PathLike | DataArray | Iterable[PathLike | DataArray]
 _LONGEST_NAME_BYTES = 180
-# Where a folder holds the first file, the others are Seaglint's own output and no scenes.
-_OUTPUTS = {
-    "scan.json": ("classes.tif", "visibility.tif", "picture.zip"),
-    "labels.csv": ("chips",),
-    "clusters.csv": ("chips",),
-}
 
 
 @dataclass(frozen=True)
@@ -67,7 +61,14 @@ def find_scenes(
         else:
             for path, scenes in _below(Path(one), read_options, left_out).items():
                 found.setdefault(path.resolve(), scenes)
-    scenes = _without_side_files([scene for some in found.values() for scene in some], left_out)
+    scenes = [scene for some in found.values() for scene in some]
+    # A cross-polarised file that the user names is refused with its own message.
+    named = {Path(one) for one in given if isinstance(one, str | os.PathLike)}
+    sides = side_files_among({scene.path: None for scene in scenes if scene.files})
+    left_out |= {path: why for path, why in sides.items() if why == SIDE_FILE or path not in named}
+    scenes = [scene for scene in scenes if scene.path not in left_out or (scene.path in named - sides.keys())]
+    for file in (file for scene in scenes for file in (scene.path, *scene.files)):
+        left_out.pop(file, None)
     counted = LeftOut()
     for path, reason in left_out.items():
         counted.add(path, reason)
@@ -86,10 +87,10 @@ def _below(path: Path, read_options: ReadOptions, left_out: dict[Path, str]) -> 
     """The scenes of a file or a product, or of all in a folder."""
     if path.name == MANIFEST and path.is_file():
         path = path.parent
-    if not os.path.isdir(path) or _is_product(path):  # noqa: PTH112 (never raises)
+    if not os.path.isdir(path) or is_product_folder(path):  # noqa: PTH112 (never raises)
         return {path: _in_file(path, read_options, strict=False)}
     found = {}
-    for file in _walk(path, left_out):
+    for file in scene_files_in(path, left_out):
         try:
             found[file] = _in_file(file, read_options, strict=True)
         except _NoScene as reason:
@@ -101,28 +102,6 @@ def _below(path: Path, read_options: ReadOptions, left_out: dict[Path, str]) -> 
             del found[file]
             left_out[file] = "a VRT of files that are scanned; name it to scan it"
     return found or {path: [SceneRef(path, _name(path))]}
-
-
-def _walk(folder: Path, left_out: dict[Path, str], above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    if (real := folder.resolve()) in above:
-        return
-    inside = entries(folder)
-    ours = {name for path in inside for name in _OUTPUTS.get(path.name, ())}
-    for path in inside:
-        if re.sub(r"\.kept-\d+", "", path.name) in ours:
-            left_out[path] = "Seaglint's own output"
-        elif path.is_dir() and not _is_product(path):
-            yield from _walk(path, left_out, (*above, real))
-        elif path.suffix == ".data" and path.with_suffix(".dim").is_file():
-            continue
-        elif path.is_dir() or path.suffix.lower() in suffixes():
-            yield path
-        else:
-            left_out[path] = "not a raster"
-
-
-def _is_product(folder: Path) -> bool:
-    return any(reader.accepts(folder, b"") for reader in READERS)
 
 
 class _NoScene(Exception):
@@ -141,8 +120,8 @@ def _in_file(path: Path, read_options: ReadOptions, strict: bool) -> list[SceneR
             time, files = reader.survey(path)
             return [replace(whole, time=time, files=files)]
         with open_raster(path, read_options) as raster:
-            if strict and (held := other_content(raster, path)):
-                raise _NoScene(f"no backscatter, but {held}")
+            if strict and other_content(raster, path):
+                raise _NoScene(SIDE_FILE if convention_of(path).is_side_file else "no radar backscatter")
             beside = [*raster.files, *side_files(path), *filter(None, [incidence_file(path)])]
             whole = replace(whole, files=tuple(dict.fromkeys([*whole.files, *beside])))
             return [
@@ -168,33 +147,6 @@ def _in_memory(array: DataArray, number: int, read_options: ReadOptions) -> Iter
                 checksum.update(channel.locate()[0].vectors.tobytes() if channel.locate else b"")
         name = _part_name(f"array-{number}", "" if len(passes) == 1 else time or str(count))
         yield SceneRef(path, name, time=time, array=one, checksum=checksum.hexdigest())
-
-
-def _without_side_files(scenes: Sequence[SceneRef], left_out: dict[Path, str]) -> list[SceneRef]:
-    """Leave out what belongs to another of these scenes: its cross-polarised band, its mask and the like."""
-    files = {
-        scene.path: scene.path.absolute() for scene in scenes if scene.array is None and scene.path.is_file()
-    }
-    conventions = {path: convention_of(path) for path in files}
-    sides = {
-        path: one.product if one.is_side_file else side_file_of(path) for path, one in conventions.items()
-    }
-    mains: dict[Path, list[str]] = {}
-    co_polarised = set()
-    for path, convention in conventions.items():
-        if sides[path] is None and convention.layer.upper() not in ("VH", "HV"):
-            mains.setdefault(files[path].parent, []).append(path.stem.casefold())
-            co_polarised.add((files[path].parent, convention.product) if convention.layer else None)
-    for path, convention in conventions.items():
-        folder, side = files[path].parent, sides[path]
-        if side is not None and any(stem.startswith(side.casefold()) for stem in mains.get(folder, ())):
-            left_out[path] = "a scene's side file"
-        elif convention.layer.upper() in ("VH", "HV") and (folder, convention.product) in co_polarised:
-            left_out[path] = "cross-polarised"
-    kept = [scene for scene in scenes if scene.path not in left_out]
-    for file in (file for scene in kept for file in (scene.path, *scene.files)):
-        left_out.pop(file, None)
-    return kept
 
 
 def _dated(scenes: list[SceneRef], time: str | datetime | None) -> list[SceneRef]:

@@ -51,7 +51,7 @@ class Grid:
         return to_lonlat(wide[i] * (1 - u[..., None]) + wide[i + 1] * u[..., None])
 
     def locate(self, lon: ArrayLike, lat: ArrayLike) -> tuple[Floats, Floats]:
-        """Rows and columns of places, by Newton's method. NaN where the image's surface does not reach."""
+        """Rows and columns of positions, by Newton's method. NaN where the image's surface does not reach."""
         target = to_vectors(lon, lat)
         rows = np.full(target.shape[:-1], self.rows.mean())
         columns = np.full(target.shape[:-1], self.columns.mean())

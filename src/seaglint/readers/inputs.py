@@ -1,9 +1,7 @@
 """Turn what the user names (files, folders, tables, arrays) into chips to read, in order."""
 
 import os
-import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,17 +13,10 @@ from numpy.typing import NDArray
 from seaglint.chips.chip import Chip
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.outputs import PathLike
-from seaglint.progress import log
-from seaglint.readers.decoding.conventions import convention_of
+from seaglint.readers.folders import images_in
 from seaglint.readers.formats.data_array import DataArray, is_data_array, split_passes
-from seaglint.readers.formats.registry import suffixes
 from seaglint.readers.frame import DataFrame, is_frame
 from seaglint.readers.table import is_table, read_table
-
-_METADATA = re.compile(
-    r"\.(aux\.xml|ovr|msk|prj|hdr|wld|[jpt]\w{1,3}w)$|^(thumbs\.db|desktop\.ini)$", re.IGNORECASE
-)
-_SYSTEM_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 
 
 @dataclass(frozen=True)
@@ -36,23 +27,6 @@ class Source:
     """What the `path` column shows."""
     data: Path | NDArray[Any] | DataArray | Chip
     extra: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass
-class LeftOut:
-    """Counts the files of a folder that are not read, by the reason."""
-
-    counts: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, Path] = field(default_factory=dict)
-
-    def add(self, path: Path, reason: str) -> None:
-        self.counts[reason] += 1
-        self.examples.setdefault(reason, path)
-
-    def report(self) -> None:
-        if self.counts:
-            kinds = (f"{count} {why} (such as {self.examples[why]})" for why, count in self.counts.items())
-            log.warning("Files left out: %s.", "; ".join(kinds))
 
 
 Input = PathLike | NDArray[Any] | DataArray | Chip | Source | DataFrame
@@ -94,38 +68,6 @@ def extra_columns(inputs: Input | Iterable[Input]) -> list[str]:
     return list(dict.fromkeys(columns))
 
 
-def entries(folder: Path) -> list[Path]:
-    """What a folder holds, sorted, without hidden files and those that operating systems leave."""
-    return [folder / name for name in _names(folder)]
-
-
-def is_image(path: Path) -> bool:
-    """By its name. Products are too large for chips."""
-    return path.suffix.lower() in suffixes() - {".zip"}
-
-
-def images_in(folder: Path, above: tuple[Path, ...] = (), left_out: LeftOut | None = None) -> Iterator[Path]:
-    """The images in a folder and all below it. Links are followed, except back into a folder `above`."""
-    real = folder.resolve()
-    if real in above:
-        return
-    skipped = LeftOut() if left_out is None else left_out
-    # A path takes several times the memory of a name, and one folder may hold a whole archive.
-    for path in (folder / name for name in _names(folder)):
-        if path.is_dir():
-            if path.suffix != ".data" or not path.with_suffix(".dim").is_file():
-                yield from images_in(path, (*above, real), skipped)
-        elif not is_image(path):
-            if not _METADATA.search(path.name):
-                skipped.add(path, "not an image")
-        elif convention_of(path).is_side_file:
-            skipped.add(path, "a scene's side file")
-        else:
-            yield path
-    if left_out is None:
-        skipped.report()
-
-
 def locate(typed: str, table: Path) -> Path:
     """The file that a table's cell names, also if the table was typed on another operating system."""
     # No name holds a NUL, and looking up the home of ~NUL would raise.
@@ -137,16 +79,6 @@ def locate(typed: str, table: Path) -> Path:
         if os.path.exists(path):  # noqa: PTH110
             return path
     return table.parent / forward
-
-
-def _names(folder: Path) -> list[str]:
-    try:
-        names = os.listdir(folder)  # noqa: PTH208
-    except OSError as error:
-        raise SeaglintError(
-            f"{folder}: cannot be listed ({error.strerror}). Check its permissions."
-        ) from error
-    return sorted(name for name in names if not name.startswith(".") and name not in _SYSTEM_FOLDERS)
 
 
 def _each(inputs: Input | Iterable[Input]) -> Iterable[object]:

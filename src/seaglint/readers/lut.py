@@ -20,8 +20,8 @@ class Table:
 
     def at(self, lines: Floats, pixels: Floats) -> Plane:
         """The value at every pairing of `lines` and `pixels`."""
-        place = np.interp(lines, self.lines, np.arange(len(self.lines)))
-        low = place.astype(int)
+        position = np.interp(lines, self.lines, np.arange(len(self.lines)))
+        low = position.astype(int)
         plane = np.empty((len(lines), len(pixels)), np.float32)
         for index in np.unique(low):
             first, second = (
@@ -29,7 +29,9 @@ class Table:
                 for i in (index, min(index + 1, len(self.lines) - 1))
             )
             between = low == index
-            plane[between] = first + (place[between] - index).astype(np.float32)[:, None] * (second - first)
+            plane[between] = first + (position[between] - index).astype(np.float32)[:, None] * (
+                second - first
+            )
         return plane
 
 

@@ -22,8 +22,6 @@ from seaglint.readers.limits import refuse_oversize_scene
 from seaglint.readers.lut import Table
 from seaglint.readers.raster import Channel, Raster
 
-NOT_BACKSCATTER = "it holds no radar backscatter, but {}. Give the scene's VV or HH file."
-
 
 @dataclass(frozen=True)
 class SceneRef:
@@ -48,7 +46,10 @@ class SceneRef:
 @contextmanager
 def open_scene(scene: SceneRef, read_options: ReadOptions) -> Iterator[tuple[Band, Decoder]]:
     with open_raster(scene.path if scene.array is None else scene.array, read_options) as raster:
-        parts = scene_parts(raster, scene.path, read_options)
+        numbered = scene.part.startswith("band-")
+        options = replace(read_options, band=scene.part.removeprefix("band-")) if numbered else read_options
+        parts = scene_parts(raster, scene.path, options)
+        parts = {scene.part: parts[""]} if numbered else parts
         if scene.part not in parts:
             holds = f"no scene {scene.part}" if scene.part else f"{len(parts)} dates"
             raise SeaglintError(f"it holds {holds}. Choose with --band, or scan the file anew.")
@@ -84,7 +85,7 @@ def open_scene(scene: SceneRef, read_options: ReadOptions) -> Iterator[tuple[Ban
                 if polarisation in ("VH", "HV")
                 else ""
             ),
-            warnings=_unread_bands(raster, index) if len(parts) == 1 and read_options.band is None else (),
+            warnings=_unread_bands(raster, index) if not scene.part and read_options.band is None else (),
         )
         yield raster.refine(band), decoder
 
@@ -96,7 +97,7 @@ def scene_parts(raster: Raster, path: Path, read_options: ReadOptions) -> dict[s
     if raster.is_product:
         return {"": 0}
     if read_options.band is None and (held := other_content(raster, path)):
-        raise SeaglintError(NOT_BACKSCATTER.format(held))
+        raise SeaglintError(f"it holds no radar backscatter, but {held}. Give the scene's VV or HH file.")
     return bands.choose_bands(raster.channels, read_options.band, by_level=True)
 
 

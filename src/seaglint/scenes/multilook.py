@@ -13,7 +13,7 @@ from seaglint.progress import track
 from seaglint.readers.band import Band
 from seaglint.readers.decoding.borders import find_border
 from seaglint.readers.decoding.decoder import Decoder
-from seaglint.readers.decoding.nodata import shrunk as shrunk
+from seaglint.readers.decoding.nodata import shrunk
 from seaglint.readers.decoding.units import to_amplitude, to_power
 from seaglint.readers.lut import Plane
 

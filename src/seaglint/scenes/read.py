@@ -12,13 +12,14 @@ from seaglint.errors import SeaglintError
 from seaglint.outputs import PathLike
 from seaglint.readers.band import Band
 from seaglint.readers.decoding.decoder import Decoder
+from seaglint.readers.decoding.nodata import shrunk
 from seaglint.readers.geolocation import Floats, Grid
 from seaglint.readers.limits import MAX_AVERAGED_PIXELS
 from seaglint.readers.lut import Plane
 from seaglint.readers.scene import SceneRef, open_scene
 from seaglint.scenes import coastline, radiometry
 from seaglint.scenes.land import land_cells
-from seaglint.scenes.multilook import Mask, OnStrip, covered, read_power, shrunk
+from seaglint.scenes.multilook import Mask, OnStrip, covered, read_power
 from seaglint.scenes.options import OSM, Box, SceneOptions
 from seaglint.scenes.scene import Scene
 from seaglint.scenes.tiling import MIN_SEA_SHARE, lay_tiles
@@ -185,8 +186,8 @@ def _bounds(band: Band, bbox: Box) -> list[tuple[float, float]]:
     lon, lat = np.meshgrid(west + shares * ((east - west) % 360 or 360), south + shares * (north - south))
     # The box's points catch a box finer than the lattice, and the lattice one larger than the scene.
     lattice = [np.linspace(0, size, 257) for size in band.shape]
-    places = np.array(np.meshgrid(*lattice, indexing="ij"))[:, _in_box(*band.grid.mesh(*lattice), bbox)]
-    rows, columns = np.hstack([places, band.grid.locate(lon.ravel(), lat.ravel())])
+    nodes = np.array(np.meshgrid(*lattice, indexing="ij"))[:, _in_box(*band.grid.mesh(*lattice), bbox)]
+    rows, columns = np.hstack([nodes, band.grid.locate(lon.ravel(), lat.ravel())])
     within = (rows >= 0) & (rows <= band.shape[0]) & (columns >= 0) & (columns <= band.shape[1])
     if not within.any():
         raise NoSea("no sea: it lies outside --bbox. Check the box's order: west,south,east,north.")

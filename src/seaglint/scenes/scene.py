@@ -1,4 +1,4 @@
-"""A scene in memory: averaged to a model's scale, masked, placed, and cut into tiles.
+"""A scene in memory: averaged to a model's scale, masked, located, and cut into tiles.
 
 Land and tiles are laid out on cells of a few pixels, about 250 m, which is as fine as a coast is known.
 """
@@ -79,7 +79,7 @@ class Scene:
         return Chip(amplitude, valid, self.band.units, float(lon), float(lat))
 
     def tile_at(self, lon: float, lat: float) -> Tile | None:
-        """The tile centred on a place, or None if the place is outside the image."""
+        """The tile centred on a position, or None if that is outside the image."""
         row, column = (float(at) for at in self.grid.locate(lon, lat))
         if not (0 <= row <= self.extent[0] and 0 <= column <= self.extent[1]):
             return None
@@ -87,7 +87,7 @@ class Scene:
         return Tile(round(row - height / 2), round(column - width / 2), height, width)
 
     def source_pixel(self, row: float, column: float) -> tuple[float, float]:
-        """A place in cells, as the source's line and pixel."""
+        """A position in cells, as the source's line and pixel."""
         return (
             self.rows.start + row * self.cell[0] * self.rows.step,
             self.columns.start + column * self.cell[1] * self.columns.step,

@@ -11,7 +11,7 @@ from seaglint.readers.limits import MAX_TILES
 from seaglint.scenes.multilook import Mask
 
 MIN_SEA_SHARE = 0.35
-"""A tile with less valid sea than this is too masked to judge."""
+"""A tile with less valid sea than this is not analysed."""
 
 
 @dataclass(frozen=True, order=True)
@@ -78,7 +78,7 @@ def _reach_the_rest(totals: NDArray[np.int32], reached: Mask, spacing: Spacing, 
             steps = int((MIN_SEA_SHARE - share.max()) * min(height, width) / 2)
             hopeless[row : row + steps + 1, max(column - steps, 0) : column + steps + 1] = True
             continue
-        # Take the place that reaches most new cells, and of those the least masked.
+        # Take the position that reaches most new cells, and of those the least masked.
         near = ~reached[Tile(int(tops[0]), int(lefts[0]), 2 * height, 2 * width).cells]
         missed = np.pad(near.cumsum(0, dtype=np.int32).cumsum(1, dtype=np.int32), ((1, 0), (1, 0)))
         new = _sea_share(missed, tops - max(tops[0], 0), lefts - max(lefts[0], 0), height, width)

@@ -73,7 +73,7 @@ def _may_reach_edge(image: NDArray[Any], valid: Mask, black: float = 0) -> bool:
     """A quick test, which most images fail."""
     edges = (image[0], image[-1], image[:, 0], image[:, -1])
     if valid.all():
-        return max(np.count_nonzero(edge <= black) for edge in edges) >= SHORTEST_PX
+        return any(np.count_nonzero(edge <= black) >= SHORTEST_PX for edge in edges)
     return bool((valid & (image <= black)).any())
 
 

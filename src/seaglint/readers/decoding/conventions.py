@@ -89,9 +89,10 @@ def convention_of(path: Path) -> Convention:
     return Convention("", product=stem[: found.start()] if found else stem, layer=polarisation_in(stem))
 
 
-def side_file_of(path: Path) -> str | None:
-    """The start of the name of the scene that this file's name ties it to, if it reads as a side file's."""
-    return found["product"] if (found := _SIDE_FILE.fullmatch(path.stem)) else None
+def side_file_of(path: Path) -> Convention | None:
+    """Its product and layer, if a name from any provider reads as a side file's, such as `pass_dem`."""
+    found = _SIDE_FILE.fullmatch(path.stem)
+    return found and Convention("", is_side_file=True, product=found["product"], layer=found["layer"])
 
 
 def polarisation_in(name: str, tags: Mapping[str, str] | None = None) -> str:

@@ -1,6 +1,5 @@
 """The one decoding: which channels make the image, in what units, and which of its pixels hold data."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.readers.decoding import bands
+from seaglint.readers.decoding.combine import combined
 from seaglint.readers.decoding.conventions import convention_of, unit_in
 from seaglint.readers.decoding.nodata import SENTINELS, Mask, has_value
 from seaglint.readers.decoding.units import (
@@ -27,7 +27,6 @@ BLACK_DB = -90.0
 SAMPLE_SIZE = 20_000
 SMALL_PIXELS = 4_000_000
 """Up to this size an image is read once and whole, and sampled from all of its rows."""
-_LUMA = (0.299, 0.587, 0.114)
 # Beyond these, a sum of powers would overflow.
 _HIGHEST = {"amplitude": 1e15, "db": 300}
 
@@ -88,7 +87,7 @@ def make_decoder(raster: Raster, index: int, path: Path, read_options: ReadOptio
     convention, stored = convention_of(path), raster.channels[index]
     given = (stored.nodata, read_options.nodata, convention.nodata)
     nodata = tuple(float(value) for value in given if value is not None and not np.isnan(value))
-    channel, nodata = _combined(raster.channels, index, read_options.band is None, convention.alpha, nodata)
+    channel, nodata = combined(raster.channels, index, read_options.band is None, convention.alpha, nodata)
     hint = f"{stored.name} {unit_in({**raster.tags, **stored.tags})}"
     asked = None if read_options.units == "auto" else read_options.units
     unscaled, unsigned = (channel.scale, channel.offset) == (1, 0), channel.dtype.kind in "ub"
@@ -110,24 +109,24 @@ def make_decoder(raster: Raster, index: int, path: Path, read_options: ReadOptio
     if (channel.scale, channel.offset) != (1, 0):
         sample = (sample * np.float64(channel.scale) + channel.offset).astype(np.float32)
 
-    units = asked or stated or guess_units(sample, hint, path.stem)
-    if (
-        stored.dtype.kind == "c"
-        or bands.other_component(raster.channels, index) is not None
-        or (widened and not (asked or stated))
-    ):
-        units = "amplitude"
+    is_complex = stored.dtype.kind == "c" or bands.other_component(raster.channels, index) is not None
+    guessed = "amplitude" if widened else guess_units(sample, hint, path.stem)
+    units = "amplitude" if is_complex else asked or stated or guessed
     eight_bit = unscaled and units == "amplitude" and (widened or channel.dtype == np.uint8)
     decoder = Decoder(channel, units, nodata, eight_bit=eight_bit)
-    if units != "db":
-        measured = sample.size > 0 and sample.dtype.kind == "f" and (stated or not is_picture(sample))
-        sigma0 = measured and np.median(to_power(sample, units)) < HIGHEST_MEDIAN_POWER
-        return replace(decoder, calibrated=bool(sigma0) and convention.calibrated)
+    if units == "db":
+        return _in_db(decoder, sample, zeros)
+    measured = sample.size > 0 and sample.dtype.kind == "f" and (stated or not is_picture(sample))
+    sigma0 = measured and np.median(to_power(sample, units)) < HIGHEST_MEDIAN_POWER
+    return replace(decoder, calibrated=bool(sigma0) and convention.calibrated)
 
+
+def _in_db(decoder: Decoder, sample: NDArray[Any], zeros: bool) -> Decoder:
+    channel = decoder.channel
     refuse_scaled_db(sample := sample[sample > BLACK_DB] if _has_floor(sample) else sample)
     # 0 dB is a level like any other in a picture or in rounded values. Elsewhere it replaces log(0).
     few_levels = zeros and 0 < np.unique(sample).size <= 256
-    is_level = few_levels and ((np.abs(sample) <= 1).any() or is_picture(10 ** (sample / 20)))
+    is_level = few_levels and ((np.abs(sample) <= 1).any() or is_picture(10 ** (sample.clip(max=99) / 20)))
     return replace(
         decoder,
         sentinels=tuple(fill for fill in SENTINELS if fill * channel.scale + channel.offset < -HIGHEST_DB),
@@ -155,44 +154,3 @@ def _sample(channel: Channel, nodata: tuple[float, ...]) -> tuple[NDArray[Any], 
         if np.count_nonzero(values) >= 1000:
             break
     return values[values != 0], not values.all()
-
-
-def _combined(
-    channels: Sequence[Channel], index: int, mix_colours: bool, alpha: bool, nodata: tuple[float, ...]
-) -> tuple[Channel, tuple[float, ...]]:
-    """One real channel from those that make the image, and the no-data values that it may still hold."""
-    main, partner = channels[index], bands.other_component(channels, index)
-    coloured = mix_colours and bands.is_colour(channels)
-    parts = channels[:3] if coloured else [main] if partner is None else [main, channels[partner]]
-    mask = bands.mask_band(channels)
-    if mask is None and alpha and len(channels) in (2, 4) and bands.level_db(channels[-1]) is None:
-        mask = len(channels) - 1
-    whole = len(parts) == 1 and main.dtype.kind != "c" and main.dtype != np.float16
-    if whole and mask in (None, index):
-        return main, nodata
-
-    def read(rows: slice, columns: slice) -> NDArray[Any]:
-        layers = [part.read(rows, columns) for part in parts]
-        planes = [np.asarray(layer, np.float32 if layer.dtype == np.float16 else None) for layer in layers]
-        missing = np.ma.getmaskarray(layers[0]).copy()
-        if not whole:
-            # A pixel is no-data only if all its parts are: pure red has no green, and is still a pixel.
-            missing &= np.logical_and.reduce([np.ma.getmaskarray(layer) for layer in layers])
-            missing |= ~np.logical_or.reduce([has_value(plane, nodata) for plane in planes])
-        if mask is not None and mask != index:
-            missing |= ~(np.asarray(channels[mask].read(rows, columns)) > 0)
-        if coloured:
-            return np.ma.masked_array(luma(*planes), missing)
-        if partner is not None:
-            planes = [planes[0] + np.complex64(1j) * planes[1]]
-        return np.ma.masked_array(np.abs(planes[0]) if planes[0].dtype.kind == "c" else planes[0], missing)
-
-    dtype = main.dtype if whole or (coloured and main.dtype.kind != "f") else np.dtype(np.float32)
-    return replace(main, read=read, dtype=dtype), nodata if whole else ()
-
-
-def luma(red: NDArray[Any], green: NDArray[Any], blue: NDArray[Any]) -> NDArray[Any]:
-    if np.array_equal(red, green) and np.array_equal(red, blue):
-        return red
-    grey = sum(np.float32(weight) * colour for weight, colour in zip(_LUMA, (red, green, blue), strict=True))
-    return np.asarray(grey if red.dtype.kind == "f" else np.rint(grey), red.dtype)

@@ -40,7 +40,7 @@ def array_raster(array: NDArray[Any], read_options: ReadOptions) -> Raster:
 
 
 def _are_bands(channels: Sequence[Channel], layers: NDArray[Any]) -> bool:
-    """Whether stacked layers show one place: by their texture, or as a cross-polarised pair."""
+    """Whether stacked layers show one sea: by their texture, or as a cross-polarised pair."""
     levels = {index: level for index, one in enumerate(channels) if (level := level_db(one)) is not None}
     if len(levels) < 2:
         return True

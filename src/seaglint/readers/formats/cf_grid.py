@@ -20,7 +20,7 @@ _Y = {"y", "yc", "northing", "projection_y_coordinate", "rlat", "grid_latitude"}
 
 def image_dims(dataset: Any) -> Dims:
     """The dimensions of the rows and the columns."""
-    images = [one for one in dataset.values() if one.ndim >= 2 and one.dtype.kind in "buifc"]
+    images = [one for one in dataset.values() if one.ndim >= 2 and one.size and one.dtype.kind in "buifc"]
     if not images:
         raise SeaglintError("it holds no variable with rows and columns. Give an image or a stack of them.")
     largest = max(images, key=lambda one: one.size)
@@ -49,9 +49,9 @@ def north_up(dataset: Any, image: Dims) -> Any:
     return dataset
 
 
-def locator(dataset: Any, plane: Any, image: Dims) -> Callable[[], Position] | None:
-    """What works out the position of one image of the dataset, if it has one."""
-    shape, crs = (plane.sizes[image[0]], plane.sizes[image[1]]), _crs(dataset, plane)
+def locator(dataset: Any, variable: Any, image: Dims) -> Callable[[], Position] | None:
+    """What works out the position of a variable of the dataset, if it has one."""
+    shape, crs = (variable.sizes[image[0]], variable.sizes[image[1]]), _crs(dataset, variable)
     for names, known in (((_Y, _X), crs), ((_LAT, _LON), "EPSG:4326"), ((_Y, _X), None)):
         y, x = (_find(dataset, one, set(image)) for one in names)
         if y is None or x is None or min(shape) < 2 or {*y.dims, *x.dims} != set(image):
@@ -119,11 +119,11 @@ def _find(dataset: Any, names: set[str], dims: set[Hashable]) -> Any:
     return None
 
 
-def _crs(dataset: Any, plane: Any) -> Any:
+def _crs(dataset: Any, variable: Any) -> Any:
     """A WKT, a code, or the attributes of a CF grid mapping."""
-    named = plane.attrs.get("grid_mapping") or plane.encoding.get("grid_mapping")
+    named = variable.attrs.get("grid_mapping") or variable.encoding.get("grid_mapping")
     holders = sorted(dataset.variables.items(), key=lambda item: item[0] != named)
-    for attrs in [*(one.attrs for _, one in holders if one.size == 1), plane.attrs, dataset.attrs]:
+    for attrs in [*(one.attrs for _, one in holders if one.size == 1), variable.attrs, dataset.attrs]:
         for key in ("crs_wkt", "spatial_ref", "crs", "epsg_code", "epsg"):
             if attrs.get(key) is not None:
                 return str(attrs[key])

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from seaglint.errors import SeaglintError
 from seaglint.readers.decoding.conventions import polarisation_in, time_in
-from seaglint.readers.formats.cf_grid import image_dims, locator, north_up
+from seaglint.readers.formats.cf_grid import Dims, image_dims, locator, north_up
 from seaglint.readers.limits import MAX_BLOCK_ROW_BYTES
-from seaglint.readers.raster import Channel, Raster, buffered
+from seaglint.readers.raster import Channel, Raster, Read, buffered
 
 MAX_CHANNELS = 20_000
 _BAND_DIMS = re.compile("band|pol|chan|variable|rgb|colou?r", re.IGNORECASE)
+_MADE_UP = re.compile(r"|__xarray.*|stackstac.*|band_?(data|\d+)", re.IGNORECASE)
 
 
 class DataArray(Protocol):
@@ -74,72 +75,56 @@ def _as_dataset(source: Any) -> Any:
     return source.to_dataset(name="" if source.name is None or source.name in source.coords else source.name)
 
 
-def _channels(dataset: Any, variable: Any, image: tuple[Hashable, Hashable]) -> Iterator[Channel]:
+def _channels(dataset: Any, variable: Any, image: Dims) -> Iterator[Channel]:
     dims = [dim for dim in variable.dims if dim not in image]
-    attrs, (height, width) = variable.attrs, (variable.sizes[dim] for dim in image)
     passes = [dim for dim in dims if _holds_passes(dataset, dim)]
-    chunk_rows = variable.encoding.get("preferred_chunks", {}).get(image[0], 1)
-    chunk_rows = min(chunk_rows, max(1, MAX_BLOCK_ROW_BYTES // 4 // (width * variable.dtype.itemsize)))
-    epochs: dict[tuple[int, ...], int] = {}
+    attrs, shape = variable.attrs, (variable.sizes[image[0]], variable.sizes[image[1]])
+    fills = (attrs.get(key) for key in ("_FillValue", "missing_value", "nodata"))
+    nodata = next((float(np.ravel(fill)[0]) for fill in fills if fill is not None), None)
+    scale, offset = float(attrs.get("scale_factor", 1)), float(attrs.get("add_offset", 0))
+    locate, epochs = locator(dataset, variable, image), dict[tuple[int, ...], int]()
     for step in product(*(range(variable.sizes[dim]) for dim in dims)):
-        at = dict(zip(dims, step, strict=True))
-        plane = variable.isel(at)
+        plane = variable.isel(at := dict(zip(dims, step, strict=True)))
+        name, tags = _name(plane, at), _tags(attrs) | _time(plane)
+        epoch = epochs.setdefault(tuple(at[dim] for dim in passes), len(epochs))
+        read = _reader(plane.variable, image, shape)
+        yield Channel(name, shape, plane.dtype, read, locate, tags, scale, offset, nodata, epoch)
 
-        def read(rows: slice, columns: slice, plane: Any = plane) -> NDArray[Any]:
-            return np.asarray(
-                plane.variable.isel(dict(zip(image, (rows, columns), strict=True))).transpose(*image)
-            )
 
-        labels = [
-            str(one.values.astype(str))
-            for one in plane.coords.values()
-            if not one.ndim and one.dtype.kind in "OSU" and not _is_time(one)
-        ]
-        # rioxarray keeps the names of a file's bands in one attribute.
-        titles, bands = attrs.get("long_name"), [index for dim, index in at.items() if dim not in passes]
-        if isinstance(titles, tuple | list):
-            number = (
-                int(plane["band"]) - 1
-                if "band" in plane.coords and plane["band"].dtype.kind == "i"
-                else (bands or [0])[0]
-            )
-            labels += titles[number : number + 1]
-        elif not variable.name or re.fullmatch(r"band_?(data|\d+)", str(variable.name), re.IGNORECASE):
-            labels += [titles] if titles and not titles.startswith("GDAL") else []
-        title = (
-            ""
-            if re.fullmatch(r"__xarray.*|band_?(data|\d+)", str(variable.name), re.I)
-            else str(variable.name)
-        )
-        yield Channel(
-            " ".join(filter(None, [title, *filter(str.strip, labels)])),
-            (height, width),
-            plane.dtype,
-            buffered(read, (height, width), chunk_rows) if chunk_rows > 1 else read,
-            locator(dataset, plane, image),
-            _tags(attrs) | _time(plane),
-            float(attrs.get("scale_factor", 1)),
-            float(attrs.get("add_offset", 0)),
-            next(
-                (
-                    float(np.ravel(attrs[key])[0])
-                    for key in ("_FillValue", "missing_value", "nodata")
-                    if attrs.get(key) is not None
-                ),
-                None,
-            ),
-            epochs.setdefault(tuple(at[dim] for dim in passes), len(epochs)),
-        )
+def _reader(plane: Any, image: Dims, shape: tuple[int, int]) -> Read:
+    def read(rows: slice, columns: slice) -> NDArray[Any]:
+        return np.asarray(plane.isel({image[0]: rows, image[1]: columns}).transpose(*image))
+
+    # A file's chunk is decompressed whole, however few of its rows are asked for.
+    chunk_rows = plane.encoding.get("preferred_chunks", {}).get(image[0], 1)
+    chunk_rows = min(chunk_rows, MAX_BLOCK_ROW_BYTES // 4 // (shape[1] * plane.dtype.itemsize))
+    return buffered(read, shape, chunk_rows) if chunk_rows > 1 else read
+
+
+def _name(plane: Any, at: Mapping[Hashable, int]) -> str:
+    """The variable's name, unless a library made it up, with the labels of its band and its pass."""
+    words = [] if _MADE_UP.fullmatch(str(plane.name)) else [str(plane.name)]
+    titles = plane.attrs.get("long_name", "")
+    if isinstance(titles, tuple | list):
+        # rioxarray keeps the names of all bands in one attribute, and numbers them from 1.
+        numbered = "band" in plane.coords and plane["band"].dtype.kind == "i"
+        index = int(plane["band"]) - 1 if numbered else next(iter(at.values()), 0)
+        words += titles[index : index + 1]
+    elif not words and not str(titles).startswith("GDAL"):
+        words.append(str(titles))
+    for name, one in plane.coords.items():
+        is_label = name in at or _BAND_DIMS.match(str(name)) or name in ("time", "date")
+        if is_label and not one.ndim and one.dtype.kind in "OSU" and not _is_time(one):
+            words.append(str(one.values.astype(str)))
+    return " ".join(words).strip()
 
 
 def _holds_passes(dataset: Any, dim: Hashable) -> bool:
     """Whether steps along a dimension are separate images, and not the bands of one."""
     labels = [str(label) for label in dataset[dim].values.astype(str)[:2]]
-    if dataset[dim].dtype.kind == "M" or (
-        labels and all(map(time_in, labels)) and len(set(map(time_in, labels))) > 1
-    ):
-        return not any(map(polarisation_in, labels))
-    return not (_BAND_DIMS.search(str(dim)) or any(map(polarisation_in, labels)))
+    if any(map(polarisation_in, labels)):
+        return False
+    return len(set(map(time_in, labels))) > 1 or not _BAND_DIMS.search(str(dim))
 
 
 def _is_time(coordinate: Any) -> bool:

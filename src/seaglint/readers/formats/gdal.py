@@ -1,6 +1,6 @@
 """Any local raster that GDAL reads: ENVI, JPEG 2000, GeoPackage, a VRT, a picture with a world file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -12,16 +12,22 @@ from numpy.typing import NDArray
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
-from seaglint.readers.decoding.decoder import SMALL_PIXELS, luma
+from seaglint.readers.decoding.combine import luma
+from seaglint.readers.decoding.decoder import SMALL_PIXELS
 from seaglint.readers.formats.georeference import from_points, from_transform, looks_like_degrees
 from seaglint.readers.formats.local import DRIVERS, headers, open_dataset, open_local
 from seaglint.readers.limits import MAX_BANDS, MAX_BLOCK_ROW_BYTES
-from seaglint.readers.raster import COLOURS, Channel, Raster, Reader
+from seaglint.readers.raster import COLOURS, DAMAGED, Channel, Position, Raster, Reader
 
 
 def channels_of(dataset: Any, path: Path) -> list[Channel]:
     """An open dataset's bands."""
     refuse_deep(dataset.count)
+    # GDAL would read zeros from beyond the end of such a file.
+    if dataset.driver == "ENVI" and dataset.tags(ns="ENVI").get("file_compression", "0") == "0":
+        needed = np.prod(dataset.shape) * sum(np.dtype(dtype).itemsize for dtype in dataset.dtypes)
+        if path.stat().st_size < needed:
+            raise SeaglintError(DAMAGED)
     locate, channels, roles = _locator(dataset, path), [], dataset.colorinterp
     stored = zip(dataset.dtypes, dataset.descriptions, dataset.units, dataset.mask_flag_enums, strict=True)
     scaling = list(zip(dataset.scales, dataset.offsets, dataset.nodatavals, strict=True))
@@ -104,11 +110,11 @@ def _netcdf_time(tags: dict[str, str], dataset: Any) -> dict[str, str]:
 
         with suppress(KeyError, ValueError):
             times = num2date([float(tags["netcdf_dim_time"])], tags_of(dataset)["time#units"])
-            return {"time": str(np.ravel(times)[0])}
+            return {"time": str(np.asarray(times)[0])}
     return {}
 
 
-def _locator(dataset: Any, path: Path) -> Any:
+def _locator(dataset: Any, path: Path) -> Callable[[], Position] | None:
     gcps, gcp_crs = dataset.gcps
     if not dataset.transform.is_identity:
         transform, crs = dataset.transform[:6], dataset.crs and dataset.crs.to_wkt()

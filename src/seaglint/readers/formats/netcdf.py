@@ -10,15 +10,15 @@ from seaglint.errors import SeaglintError
 from seaglint.readers.formats.data_array import xarray_raster
 from seaglint.readers.raster import DAMAGED, Raster, Reader
 
-# The netCDF library is not safe in threads, and xarray guards only the reading of values.
-_one_at_a_time = threading.RLock()
+LOCK = threading.RLock()
+"""The netCDF library is not safe in threads, and xarray guards only the reading of values."""
 
 
 @contextmanager
 def _open(path: Path, read_options: ReadOptions) -> Iterator[Raster]:
     import xarray
 
-    with _one_at_a_time:
+    with LOCK:
         try:
             # A whole path cannot be taken for a server's address.
             groups = xarray.open_groups(

@@ -95,6 +95,6 @@ def by_rows(
         if end and rows.stop == height:
             file.seek(end)
         values = data.view(stored).reshape(-1, width, samples)[:, columns, (number - 1) % samples]
-        return values.astype(native, copy=False)
+        return np.asarray(values, native)
 
     return read

@@ -11,6 +11,7 @@ import numpy as np
 
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.outputs import PathLike
+from seaglint.readers.formats.netcdf import LOCK
 from seaglint.readers.geolocation import Floats
 
 _NAMES = {
@@ -94,7 +95,7 @@ def _components(path: Path) -> Iterator[Any]:
     if not path.is_file():
         raise UsageError(f"--wind {path}: no such file. Check the path.")
     try:
-        with xarray.open_dataset(path.resolve(), engine="netcdf4", decode_timedelta=False) as file:
+        with LOCK, xarray.open_dataset(path.resolve(), engine="netcdf4", decode_timedelta=False) as file:
             u, v, lon, lat, time = (_variable(path, file, name) for name in _NAMES)
             if (
                 lon.ndim != 1

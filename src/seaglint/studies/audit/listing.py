@@ -9,7 +9,8 @@ from seaglint.errors import SeaglintError, UsageError
 from seaglint.labels.label_table import labelled_rows
 from seaglint.labels.labelled import Example, read_labelled
 from seaglint.outputs import PathLike
-from seaglint.readers.inputs import entries, locate
+from seaglint.readers.folders import entries
+from seaglint.readers.inputs import locate
 from seaglint.readers.table import is_table
 
 

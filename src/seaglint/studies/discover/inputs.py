@@ -13,7 +13,8 @@ from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.outputs import PathLike
 from seaglint.progress import log, track
-from seaglint.readers.inputs import Source, entries
+from seaglint.readers.folders import entries
+from seaglint.readers.inputs import Source
 from seaglint.results import UNKNOWN, Cell
 from seaglint.scanning.folder import TILES, read_features
 from seaglint.scanning.record import RECORD, read_record
