@@ -35,6 +35,7 @@ class Given(BaseModel):
     """A verdict on the slick or tile `id`, on a drawn `outline`, or on an earlier outline to `restore`."""
 
     scene: str
+    version: str
     id: str = ""
     outline: list[Corner] | None = Field(None, min_length=3, max_length=5000)
     restore: str = ""
@@ -99,6 +100,8 @@ class ScanDesk:
         given = Given.model_validate(body)
         with self.giving:
             scan = self._scan(given.scene)
+            if given.version != _version(scan):
+                raise SeaglintError("The scene was scanned again meanwhile. Load the page again.")
             earlier = {id_of(one): one["geometry"] for one in scan.unmatched}
             outline = given.outline and {"type": "Polygon", "coordinates": [given.outline]}
             if geometry := outline or earlier.get(given.restore):
@@ -108,7 +111,7 @@ class ScanDesk:
                 if _last_number(scan.history.get(given.id, [])) != given.seen:
                     return self._news(scan)
             else:
-                raise SeaglintError("The scene was scanned again meanwhile. Load the page again.")
+                raise SeaglintError("The scene has no such slick or tile. Load the page again.")
             verdict = new_verdict(scan, feature, given.review, given.label, given.note, self.reviewer, "page")
             return self._add(scan, verdict)
 
@@ -159,12 +162,7 @@ class ScanDesk:
         layers |= {name: read_features(folder / name) or [] for name in (FEATURES, TARGETS)}
         data = scene_data(scan.record, layers, json.loads(archive.read(LAYOUT)) if archive else None)
         history = {name: _entries(verdicts) for name, verdicts in scan.history.items()}
-        version = [
-            content_keys(scan.record)[0],
-            scan.record.model.fingerprint,
-            scan.record.settings.as_json(),
-        ]
-        return data | {"name": folder.name, "history": history, "version": str(hash(json.dumps(version)))}
+        return data | {"name": folder.name, "history": history, "version": _version(scan)}
 
     def _folder(self, name: str) -> Path:
         for folder in own_scans(self.maps, name) if name and self.only in (None, name) else ():
@@ -179,6 +177,14 @@ class ScanDesk:
 
     def _archive(self, folder: Path) -> ZipFile | None:
         return self._picture(folder, _stamps(folder, PICTURE))
+
+
+def _version(scan: ReviewedScan) -> str:
+    """Tells one scan of a scene from the next."""
+    record = scan.record
+    return str(
+        hash((content_keys(record)[0], record.seaglint, record.model.fingerprint, repr(record.settings)))
+    )
 
 
 def _open_picture(folder: Path) -> ZipFile | None:

@@ -8,6 +8,7 @@ from typing import Any
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.frames import Record, ResultList
 from seaglint.maps.geojson import read_lines
+from seaglint.progress import log
 from seaglint.reviewing.clusters import TABLE, ClusterDesk
 from seaglint.reviewing.scans import ScanDesk
 from seaglint.reviewing.server import serve
@@ -49,6 +50,10 @@ def review_folder(
         maps, only = maps.parent, maps.name
     if not (records := own_scans(maps, only)):
         return _name_clusters(folder, asked, port, browser)
+    if not only and (linked := sorted({path.parent for path in maps.glob(f"*/{RECORD}")} - set(records))):
+        log.warning(
+            "Left out, as unfinished or linked out of %s: %s", folder, ", ".join(p.name for p in linked)
+        )
     if asked is None:
         with Updater(maps) as updater:
             serve(ScanDesk(maps, only, reviewer or login_name(), updater).site, port, browser)

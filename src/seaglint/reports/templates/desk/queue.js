@@ -1,6 +1,6 @@
 // The list at the left. Only the rows in sight are in the page, since an archive has tens of thousands.
 const ROW_PX = 48, GRADES = ["A", "B", "", "not assessed"];
-const keyOf = (row) => row && `${row.kind}/${row.scene}/${row.id}`;
+const keyOf = (row) => row && (row.key ??= `${row.kind}/${row.scene}/${row.id}`);
 const day = (row) => row.time?.slice(0, 10) ?? "";
 const isDone = (row) => !!(row.review || row.reviewed_label);
 

@@ -1,15 +1,17 @@
 // The desk. Whatever the analyst does is done in turn, and the page moves on only once the server has stored it.
 const KEPT_SCENES = 6, POLL_MS = 2000;
 const scenes = new Map(), undoable = [];
-let scene = null, feature = null, revision = 0, turns = Promise.resolve(), faults = 0, beforeTiles = null, hasLookalikes = false;
+let scene = null, feature = null, revision = 0, beforeTiles = null, hasLookalikes = false;
+let turns = Promise.resolve(), waiting = 0, faults = 0;
 
 // After a fault, keys that were pressed ahead are dropped: they were meant for another slick.
 function inTurn(action) {
   const asked = faults;
+  waiting++;
   turns = turns.then(() => asked === faults && action()).catch((error) => {
     faults++;
     say(error.message, true);
-  });
+  }).finally(() => waiting--);
 }
 
 const viewer = new Viewer((picked, point) => {
@@ -72,7 +74,7 @@ async function absorb({ changed, rows }) {
     else scenes.delete(name);
   }
   if (!(scene?.name in changed)) return;
-  const typing = feature && byId("note").value !== (feature.properties.note ?? ""), before = scene;
+  const typing = noteIsNew(), before = scene;
   scene = await load(scene.name);
   feature = queue.current && featureOf(queue.current);
   if (queue.kind === "tile") queue.listTiles(scene);
@@ -82,10 +84,9 @@ async function absorb({ changed, rows }) {
 
 async function store(verdict) {
   const seen = scene.history[verdict.id]?.findLast((entry) => !entry.undone)?.number ?? 0;
-  const reply = await ask("verdict", {}, { scene: scene.name, seen, ...verdict }).catch((error) => {
+  const reply = await ask("verdict", {}, { scene: scene.name, version: scene.version, seen, ...verdict }).catch((error) => {
     throw new Error(`Not saved. ${error.message}`);
   });
-  if (reply.number && verdict.id) byId("note").value = verdict.note;
   await absorb(reply);
   if (!reply.number) throw new Error("Not saved: this was changed meanwhile, as the history shows. To replace that, give your verdict again.");
   undoable.push({ number: reply.number, row: queue.current, scene: scene.name });
@@ -102,9 +103,11 @@ async function decide(review, label = "", moveOn = true) {
   if (next) await show(next);
 }
 
+const noteIsNew = () => !!feature && byId("note").value.trim() !== (feature.properties.note ?? "");
+
 function saveNote() {
   const own = feature?.properties;
-  if (!own || byId("note").value.trim() === (own.note ?? "").trim()) return;
+  if (!noteIsNew()) return;
   return decide(isTile(feature) ? "" : own.review || "", own.reviewed_label || "", false);
 }
 
@@ -124,8 +127,7 @@ function confirmShown() {
 const labelShown = (label) => label && decide("", label);
 
 async function undo() {
-  const last = undoable.at(-1);
-  if (!last) return;
+  if (!undoable.length) return;
   await saveNote();
   await absorb(await ask("undo", {}, { scene: undoable.at(-1).scene, number: undoable.at(-1).number }));
   await show(undoable.pop().row);
@@ -157,68 +159,6 @@ function stepTile([east, north]) {
   });
   return ahead.length && show(rowOf(scene.nearestTile([x, y], ahead)));
 }
-
-const step = (by) => () => queue.rows[queue.index + by] && show(queue.rows[queue.index + by]);
-const ACTIONS = {
-  c: confirmShown, d: () => decide("lookalike"), u: () => decide("unsure"), r: () => decide("", "", false), z: undo,
-  j: step(1), k: step(-1), t: toggleTiles, m: () => drawing.set([]), p: async () => (await saveNote(), showNotice(scene, feature)),
-  n: () => byId("note").focus(), l: () => byId("label").focus(), q: () => queue.filters.kind.focus(), "?": () => byId("help").showModal(),
-};
-const ARROWS = { arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, 1], arrowdown: [0, -1] };
-const control = (key) => [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === key);
-const act = (key) => inTurn(() => !control(key)?.disabled && (ACTIONS[key] ? ACTIONS[key]() : labelShown(control(key)?.value)));
-
-function typed(event) {
-  const { key, target, shiftKey, isComposing } = event;
-  if (isComposing || !(key === "Escape" || (key === "Enter" && !shiftKey && target.type !== "select-one"))) return;
-  event.preventDefault();
-  const label = target.id === "label" && key === "Enter" && target.value.trim();
-  if (label) inTurn(() => labelShown(label));
-  byId("map").focus();
-}
-
-addEventListener("keydown", (event) => {
-  const key = event.key.toLowerCase(), { target } = event;
-  if (document.body.classList.contains("noticing")) return key === "escape" && byId("close-notice").click();
-  if (byId("help").open) return;
-  if (target.matches("textarea, [type=text], [type=date]") || (target.matches("select") && !viaPointer)) return typed(event);
-  // AltGr, which many keyboards need for [ and ], also counts as Ctrl.
-  if ((event.metaKey || event.ctrlKey !== event.altKey) && key !== "z" && !"[]".includes(key)) return;
-  if (key in ARROWS && target.matches("[type=range], select")) return;
-  const sketching = drawing.points && { enter: "finish", backspace: "step-back", escape: "cancel" }[key];
-  if (sketching) byId(sketching).click();
-  else if (key in ARROWS && queue.kind === "tile" && feature && !event.shiftKey && !drawing.points) inTurn(() => stepTile(ARROWS[key]));
-  else if (control(key)?.type === "checkbox") control(key).click();
-  else if (!viewer.press(key)) {
-    if (drawing.points || !(key in ACTIONS || /^[1-9]$/.test(key))) return;
-    // A key that is held down must not judge slicks unseen.
-    if (!event.repeat || "jk".includes(key)) "nlq".includes(key) ? ACTIONS[key]() : act(key);
-  }
-  event.preventDefault();
-});
-
-// A filter that was set by the pointer gives the keys back at once; one reached by keyboard keeps them until Escape.
-let viaPointer = false;
-addEventListener("pointerdown", () => (viaPointer = true));
-addEventListener("keydown", ({ key }) => ["Tab", "q", "Q"].includes(key) && (viaPointer = false), true);
-byId("actions").onclick = ({ target, detail }) => {
-  const button = target.closest("button");
-  if (button) button.dataset.key ? act(button.dataset.key) : inTurn(() => labelShown(button.value));
-  if (button && detail) button.blur();
-};
-byId("note").onblur = () => inTurn(saveNote);
-byId("undo").onclick = () => act("z");
-byId("open-help").onclick = ACTIONS["?"];
-byId("close-notice").onclick = () => (hideNotice(), byId("map").focus());
-byId("finish").onclick = () => inTurn(() => drawing.points && addSlick({ outline: drawing.lonLats }));
-byId("step-back").onclick = () => drawing.set(drawing.points.slice(0, -1));
-byId("cancel").onclick = () => drawing.set(null);
-byId("controls").onchange = redraw;
-byId("filters").onchange = () => inTurn(refilter);
-for (const form of [byId("controls"), byId("filters")]) form.onsubmit = (event) => event.preventDefault();
-addEventListener("beforeunload", (event) => {
-  if (drawing.points?.length || byId("note").value.trim() !== (feature?.properties.note ?? "").trim()) event.preventDefault();
-});
 
 async function poll() {
   try {

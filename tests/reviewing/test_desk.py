@@ -1,0 +1,138 @@
+import re
+import sqlite3
+
+import pytest
+from planted_maps import MISSED, Server, at, class_at, lonlat, properties, table
+from playwright.sync_api import expect
+
+MARKUP = '<img src=x onerror="alert(1)">'
+ON_SCREEN = """(lonLat) => {
+    const { x, y } = viewer.map.latLngToContainerPoint(toLeaflet(scene.plane.project(lonLat)));
+    const { left, top } = byId("map").getBoundingClientRect();
+    return [left + x, top + y];
+}"""
+
+
+@pytest.fixture
+def ids(maps):
+    layers = {"large": "slicks", "small": "slicks", "faint": "slicks", "lookalike": "lookalikes"}
+    return {name: at(maps / f"sea/{layer}.geojson", name)["slick_id"] for name, layer in layers.items()}
+
+
+def settled(tab):
+    """The id on show, once all that was asked for is done."""
+    tab.wait_for_function("() => !waiting")
+    return tab.evaluate("document.body.dataset.shown")
+
+
+def press(tab, *keys):
+    for key in keys:
+        tab.keyboard.press(key)
+    return settled(tab)
+
+
+def on_screen(tab, row, column):
+    return tab.evaluate(ON_SCREEN, lonlat(row, column))
+
+
+def test_a_whole_sitting_by_keyboard_loses_nothing_when_the_server_is_killed(maps, ids, browser, faults):
+    sea = maps / "sea"
+    with Server(maps, "--reviewer", "first") as server:
+        tab = server.open(browser, faults)
+        assert settled(tab) == ids["large"]
+        assert re.search(r"Damping\s+(9\.\d|10\.\d) dB", tab.inner_text("#facts"))
+        assert press(tab, "d", "z") == ids["large"]
+        expect(tab.locator("#history .undone")).to_contain_text("Look-alike")
+        # With no pause: the note is begun before the second slick is on show.
+        assert press(tab, "c", "n", *MARKUP, "Enter", "u") == ids["faint"]
+        server.process.kill()
+        server.process.wait()
+        assert press(tab, "c", "c") == ids["faint"]
+        expect(tab.locator("#status.fault")).to_contain_text("Not saved")
+        tab.close()
+
+    with Server(maps, "--reviewer", "second") as server:
+        tab = server.open(browser, faults)
+        assert (settled(tab), tab.inner_text("#count")) == (ids["faint"], "1 to review, of 1 listed")
+        press(tab, "3")
+        expect(tab.locator("#status")).to_contain_text("Look-alike: low wind. Nothing more")
+        assert press(tab, "q", "ArrowDown", "Escape") == ids["lookalike"]
+        press(tab, "c")
+        press(tab, "t")
+        press(tab, "ArrowRight", "ArrowRight", "ArrowUp")
+        press(tab, "l", *"sea ice", "Enter")
+        press(tab, "t")
+
+        press(tab, "w", "m")
+        for corner in ((295, 280), (295, 320), (305, 320), (305, 280), (330, 200)):
+            tab.mouse.click(*on_screen(tab, *corner))
+        assert "_drawn_" in press(tab, "Backspace", "Enter")
+        press(tab, "p")
+        expect(tab.locator("#sheet h1")).to_have_text("Confirmed oil slick")
+        assert len(re.findall(rb"/Type /Page\b", tab.pdf())) == 1
+        press(tab, "Escape", "y")
+        assert tab.evaluate("navigator.clipboard.readText()") == tab.inner_text("#lonlat")
+
+        tab.select_option("[name=kind]", "slick")
+        tab.select_option("[name=state]", "unsure")
+        assert (settled(tab), tab.inner_text("#history li >> nth=0 >> q")) == (ids["small"], MARKUP)
+        tab.select_option("[name=state]", "any")
+        for name, value, listed in (
+            ("grade", "B", 1),
+            ("grade", "", 5),
+            ("to", "2024-06-01", 5),
+            ("from", "2024-06-02", 0),
+        ):
+            (tab.select_option if name == "grade" else tab.fill)(f"[name={name}]", value)
+            expect(tab.locator("#rows > div")).to_have_count(listed)
+        tab.close()
+
+    said = [
+        (row["origin"], row["review"], row["reviewer"], row["note"]) for row in table(maps / "slicks.csv")
+    ]
+    assert said == [
+        ("model", "confirmed", "first", ""),
+        ("model", "unsure", "first", MARKUP),
+        ("model", "lookalike", "second", ""),
+        ("promoted", "confirmed", "second", ""),
+        ("drawn", "confirmed", "second", ""),
+    ]
+    assert at(maps / "slicks.geojson", MISSED)["area_km2"] == pytest.approx(4, rel=0.15)
+    assert [class_at(sea, *where) for where in (MISSED, (180, 180), (180, 300))] == [
+        "oil",
+        "low_wind",
+        "sea ice",
+    ]
+    assert [one["reviewed_label"] for one in properties(sea / "tiles.geojson")].count("") == 8
+
+
+def test_two_tabs_see_each_other_and_a_tablet_needs_no_keys(maps, ids, browser, faults):
+    with Server(maps) as server:
+        desk = server.open(browser, faults)
+        tablet = server.open(browser, faults, viewport={"width": 768, "height": 1024}, has_touch=True)
+        # Held back, so that the tablet has not yet heard of the desk's verdict.
+        tablet.route("**/changes?*", lambda route: None)
+        assert settled(desk) == settled(tablet) == ids["large"]
+        press(desk, "c")
+        tablet.tap("#dismiss")
+        expect(tablet.locator("#status.fault")).to_contain_text("changed meanwhile")
+        assert (settled(tablet), tablet.inner_text("#state")) == (ids["large"], "Confirmed")
+        tablet.tap("#unsure")
+        assert settled(tablet) == ids["small"]
+        expect(desk.locator("#rows em >> nth=0")).to_have_text("Unsure", timeout=15_000)
+
+        assert tablet.evaluate("document.documentElement.scrollWidth") == 768
+        tablet.get_by_label("Outlines").tap()
+        assert tablet.locator("path.slicks").count() == 0
+        tablet.tap("#whole")
+        tablet.tap("#tiles")
+        settled(tablet)
+        tablet.touchscreen.tap(*on_screen(tablet, 180, 300))
+        assert settled(tablet) == at(maps / "sea/tiles.geojson", (180, 300))["tile_id"]
+        tablet.tap("#classes [value=low_wind]")
+        settled(tablet)
+        tablet.close()
+        desk.close()
+    with sqlite3.connect(maps / "verdicts.sqlite") as database:
+        rows = database.execute("SELECT review, reviewed_label FROM verdicts").fetchall()
+    assert rows == [("confirmed", "oil"), ("unsure", ""), ("", "low_wind")]
