@@ -1,8 +1,7 @@
-"""Output that appears whole or not at all."""
+"""Files that appear whole or not at all, locks, and the cache's folder."""
 
 import errno
 import os
-import shutil
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,7 +10,6 @@ from pathlib import Path
 
 import platformdirs
 
-from seaglint.errors import SeaglintError
 from seaglint.progress import log
 
 PathLike = str | os.PathLike[str]
@@ -21,20 +19,6 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 def cache_folder() -> Path:
     """Where compiled networks and checkpoints are kept. Deleting it loses only time."""
     return Path(os.environ.get("SEAGLINT_CACHE") or platformdirs.user_cache_dir("seaglint"))
-
-
-def refuse_unwritable(folder: Path) -> None:
-    """Raise now, rather than once the work is done, if nothing can be written in `folder`."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise SeaglintError(f"{nearest} is not a folder that can be written to. Choose another --out.")
-
-
-def refuse_overwrite(path: Path, overwrite: bool) -> None:
-    """Raise if `path` holds anything and the user did not ask to replace it."""
-    taken = any(path.iterdir()) if path.is_dir() else path.exists()
-    if taken and not overwrite:
-        raise SeaglintError(f"{path} already exists. Choose another --out, or add --overwrite.")
 
 
 @contextmanager
@@ -51,46 +35,6 @@ def atomic_file(path: Path) -> Iterator[Path]:
             scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
-
-
-@contextmanager
-def atomic_files(folder: Path, last: str, stale: Sequence[str] = ()) -> Iterator[Path]:
-    """Yield a scratch folder whose files move into `folder` if the block ends without error.
-
-    The file named `last` is removed first and arrives last, so where it stands the rest are whole and
-    belong to it. Earlier files that match a pattern in `stale` go with it. Whatever else the user keeps in
-    `folder` is left alone.
-    """
-    scratch = folder / f".{uuid.uuid4().hex[:8]}.partial"
-    try:
-        with errors_naming(scratch, folder):
-            scratch.mkdir(parents=True)
-            yield scratch
-            written = [path for path in scratch.rglob("*") if path.is_file()]
-            written.sort(key=lambda path: path == scratch / last)
-            moves = {path: folder / path.relative_to(scratch) for path in written}
-            # A new folder needs room, so it is made while the earlier output is still whole.
-            for parent in {target.parent for target in moves.values()}:
-                parent.mkdir(parents=True, exist_ok=True)
-            earlier = [*(path for pattern in stale for path in folder.glob(pattern)), folder / last]
-            try:
-                _swap(earlier, moves)
-            except (KeyboardInterrupt, SystemExit):
-                # Half of each output would be of no use, and the rest takes a moment.
-                _swap(earlier, moves)
-                raise
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
-def _swap(earlier: list[Path], moves: dict[Path, Path]) -> None:
-    """Called again, it goes on from where it was stopped."""
-    while earlier:
-        earlier[-1].unlink(missing_ok=True)
-        earlier.pop()
-    for path, target in moves.items():
-        if path.exists():
-            path.replace(target)
 
 
 def move_all(moves: Sequence[tuple[Path, Path | None]]) -> None:

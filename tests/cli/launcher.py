@@ -40,16 +40,16 @@ def run(order, messages):
 
 
 if __name__ == "__main__":
-    for job in ("ablate", "audit", "chips", "demo", "discover", "predict"):
-        import_module(f"seaglint.jobs.{job}")
+    for job in ("ablate", "audit", "chips", "demo", "discover", "predict", "scan"):
+        import_module(f"seaglint.api.{job}")
     for library in ("timm", "openvino", "sklearn.linear_model", "scipy.stats", "scipy.sparse.csgraph"):
         import_module(library)
     gc.freeze()
     for line in sys.stdin:
-        read_options, writing = os.pipe()
+        reading, writing = os.pipe()
         if not (child := os.fork()):
             run(json.loads(line), writing)
         os.close(writing)
-        with os.fdopen(read_options) as messages:
+        with os.fdopen(reading) as messages:
             said = messages.read()
         print(json.dumps([os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), said]), flush=True)

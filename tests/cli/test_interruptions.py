@@ -12,6 +12,7 @@ import pytest
 from seaglint.simulate.chips import write_chips
 from seaglint.simulate.product import Swath
 from seaglint.simulate.scene import write_scene
+from seaglint.writer import CHECKSUMS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and limits the size of files")
 SIGNALS = {
@@ -83,7 +84,7 @@ def calls(work, tiny_folder, tmp_path):
 
 
 def files(folder):
-    assert not list(folder.rglob(".*"))
+    assert {path.name for path in folder.rglob(".*")} <= {CHECKSUMS}
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
@@ -103,9 +104,7 @@ def test_a_stopped_command_can_be_run_again_and_its_output_outlives_a_full_disk(
     # An ablation first keeps its features in the cache.
     place = os.environ["SEAGLINT_CACHE"] if name == "ablate" else f"{tmp_path}/out"
     assert (code, place in complaint, ".partial" in complaint) == (1, True, False), said
-    # A scan's list of scenes rightly records the failure.
-    index = {tmp_path / "out/scenes.csv": None}
-    assert files(tmp_path) | index == earlier | index
+    assert files(tmp_path) == earlier
 
 
 @pytest.mark.parametrize("number", [SIGINT, SIGTERM])
