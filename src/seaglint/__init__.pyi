@@ -11,6 +11,7 @@ from .api.predict import predict as predict
 from .api.review import review as review
 from .api.scan import scan as scan
 from .api.simulate import simulate_scenes as simulate_scenes
+from .api.summarise import summarise as summarise
 from .api.train import train as train
 from .chips.chip import Chip as Chip
 from .errors import SeaglintError as SeaglintError

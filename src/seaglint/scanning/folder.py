@@ -1,13 +1,14 @@
 """The files of a scan's output folder, and how they are replaced without loss."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from seaglint.errors import SeaglintError
+from seaglint.errors import SeaglintError, UsageError
 from seaglint.maps.geojson import OPENING
 from seaglint.outputs import locked
 from seaglint.readers.table import row_text
@@ -35,6 +36,23 @@ def read_features(path: Path) -> list[dict[str, Any]] | None:
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
     return collection.get("features") if isinstance(collection, dict) else None
+
+
+def scan_folders(maps: Iterable[Path]) -> list[Path]:
+    """Every scene's folder in or below `maps`, whole or not."""
+    found: dict[Path, Path] = {}
+    for top in maps:
+        folders = []
+        for folder, below, files in os.walk(top):
+            is_scan = RECORD in files or {TILES, CLASSES} <= set(files)
+            folders += [Path(folder)] * is_scan
+            below[:] = [] if is_scan else sorted(name for name in below if not name.startswith("."))
+            links = (Path(folder, name) for name in below)
+            folders += [link for link in links if link.is_symlink() and (link / RECORD).exists()]
+        if not folders:
+            raise UsageError(f"{top}: no scan is in or below it. Give the --out folder of `seaglint scan`.")
+        found |= {folder.resolve(): folder for folder in folders}
+    return list(found.values())
 
 
 def is_whole(folder: Path, record: ScanRecord) -> bool:

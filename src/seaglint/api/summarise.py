@@ -1,0 +1,44 @@
+"""`summarise`: how often each class occurs, and where slicks recur, over an archive of scans."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+from seaglint.errors import UsageError
+from seaglint.outputs import PathLike
+from seaglint.scanning.folder import scan_folders
+from seaglint.scanning.summary.archive import read_archive
+from seaglint.scanning.summary.grid import LatLonGrid
+from seaglint.scanning.summary.summary import FILES, Summary, write_summary
+from seaglint.scanning.summary.tally import By, Tally
+from seaglint.scenes import coastline
+from seaglint.writer import OutputFolder
+
+
+def summarise(
+    maps: PathLike | Iterable[PathLike],
+    out: PathLike,
+    *,
+    by: By = "month",
+    grid: float = 0.1,
+    overwrite: bool = False,
+) -> Summary:
+    """Write occurrence.nc, tables and report.html to `out`, from all scans in or below the folders `maps`.
+
+    For each period, class and cell of `grid` degrees, it counts the passes in which the class could have
+    been seen, and those in which it was. Analysts' verdicts count. The scenes themselves are not needed.
+    """
+    if by not in get_args(By):
+        raise UsageError(f"--by {by}: give month, year or all.")
+    tally = Tally(LatLonGrid.of(grid), by)
+    folders = scan_folders(map(Path, [maps] if isinstance(maps, str | os.PathLike) else maps))
+    if any(Path(out).resolve() in (one.resolve(), one.resolve().parent) for one in folders):
+        raise UsageError(f"{out} holds a scan's own tables. Give --out a folder of its own.")
+    output = OutputFolder(out, FILES, overwrite)
+    coastline.start()
+    archive = read_archive(folders)
+    with output.writing() as scratch:
+        summary = write_summary(scratch, archive, tally)
+    return replace(summary, folder=output.folder)

@@ -1,0 +1,1 @@
+"""Occurrence over an archive of scans."""

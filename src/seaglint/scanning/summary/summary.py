@@ -1,0 +1,109 @@
+"""Write an archive's summary: occurrence.nc, its tables and its page."""
+
+import json
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+from seaglint.errors import SeaglintError
+from seaglint.frames import Record, ResultList, Tabular
+from seaglint.maps.geojson import Feature, write_features
+from seaglint.progress import log, track
+from seaglint.readers.table import write_table
+from seaglint.scanning.folder import REPORT, SLICK_TABLE, SLICKS, read_features
+from seaglint.scanning.summary.archive import Archive
+from seaglint.scanning.summary.netcdf import write_occurrence
+from seaglint.scanning.summary.page import summary_page
+from seaglint.scanning.summary.tally import Row, Tally
+
+OCCURRENCE, PERIODS, RECURRING = "occurrence.nc", "periods.csv", "recurring.csv"
+FILES = (SLICKS, SLICK_TABLE, PERIODS, RECURRING, REPORT, OCCURRENCE)
+_SLICK_COLUMNS = (
+    *("slick_id", "scene", "time", "period", "site", "lon", "lat", "area_km2", "length_km", "bearing_deg"),
+    *("damping_db", "label", "confidence", "typicality", "grade", "wind_ms", "wind_source"),
+    *("nearest_target_km", "nearest_platform_km", "nearest_platform", "origin"),
+    *("review", "reviewer", "reviewed_at", "note"),
+)
+_SITE_COLUMNS = (
+    "site",
+    "lon",
+    "lat",
+    "passes",
+    "observed",
+    "slicks",
+    "confirmed",
+    "first",
+    "last",
+    "nearest_platform",
+)
+
+
+class Rows(ResultList[Row]):
+    def records(self) -> Iterable[Record]:
+        return self
+
+
+@dataclass(frozen=True)
+class Summary(Tabular):
+    """As a table, it is the slicks: all but those dismissed as look-alikes."""
+
+    folder: Path
+    periods: Rows = field(repr=False)
+    """The counts and mean frequencies of each period."""
+    recurring: Rows = field(repr=False)
+    """The places where slicks recur."""
+    undated: Sequence[Path]
+    """The scans that were left out because their time is not known."""
+    problems: Sequence[str]
+    """Why a scan could not be read, for each that could not."""
+
+    def records(self) -> Iterable[Record]:
+        slicks = read_features(self.folder / SLICKS) or []
+        return ({**slick["properties"], "geometry": slick["geometry"]} for slick in slicks)
+
+    def to_xarray(self) -> Any:
+        """occurrence.nc: `observed`, `present` and `frequency`, over (time, label, lat, lon)."""
+        import xarray
+
+        return xarray.load_dataset(self.folder / OCCURRENCE)
+
+
+def write_summary(folder: Path, archive: Archive, tally: Tally) -> Summary:
+    # Outlines wait on disk until their sites are known.
+    with tempfile.TemporaryFile("w+", encoding="utf-8", dir=folder) as spool:
+        for number, scenes in enumerate(track(archive.passes, "Passes", len(archive.passes))):
+            tally.add(number, scenes, lambda slick: print(json.dumps(slick), file=spool))
+        problems = list(dict.fromkeys([*archive.problems, *tally.problems]))
+        for problem in problems:
+            log.warning("%s", problem)
+        if (window := tally.window) is None:
+            raise SeaglintError(
+                "No scan has both a time and sea that was analysed and known, so nothing can be counted."
+                + "".join(f" {one} has no time: scan it with --time." for one in archive.undated[:1])
+            )
+        write_features(folder / SLICKS, _slicks(spool, tally))
+        _write_csv(folder / SLICK_TABLE, _SLICK_COLUMNS, (one["properties"] for one in _slicks(spool, tally)))
+    if tally.not_outlined:
+        log.warning("Scans with no outlined slicks, which do not count for oil: %d.", len(tally.not_outlined))
+    periods, sites = Rows(tally.period_rows()), Rows(tally.site_rows())
+    _write_csv(folder / PERIODS, list(periods[0]), periods)
+    _write_csv(folder / RECURRING, _SITE_COLUMNS, sites)
+    write_occurrence(folder / OCCURRENCE, tally, window)
+    page = summary_page(tally, window, archive, problems)
+    (folder / REPORT).write_text(page, "utf-8", "backslashreplace")
+    return Summary(folder, periods, sites, archive.undated, problems)
+
+
+def _slicks(spool: IO[str], tally: Tally) -> Iterator[Feature]:
+    site_of = {slick: number for number, site in enumerate(tally.sites, 1) for slick in site.slicks}
+    spool.seek(0)
+    for index, slick in enumerate(map(json.loads, spool)):
+        slick["properties"]["site"] = site_of.get(index)
+        yield slick
+
+
+def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_table(file, columns, rows)
