@@ -8,10 +8,12 @@ import pytest
 import shapely
 from pyogrio.raw import write
 from pyproj import Transformer
+from rasterio.transform import from_origin
 
 from seaglint.api.chips import cut_chips
 from seaglint.api.scan import scan
 from seaglint.errors import SeaglintError, UsageError
+from seaglint.labels.labelled import read_labelled
 from seaglint.readers.chip import read_chip
 
 UTM = "EPSG:32626"
@@ -107,19 +109,63 @@ def test_background_is_capped_seeded_and_clear_of_even_unlabelled_shapes(scene, 
     assert [row["label"] for row in few[0]].count("sea") == 2
 
 
-def test_a_chip_of_two_classes_is_skipped_but_a_class_beats_the_background(scene, draw, tmp_path):
+def test_shapes_that_overlap_give_several_labels_but_background_is_never_one(scene, draw, tmp_path):
     shapes = [
         SLICK,
-        area(183, 130, 186, 180),
+        area(179, 181, 180, 182).centroid,
         area(60, 600, 62, 630),
         area(0, 480, 360, 720),
         area(900, 0, 901, 9),
     ]
-    labels = draw(shapes, label=["oil", "rain", "ship", "sea", "oil"])
+    labels = draw(shapes, label=["oil", "ships", "rain | Front", "sea", "oil"])
     options = {"tile_km": 12, "land": "none", "background": "sea", "background_chips": 0}
     result = cut_chips(scene(), labels, tmp_path / "out", **options)
-    assert (set(result.counts), result.counts["ship"]) == ({"sea", "ship"}, 5)
-    assert result.left_out == {"too near another class": 2, "outside the scene": 1}
+    assert set(result.counts) == {"oil;ships", "Front;rain", "sea"} and result.counts["Front;rain"] == 5
+    assert result.left_out == {"outside the scene": 1}
+    assert {example.labels for example in read_labelled(result.to_pandas())} >= {("oil", "ships")}
+
+
+def test_a_chip_that_another_class_only_reaches_into_is_skipped(scene, draw, cut):
+    rows = cut(scene(), draw([SLICK, area(0, 207, 360, 400)], label=["oil", "rain"]))
+    to_map = Transformer.from_crs("EPSG:4326", UTM, always_xy=True).transform
+    east_edges = {
+        label: [
+            (to_map(float(row["lon"]), float(row["lat"]))[0] - 400_000) / 100 + 60
+            for row in rows
+            if row["label"] == label
+        ]
+        for label in ("oil", "oil;rain")
+    }
+    assert len(east_edges["oil"]) == 2 and max(east_edges["oil"]) < 207 < 219 < min(east_edges["oil;rain"])
+
+
+@pytest.mark.parametrize("collect", [shapely.MultiPolygon, shapely.GeometryCollection])
+def test_each_part_of_a_shape_gets_its_chips_and_fragments_share_theirs(scene, draw, cut, collect):
+    large, small, path = area(60, 60, 90, 90), area(200, 200, 205, 205), scene()
+    rows = cut(path, draw([collect([large, small])], label=["oil"]))
+    apart = cut(path, draw([large, small], label=["oil", "oil"]))
+    assert len(rows) == 10 and [row["path"] for row in rows] == [row["path"] for row in apart]
+    fragments = collect([area(178, left, 181, left + 2) for left in range(130, 190, 5)])
+    assert len(cut(path, draw([fragments], label=["oil"]))) == 5
+
+
+def test_a_shape_across_180_gives_the_same_chips_however_its_longitudes_run(raster, sea, cut, tmp_path):
+    path = raster(sea(200, 200), crs="EPSG:4326", transform=from_origin(179.9, 0.1, 0.001, 0.001))
+    found = []
+    for spans in [(179.98, 180.02)], [(179.98, -179.98)], [(179.98, 180), (-180, -179.98)]:
+        shape = shapely.MultiPolygon([shapely.box(west, 0, east, 0.004) for west, east in spans])
+        feature = {"type": "Feature", "geometry": shape.__geo_interface__, "properties": {"label": "oil"}}
+        (tmp_path / "drawn.json").write_text(json.dumps(feature))
+        found.append(cut(path, tmp_path / "drawn.json"))
+    assert len(found[0]) == 5 and found[0] == found[1] == found[2]
+
+
+def test_a_geodataframe_gives_the_chips_of_its_file(scene, draw, cut):
+    geopandas = pytest.importorskip("geopandas")
+    fields = {"label": ["oil", None], "time": geopandas.pd.to_datetime(["2024-06-01 19:15", None])}
+    frame = geopandas.GeoDataFrame(fields, geometry=[SLICK, None], crs=UTM)
+    scenes = [scene(MORNING), scene(EVENING)]
+    assert cut(scenes, frame) == cut(scenes[1], draw([SLICK], label=["oil"]))
 
 
 @pytest.mark.parametrize(

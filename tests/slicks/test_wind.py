@@ -39,13 +39,14 @@ def windy(raster):
         angle = np.broadcast_to(np.linspace(33, 37, speed.shape[1]), speed.shape)
         power = damping * np.mean([cmod5n.sigma0(angle, speed, phi, band[-2:]) for phi in (30, 90, 150)], 0)
         power *= np.random.default_rng(0).gamma(100, 0.01, speed.shape)
+        power /= np.cos(np.radians(angle)) if "Gamma0" in band else 1
         path = raster(np.float32([power, angle]), "sea_20240601T121500.tif", (band, "angle"), **profile)
         return read_scene(path, 12, 224, SceneOptions(land="none"))
 
     return read
 
 
-@pytest.mark.parametrize("band", ["Sigma0_VV", "Sigma0_HH"])
+@pytest.mark.parametrize("band", ["Sigma0_VV", "Sigma0_HH", "Gamma0_VV"])
 def test_a_scene_tells_its_wind_and_how_much_sea_could_not_show_oil(windy, band):
     scene = windy(np.repeat([1.5, 7, 7, 18], 120)[:, None] * np.ones(300), band=band)
     wind = scene_wind(scene)

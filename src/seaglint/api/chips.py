@@ -1,19 +1,19 @@
 """`chips`: cut training chips from scenes, where the user drew labels or corrected a scan."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from seaglint.errors import UsageError
 from seaglint.labels.sample_tiles import SampleOptions
-from seaglint.labels.vectors import read_annotations
 from seaglint.options import flatten_groups
 from seaglint.outputs import PathLike
+from seaglint.readers.find_scenes import find_scenes
+from seaglint.readers.vectors.layers import VectorSource, is_path
 from seaglint.scanning.cutting.chips import TABLE, CutChips, write_chips
 from seaglint.scanning.cutting.plan import SceneOverrides, chip_scale, labelled_scenes
-from seaglint.scanning.inputs import scene_inputs
+from seaglint.scanning.cutting.reviews import read_labels, scanned_scenes
 from seaglint.writer import OutputFolder
 
 if TYPE_CHECKING:
@@ -22,29 +22,33 @@ if TYPE_CHECKING:
 
 @flatten_groups()
 def cut_chips(
-    scenes: PathLike | Iterable[PathLike],
-    labels: PathLike | Iterable[PathLike],
+    scenes: PathLike | Iterable[PathLike] | None,
+    labels: VectorSource | Iterable[VectorSource],
     out: PathLike,
     *,
     label_field: str | None = None,
     model: "Model | PathLike | None" = None,
     tile_km: float | None = None,
+    time: str | datetime | None = None,
     sample_options: SampleOptions,
     overrides: SceneOverrides,
     overwrite: bool = False,
 ) -> CutChips:
-    """Write chips and labels.csv to `out`, from files of labelled shapes or a scan's reviewed tiles.geojson.
+    """Write chips and labels.csv to `out`, from labelled shapes or from the verdicts in a folder of scans.
 
-    `background` names the undrawn sea, which otherwise gives no chips. Whatever is not given about reading
-    a scene is as in the scan under review, or else as `scan` would have it.
+    `labels` are vector files, GeoDataFrames or scans' folders. For folders, `scenes` may be None: each is
+    read from where it was scanned. `background` names the undrawn sea, which otherwise gives no chips.
     """
-    inputs = scene_inputs(scenes)
-    paths = [Path(one) for one in ([labels] if isinstance(labels, str | os.PathLike) else labels)]
-    if not paths:
-        raise UsageError("Give a --labels file.")
-    output = OutputFolder(out, [TABLE], overwrite, [*paths, *(one.path for one in inputs)])
-    files = [read_annotations(path, label_field) for path in paths]
-    labelled, problems = labelled_scenes(inputs, files, *chip_scale(model, tile_km, files), overrides)
+    sources = [labels] if is_path(labels) or hasattr(labels, "iloc") else list(labels)
+    if not sources:
+        raise UsageError("Give --labels a file of shapes, or a scan's folder.")
+    refs = [] if scenes is None else find_scenes(scenes, overrides.read_options, time).scenes
+    output = OutputFolder(out, [TABLE], overwrite, [*sources, *(ref.path for ref in refs)])
+    files = [file for source in sources for file in read_labels(source, label_field)]
+    refs, missing = (refs, []) if refs else scanned_scenes(files)
+    tile_km, size_px = chip_scale(model, tile_km, files)
+    files = [file.in_parts(tile_km) for file in files]
+    labelled, problems = labelled_scenes(refs, files, tile_km, size_px, overrides)
     with output.writing(keep_others=True) as scratch:
         chips = write_chips(labelled, files, scratch, sample_options)
-    return replace(chips, table=output.folder / TABLE, problems=[*problems, *chips.problems])
+    return replace(chips, table=output.folder / TABLE, problems=[*missing, *problems, *chips.problems])

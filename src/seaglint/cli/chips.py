@@ -10,12 +10,13 @@ from seaglint.cli import options as o
 
 
 def chips(
-    scenes: o.Scenes,
+    scenes: Annotated[
+        list[Path] | None, typer.Argument(help="As for scan. Default: the scenes of the scans in --labels.")
+    ] = None,
+    *,
     labels: Annotated[
         list[Path],
-        typer.Option(
-            help="Shapes in GeoJSON, GeoPackage or Shapefile, or a reviewed tiles.geojson. Repeatable."
-        ),
+        typer.Option(help="A vector file of labelled shapes, or reviewed scans' folder. Repeatable."),
     ],
     out: Annotated[Path, typer.Option(help="Folder for the chips and labels.csv.")],
     label_field: Annotated[
@@ -28,16 +29,16 @@ def chips(
         str | None, typer.Option(metavar="CLASS", help="Also cut undrawn sea, as this class.")
     ] = None,
     background_chips: Annotated[int, typer.Option(min=0, help="The most such chips from a scene.")] = 50,
+    time: Annotated[str | None, typer.Option(help="When the scenes were taken, in UTC.")] = None,
     seed: o.Seed = 0,
     overwrite: o.Overwrite = False,
-    *,
     sea: o.Sea,
     read: o.Read,
 ) -> None:
     """Cut training chips from scenes, where you drew labels or corrected a scan."""
     options = o.keywords(sea, read, label_field=label_field, model=model, tile_km=tile_km, seed=seed)
-    options |= {"background": background, "background_chips": background_chips}
-    result = seaglint.cut_chips(scenes, labels, out, overwrite=overwrite, **options)
+    options |= {"background": background, "background_chips": background_chips, "time": time}
+    result = seaglint.cut_chips(scenes or None, labels, out, overwrite=overwrite, **options)
     typer.echo(", ".join(f"{count} {label}" for label, count in result.counts.items()))
     typer.echo(result.table)
     if result.problems:

@@ -1,10 +1,12 @@
 """Match each label to the scene that it was drawn on. Slicks move, so lying on a scene is not enough."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
+from itertools import repeat
+from pathlib import Path
 
 import numpy as np
 import shapely
@@ -37,13 +39,16 @@ class GivenScene:
         return bool(shapely.multipoints(points).convex_hull.intersects(shapely.box(0, 0, *self.band.shape)))
 
 
-def match_scenes(files: Sequence[LabelFile], scenes: Sequence[GivenScene]) -> list[list[Annotation]]:
-    """Each scene's annotations. Those of scenes that were not given go to none."""
+def match_scenes(
+    files: Sequence[LabelFile], scenes: Sequence[GivenScene], known: Mapping[int, Sequence[GivenScene]]
+) -> list[list[Annotation]]:
+    """Each scene's annotations. `known` holds the scenes of some files, by the file's position."""
     own: dict[GivenScene, list[Annotation]] = {scene: [] for scene in scenes}
     for position, labels in enumerate(files):
         paired = [scenes[position]] if len(files) == len(scenes) else []
         default = scenes if len(scenes) == 1 else _named_by_file(labels, scenes) or paired
-        for one, matched in zip(labels.annotations, _scenes_of(labels, scenes, default), strict=True):
+        matches = repeat(known[position]) if position in known else _scenes_of(labels, scenes, default)
+        for one, matched in zip(labels.annotations, matches, strict=False):
             for scene in matched:
                 own[scene].append(one)
     return list(own.values())
@@ -69,8 +74,8 @@ def _scenes_of(
         found = [scene for scene in among if scene.acquired and when.holds(scene.acquired)]
         if undated and not found:
             raise SeaglintError(
-                f"it is dated {time}, and the time of {undated[0].names[0]} is not known. Put the time in "
-                "that file's name, as 20240601T081500, or add a scene field to the labels."
+                f"it is dated {time}, and the time of {undated[0].names[0]} is not known. Give it with "
+                "--time, or add a scene field to the labels."
             )
         return found
 
@@ -120,7 +125,7 @@ def _named_by_file(labels: LabelFile, scenes: Sequence[GivenScene]) -> list[Give
         scene: len(name)
         for scene in scenes
         for name in map(_plain, scene.names)
-        if re.match(rf"{re.escape(name)}[\W_]", labels.file.name.casefold())
+        if re.match(rf"{re.escape(name)}[\W_]", Path(labels.file).name.casefold())
     }
     longest = [scene for scene, length in lengths.items() if length == max(lengths.values())]
     return longest if len(longest) == 1 else []

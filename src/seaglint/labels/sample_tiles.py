@@ -1,7 +1,7 @@
 """The tiles to cut for drawn shapes, for reviewed tiles, and for the sea between them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -9,24 +9,21 @@ from typing import Any
 import numpy as np
 import shapely
 from numpy.random import Generator
-from rasterio.features import rasterize
-from rasterio.transform import Affine
 
 from seaglint.chips.class_names import label_key
 from seaglint.errors import UsageError
+from seaglint.labels.tile_content import TileContent, cells_held
 from seaglint.labels.vectors import Annotation
 from seaglint.scenes.cutting import outline
 from seaglint.scenes.scene import Scene
 from seaglint.scenes.tiling import MIN_SEA_SHARE, Tile, tile_cells
 
 SHIFTS = (0.15, 0.28)
-"""In tile sides. At half overlap, a scan's best tile has its centre up to a quarter from a slick's."""
+"""In tile sides. A scan's tiles see things off-centre."""
 LEAST_HELD = 0.5
 """A shifted chip must hold this share of what the centred one holds."""
 MOST_CENTRES_A_SHAPE = 25
 OUTSIDE, MASKED, MIXED = "outside the scene", "on land or no-data", "too near another class"
-_RIM = 0.03
-"""A shape that only reaches this far into a chip does not touch it."""
 _POINT_REACH = 0.45
 """A point does not say how far its slick reaches, so background keeps this many tile sides away."""
 _FEW_BACKGROUND_CHIPS = 20
@@ -52,36 +49,34 @@ class LabelledTile:
     feature: int | None = None
     """Shared by the chips of one drawn feature."""
     correction: bool = False
+    absent: str = ""
 
 
 def sample_tiles(
-    scene: Scene, annotations: Sequence[Annotation], options: SampleOptions, rng: Generator
+    scene: Scene,
+    annotations: Sequence[Annotation],
+    options: SampleOptions,
+    rng: Generator,
+    sea: Iterable[str],
 ) -> tuple[list[LabelledTile], dict[Annotation, str]]:
-    """The chips to cut, and for each label that gives none, the reason."""
-    background = options.background
-    sea_key = label_key(background or "")
+    """The chips to cut, and for each label that gives none, the reason. `sea` adds background classes."""
     shapes = _on_cells(scene, [one.shape for one in annotations])
-    foreground = [
-        n for n, m in enumerate(annotations) if not m.tile_id and label_key(m.label) not in ("", sea_key)
-    ]
-    tree, features = shapely.STRtree(shapes[foreground]), {one.where: n for n, one in enumerate(annotations)}
+    content = TileContent(scene, annotations, shapes, [options.background or "", *sea])
+    features = {one.where: n for n, one in enumerate(annotations)}
     samples: dict[object, LabelledTile] = {}
     left_out: dict[Annotation, str] = {}
     for one, shape in zip(annotations, shapes, strict=True):
         if not one.label or one.tile_id:
             continue
-        key, tiles = label_key(one.label), [] if shape.is_empty else list(_around(scene, shape, rng))
-        touched = (tree.query(outline(tile, _RIM), "intersects") for tile in tiles)
-        pure = [
-            tile
-            for tile, near in zip(tiles, touched, strict=True)
-            if all(label_key(annotations[foreground[n]].label) == key for n in near)
-        ]
-        for tile in pure:
-            # A slick drawn as many fragments would give the same chip many times.
-            spot = (key, round(8 * tile.top / tile.height), round(8 * tile.left / tile.width))
-            samples.setdefault(spot, LabelledTile(tile, one.label, features[one.where]))
-        if not pure:
+        tiles = [] if shape.is_empty else list(_around(scene, shape, rng))
+        labels = {tile: label for tile in tiles if (label := content.label_around(tile, one.label))}
+        for tile, label in labels.items():
+            # Shapes that lie close would give the same chip many times.
+            spot = (label_key(label), round(8 * tile.top / tile.height), round(8 * tile.left / tile.width))
+            samples.setdefault(
+                spot, LabelledTile(tile, label, features[one.where], one.correction, one.absent)
+            )
+        if not labels:
             left_out[one] = OUTSIDE if shape.is_empty else MIXED if tiles else MASKED
 
     chosen = {sample.tile: sample for sample in samples.values()}
@@ -90,18 +85,24 @@ def sample_tiles(
         if one.label and one.centre:
             own = scanned.get("_".join(["", *one.tile_id.split("_")[-2:]]))
             if (reviewed := own or scene.tile_at(*one.centre)) and scene.sea[reviewed.cells].any():
-                chosen[reviewed] = LabelledTile(reviewed, one.label, correction=True)
+                chosen[reviewed] = LabelledTile(
+                    reviewed, content.label_of(reviewed, one.label), correction=True
+                )
             else:
                 left_out[one] = MASKED if reviewed else OUTSIDE
-    if background:
+    if background := options.background:
         # A tile left unreviewed may well be what the model said it was.
-        drawn = [n for n, m in enumerate(annotations) if m.label or label_key(m.answer) != sea_key]
+        drawn = [
+            n
+            for n, one in enumerate(annotations)
+            if one.label or label_key(one.answer) != label_key(background)
+        ]
         reach = _POINT_REACH * max(tile_cells(scene.spacing, scene.extent[0] / 2, scene.tile_km))
-        points = [n for n in drawn if annotations[n].shape.geom_type.endswith("Point")]
+        points = [n for n in drawn if not annotations[n].shape.length]
         shapes[points] = shapely.buffer(shapes[points], reach, cap_style="square")
         free = _undrawn(scene, shapes[drawn], list(chosen), options.background_chips, rng)
         # Sea that the model itself picked out is as biased a sample as the corrections.
-        picked = any(one.tile_id for one in annotations)
+        picked = any(one.correction for one in annotations)
         chosen |= {tile: LabelledTile(tile, background, correction=picked) for tile in free}
     return list(chosen.values()), left_out
 
@@ -122,7 +123,7 @@ def _around(scene: Scene, shape: Any, rng: Generator) -> Iterator[Tile]:
     centres = rng.permutation(_centres(scene, shape))[:MOST_CENTRES_A_SHAPE]
     for row, column in centres:
         centred = _tile(scene, row, column)
-        held, whole = _cells_held(scene, shape, centred)
+        held, whole = cells_held(scene, shape, centred)
         if not held or held < MIN_SEA_SHARE * whole:
             continue
         # The parts of a large shape already show it from many sides.
@@ -130,7 +131,7 @@ def _around(scene: Scene, shape: Any, rng: Generator) -> Iterator[Tile]:
         shifts = corners * rng.uniform(*SHIFTS, corners.shape) * (centred.height, centred.width)
         for tile in (centred, *(_tile(scene, row + down, column + across) for down, across in shifts)):
             enough_sea = scene.sea[tile.cells].sum() >= MIN_SEA_SHARE * tile.height * tile.width
-            if enough_sea and _cells_held(scene, shape, tile)[0] >= LEAST_HELD * held:
+            if enough_sea and cells_held(scene, shape, tile)[0] >= LEAST_HELD * held:
                 yield tile
 
 
@@ -158,17 +159,6 @@ def _tile(scene: Scene, row: float, column: float) -> Tile:
         for at, side, size in zip((row, column), sides, scene.sea.shape, strict=True)
     )
     return Tile(top, left, *sides)
-
-
-def _cells_held(scene: Scene, shape: Any, tile: Tile) -> tuple[int, int]:
-    """The tile's cells that the shape touches: those at sea, and all."""
-    sea, (rows, columns), part = scene.sea[tile.cells], tile.cells, shape.intersection(outline(tile))
-    if not part.area:
-        return 0, 0
-    # A hair's shift, because rasterio warns of a transform that does nothing.
-    corner = Affine.translation(columns.start + 1e-3, rows.start)
-    cells = rasterize([part], sea.shape, transform=corner, all_touched=True, dtype="uint8") > 0
-    return int((cells & sea).sum()), int(cells.sum())
 
 
 def _undrawn(scene: Scene, shapes: Any, taken: Sequence[Tile], most: int, rng: Generator) -> list[Tile]:

@@ -1,19 +1,23 @@
-"""What a user drew on scenes, or corrected in a scan's tiles."""
+"""Annotations: what a user drew on scenes, or reviewed among a scan's slicks and tiles."""
 
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import shapely
 
+from seaglint.chips.class_names import join_labels, split_labels
+from seaglint.chips.splits import connected_groups
 from seaglint.errors import SeaglintError
 from seaglint.progress import log
-from seaglint.readers.vectors.layers import Layer, read_layers
+from seaglint.readers.geolocation import EARTH_RADIUS_M
+from seaglint.readers.vectors.degrees import parts_of
+from seaglint.readers.vectors.layers import Layer, VectorSource, read_layers, source_name
 
-# A Shapefile samples names to ten letters.
+# A Shapefile cuts names to ten letters.
 _REVIEW = ("reviewedlabel", "reviewedl")
 _LABEL = ("label", "class", "classname", "category")
 _SCENE = ("scene", "scenename", "sceneid", "product", "productname", "productnam", "productid", "granule")
@@ -27,29 +31,53 @@ _TIME = (
 class Annotation:
     """A shape in degrees. With no label it only keeps background chips away."""
 
-    file: Path
+    file: str
     where: str
     shape: Any
     label: str
+    """Several classes are joined by `;`."""
     scene: str
     time: str
+    correction: bool = False
+    """Whether it is a scan's slick or tile."""
+    answer: str = ""
+    """What the scan called a tile, or a slick that is likely or in doubt."""
+    absent: str = ""
+    """For a slick that was dismissed with no class: the class that its label rules out."""
     tile_id: str = ""
-    """Set, like the rest, only for a scan's tile."""
+    """Set, like the rest, only for a tile."""
     tile_km: float | None = None
     centre: tuple[float, float] | None = None
-    answer: str = ""
+
+    def in_parts(self, gap_km: float) -> list["Annotation"]:
+        if self.tile_id or len(parts := parts_of(self.shape)) < 2:
+            return [self]
+        lon, lat = shapely.get_coordinates(parts[0])[0]
+        km = np.radians([math.cos(math.radians(lat)), 1]) * EARTH_RADIUS_M / 1000
+        flat = shapely.transform(parts, lambda xy: ((xy - (lon, 0) + 180) % 360 - 180) * km)
+        groups = connected_groups(shapely.STRtree(flat).query(flat, "dwithin", gap_km).T, len(parts))
+        return [
+            replace(self, shape=one)
+            for one in shapely.geometrycollections(parts[groups.argsort()], indices=np.sort(groups))
+        ]
 
 
 @dataclass(frozen=True)
 class LabelFile:
-    file: Path
+    file: str
     annotations: Sequence[Annotation]
-    scan: Mapping[str, Any] | None
-    """What a tiles.geojson says of the scan that made it."""
+    scan: Mapping[str, Any] | None = None
+    """What is known of the scan that made it, as in scan.json."""
+
+    def in_parts(self, tile_km: float) -> "LabelFile":
+        """Each part of a shape gets chips of its own, unless it lies within a tenth of a tile of another."""
+        return replace(
+            self, annotations=[part for one in self.annotations for part in one.in_parts(tile_km / 10)]
+        )
 
 
-def read_annotations(path: Path, label_field: str | None = None) -> LabelFile:
-    layers, annotations = read_layers(path), list[Annotation]()
+def read_annotations(source: VectorSource, label_field: str | None = None) -> LabelFile:
+    path, layers, annotations = source_name(source), read_layers(source), list[Annotation]()
     wanted = (_key(label_field),) if label_field else (*_REVIEW, *_LABEL)
     lacking = [layer for layer in layers if not _fields(layer, wanted)]
     if layers and len(lacking) == len(layers):
@@ -59,36 +87,40 @@ def read_annotations(path: Path, label_field: str | None = None) -> LabelFile:
         )
     for layer in layers:
         if _fields(layer, wanted):
-            annotations += _annotations(path, layer, wanted)
+            annotations += layer_annotations(path, layer, wanted)
         else:
             log.warning('%s: the layer "%s" has no label field, and is left out.', path, layer.name)
     if not any(one.label for one in annotations):
-        empty = "reviewed_label" if any(one.tile_id for one in annotations) else label_field or "label"
+        empty = "reviewed_label" if any(one.correction for one in annotations) else label_field or "label"
         raise SeaglintError(f"{path}: no shape has a label. Fill in {empty}, and save the file.")
-    if unlabelled := sum(not (one.label or one.tile_id) for one in annotations):
+    if unlabelled := sum(not (one.label or one.correction) for one in annotations):
         log.warning("%s: shapes that give no chip because they have no label: %d.", path, unlabelled)
     return LabelFile(path, annotations, layers[0].members.get("scan"))
 
 
-def _annotations(path: Path, layer: Layer, wanted: Sequence[str]) -> Iterator[Annotation]:
+def layer_annotations(path: str, layer: Layer, wanted: Sequence[str] = _REVIEW) -> Iterator[Annotation]:
     labels, scenes, times = (_fields(layer, keys) for keys in (wanted, _SCENE, _TIME))
     labels = [name for name in labels if _key(name) == _key(labels[0])]
     tiled = len(_fields(layer, ("tileid", "tilekm"))) == 2
+    of_slicks = not tiled and len(_fields(layer, ("slickid", "review"))) == 2
     for feature in layer.features:
-        where, shape, row = feature.where, feature.shape, feature.fields
+        where, row = feature.where, feature.fields
         label, scene = (next(iter(_cells(row, names)), "") for names in (labels, scenes))
-        if shape is None:
+        if feature.shape is None:
             if label:
                 log.warning("%s has no shape, and is left out.", where)
             continue
-        if any(isinstance(row.get(name), list | dict) for name in labels) or re.search(r"[;|]", label):
-            raise SeaglintError(f"{where}: it has several labels, and a chip takes one. Keep the main one.")
-        time = _time(_cells(row, times))
-        if not tiled:
-            parts = shapely.get_parts(shape) if shape.geom_type == "MultiPoint" else [shape]
-            yield from (Annotation(path, where, part, label, scene, time) for part in parts)
+        label = join_labels(split_labels(label.replace("|", ";")))
+        one = Annotation(
+            path, where, feature.shape, label, scene, _time(_cells(row, times)), tiled or of_slicks
+        )
+        if not one.correction:
+            yield one
             continue
         cells = {_key(name): _text(value) for name, value in row.items()}
+        if of_slicks:
+            yield _as_reviewed(one, cells)
+            continue
         try:
             tile_id, tile_km = cells["tileid"], float(cells["tilekm"])
             centre = float(cells["lon"]), float(cells["lat"])
@@ -99,9 +131,19 @@ def _annotations(path: Path, layer: Layer, wanted: Sequence[str]) -> Iterator[An
                 f"{where}: not a whole tile of a scan. Keep its tile_km, lon and lat, and draw new shapes in "
                 "a file of their own."
             ) from error
-        yield Annotation(
-            path, where, shape, label, scene, time, tile_id, tile_km, centre, cells.get("label", "")
-        )
+        yield replace(one, answer=cells.get("label", ""), tile_id=tile_id, tile_km=tile_km, centre=centre)
+
+
+def _as_reviewed(slick: Annotation, cells: Mapping[str, str]) -> Annotation:
+    # A feature that the scan set aside has the label of the class that won over oil.
+    found = "oil" if "assessed" in cells else cells.get("label", "")
+    review, label = _key(cells.get("review", "")), slick.label
+    if _key(label) in ("confirmed", "lookalike", "unsure"):
+        review, label = _key(label), ""
+    if review == "lookalike" and not label:
+        return replace(slick, label=f"no_{found}", absent=found)
+    label = "" if review == "unsure" else label or (found if review == "confirmed" else "")
+    return replace(slick, label=label, answer=found if review or cells.get("grade") == "A" else "")
 
 
 def _time(cells: Sequence[str]) -> str:
@@ -129,6 +171,8 @@ def _key(name: str) -> str:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, list | tuple | np.ndarray):
+        return ";".join(map(_text, value))
     if isinstance(value, float):
         value = None if math.isnan(value) else int(value) if value.is_integer() else value
     return "" if value is None else " ".join(str(value).split())

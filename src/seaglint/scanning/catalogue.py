@@ -50,11 +50,16 @@ class Catalogue:
     def free_name(self, name: str, source: str) -> str:
         # Some file systems ignore case.
         taken = {other.casefold() for other in (*self.planned, *self.stored, *INDEX_FILES)}
-        own = f"{name}-{hashlib.sha256(os.fsencode(source)).hexdigest()[:8]}"
+        own = distinct_name(name, source)
         names = chain((name, own), (f"{own}-{number}" for number in count(2)))
         return next(
             n for n in names if n.casefold() not in taken and not (self.out and (self.out / n).is_file())
         )
+
+
+def distinct_name(name: str, source: str) -> str:
+    """For a scene whose name another has taken."""
+    return f"{name}-{hashlib.sha256(os.fsencode(source)).hexdigest()[:8]}"
 
 
 def refuse_other_scan(folder: Path, record: ScanRecord, asked: Provenance) -> None:

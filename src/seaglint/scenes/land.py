@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from seaglint.errors import SeaglintError, SetupError, UsageError
 from seaglint.readers.geolocation import EARTH_RADIUS_M, Floats, Grid, to_vectors
@@ -49,7 +51,7 @@ def land_cells(
         return np.zeros(shape, bool)
     # Land just outside the image has a buffer too.
     down, across = (math.ceil(buffer_m / side) for side in cell_m)
-    rows, columns = np.arange(-down, shape[0] + down) + 0.5, np.arange(-across, shape[1] + across) + 0.5
+    rows, columns = np.arange(0.5 - down, shape[0] + down), np.arange(0.5 - across, shape[1] + across)
     is_land = _openstreetmap if land == OSM else _polygons(land, grid, rows, columns, cell_m)
     strips = np.array_split(rows, math.ceil(len(rows) * len(columns) / _CELLS_AT_ONCE))
     found = np.concatenate([is_land(*grid.mesh(strip, columns)) for strip in strips])
@@ -68,7 +70,7 @@ def _openstreetmap(lon: Floats, lat: Floats) -> Mask:
 
 
 def _polygons(
-    land: str, grid: Grid, rows: Floats, columns: Floats, cell_m: tuple[float, float]
+    land: str, grid: Grid, rows: NDArray[Any], columns: NDArray[Any], cell_m: tuple[float, float]
 ) -> Callable[[Floats, Floats], Mask]:
     """A test for the file's land near these cells. It works on the plane that touches the Earth there."""
     lon, lat = grid.mesh(*(np.linspace(at[0] - 2, at[-1] + 2, 65) for at in (rows, columns)))

@@ -59,6 +59,6 @@ def _checked_box(*box: float) -> Box:
     if not (west < east or 0 < (east - west) % 360 <= 180):
         raise UsageError(
             f"--bbox: its west, {west:g}°, lies east of its east, {east:g}°, and a box across 180° is not "
-            f"{(east - west) % 360 or 360:.0f}° wide. Give west,south,east,north."
+            f"{(east - west) % 360 or 360:g}° wide. Give west,south,east,north."
         )
     return west, south, east, north

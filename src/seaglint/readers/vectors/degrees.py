@@ -43,7 +43,8 @@ def parts_of(shapes: Any) -> Any:
 def densified(shapes: Any, longest: float = _LONGEST_EDGE_DEG) -> Any:
     shapes, lengths = shapes.copy(), np.nan_to_num(shapely.length(shapes))
     # GEOS repairs a polygon that crosses itself as it adds vertices, by dropping one of its loops.
-    shapes[lengths > 0] = repaired(shapes[lengths > 0])
+    invalid = (lengths > 0) & ~shapely.is_valid(shapes)
+    shapes[invalid] = repaired(shapes[invalid])
     long = lengths > longest
     shapes[long] = shapely.segmentize(shapes[long], np.maximum(longest, lengths[long] / _MOST_NEW_VERTICES))
     return shapes

@@ -163,9 +163,9 @@ def _through_gdal(dataset: str, head: bytes, near: Near) -> Iterator[StoredLayer
     for index, (name, geometry_type) in enumerate(list_layers(dataset)):
         if geometry_type is None:
             continue
-        only = {"bbox": _box(near, read_info(dataset, layer=index)["crs"]), "columns": []} if near else {}
+        box = near and _box(near, read_info(dataset, layer=index)["crs"])
         about, ids, wkb, columns = read(
-            dataset, layer=index, force_2d=True, datetime_as_string=True, return_fids=True, **only
+            dataset, layer=index, force_2d=True, datetime_as_string=True, return_fids=True, bbox=box
         )
         cells = {title: column.tolist() for title, column in zip(about["fields"], columns, strict=True)}
         rows = [{title: column[n] for title, column in cells.items()} for n in range(len(wkb))]

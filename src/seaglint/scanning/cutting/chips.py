@@ -2,13 +2,14 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from seaglint.errors import SeaglintError, UsageError
+from seaglint.frames import Record, Tabular
 from seaglint.labels.sample_tiles import SampleOptions, sample_tiles
 from seaglint.labels.vectors import Annotation, LabelFile
 from seaglint.progress import log
@@ -19,11 +20,16 @@ from seaglint.scanning.cutting.tiles import save_chips
 from seaglint.scenes.read import read_scene
 
 TABLE, FOLDER = "labels.csv", "chips"
-COLUMNS = ("path", "label", "group", "scene", "lon", "lat", "time", "tile_km", "correction", "background")
+COLUMNS = (
+    *("path", "label", "group", "scene", "lon", "lat", "time", "tile_km"),
+    *("correction", "background", "absent"),
+)
 
 
 @dataclass(frozen=True)
-class CutChips:
+class CutChips(Tabular):
+    """As a table, it is the rows of labels.csv."""
+
     table: Path
     """labels.csv, ready for `train`."""
     counts: Mapping[str, int]
@@ -32,6 +38,11 @@ class CutChips:
     """For each reason, the labels that gave no chip."""
     problems: Sequence[str]
     """Why a scene could not be read, for each that could not."""
+    rows: Sequence[Record] = field(default=(), repr=False)
+
+    def records(self) -> Iterable[Record]:
+        """With whole paths, so that `train` takes the DataFrame from anywhere."""
+        return ({**row, "path": str(self.table.parent.absolute() / row["path"])} for row in self.rows)
 
 
 def write_chips(
@@ -40,7 +51,7 @@ def write_chips(
     labelled = [one for file in files for one in file.annotations if one.label]
     outcomes, rows, problems = dict.fromkeys(labelled, "of no scene that was read"), [], []
     for number, scene in enumerate(scenes, 1):
-        log.info("Scene %d of %d: %s", number, len(scenes), scene.path)
+        log.info("Scene %d of %d: %s", number, len(scenes), scene.source.path)
         try:
             cut, left_out = _cut(scene, folder, options)
         except UsageError:
@@ -62,24 +73,21 @@ def write_chips(
     with (folder / TABLE).open("w", encoding="utf-8", newline="") as table:
         write_table(table, COLUMNS, rows)
     counts = Counter(str(row["label"]) for row in rows)
-    return CutChips(folder / TABLE, dict(sorted(counts.items())), dict(reasons), problems)
+    return CutChips(folder / TABLE, dict(sorted(counts.items())), dict(reasons), problems, rows)
 
 
 def _cut(
     labelled: LabelledScene, folder: Path, options: SampleOptions
 ) -> tuple[list[dict[str, Cell]], dict[Annotation, str]]:
-    scene, name = (
-        read_scene(labelled.path, labelled.tile_km, labelled.size_px, labelled.options),
-        labelled.name,
-    )
-    band, background = scene.band, options.background
+    scene = read_scene(labelled.source, labelled.tile_km, labelled.size_px, labelled.options)
+    name, band, background = labelled.name, scene.band, options.background
     if band.details["kind"] == "raster" and labelled.options.read_options.units == "auto":
         log.info("%s: values were taken as %s; --units overrides that.", name, band.units)
     for warning in band.warnings:
         log.warning("%s: %s", name, warning)
     # Seeded by the scene itself, so that neither its name nor its company changes its chips.
     rng = np.random.default_rng([options.seed, zlib.crc32(repr((band.shape, band.acquired)).encode())])
-    samples, left_out = sample_tiles(scene, labelled.annotations, options, rng)
+    samples, left_out = sample_tiles(scene, labelled.annotations, options, rng, labelled.background)
     if background and options.background_chips and all(one.label != background for one in samples):
         log.warning("%s: no tile of sea is clear of the shapes, so it gives no background.", name)
     saved = save_chips(scene, name, [s.tile for s in samples], folder / FOLDER, [s.feature for s in samples])
@@ -90,6 +98,7 @@ def _cut(
             "label": sample.label,
             "correction": "yes" if sample.correction else "no",
             "background": "yes" if sample.label == background else "no",
+            "absent": sample.absent,
         }
         for sample, chip in zip(samples, saved, strict=True)
     ]

@@ -1,9 +1,8 @@
 """Before any chip is cut: each scene's labels, its tile size, and how it is to be read."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seaglint.chips.chip import ReadOptions
@@ -12,9 +11,11 @@ from seaglint.labels.match_scenes import GivenScene, match_scenes
 from seaglint.labels.vectors import Annotation, LabelFile
 from seaglint.outputs import PathLike
 from seaglint.progress import log
+from seaglint.readers.band import Band
+from seaglint.readers.find_scenes import SceneRef
 from seaglint.readers.vectors.formats import SUFFIXES
-from seaglint.scanning.inputs import SceneInput
-from seaglint.scanning.record import Settings, read_record
+from seaglint.scanning.catalogue import distinct_name
+from seaglint.scanning.cutting.reviews import scan_of
 from seaglint.scenes.land import check_land
 from seaglint.scenes.options import SceneOptions
 from seaglint.scenes.read import open_band
@@ -41,97 +42,105 @@ class SceneOverrides:
     def applied_to(self, base: SceneOptions) -> SceneOptions:
         read = {name: value for name, value in vars(self.read_options).items() if value not in (None, "auto")}
         given = {name: value for name, value in vars(self).items() if value is not None}
-        return replace(base, **given | {"read_options": replace(base.read_options, **read)})
+        given["read_options"] = replace(base.read_options, **read)
+        return replace(base, **given)
 
 
 @dataclass(frozen=True)
 class LabelledScene:
-    path: Path
+    source: SceneRef
     name: str
     annotations: Sequence[Annotation]
     tile_km: float
     size_px: int
     options: SceneOptions
+    background: Sequence[str]
+    """The background classes of the model that scanned it."""
 
 
 def labelled_scenes(
-    inputs: Sequence[SceneInput],
+    refs: Sequence[SceneRef],
     files: Sequence[LabelFile],
     tile_km: float,
     size_px: int | None,
     overrides: SceneOverrides,
 ) -> tuple[list[LabelledScene], list[str]]:
     """Each scene that has labels, and the problem of each that cannot be opened."""
-    scans = {file.file: scan for file in files if (scan := _scan_of(file))}
-    given, problems = [], []
-    for one in inputs:
-        if one.path.suffix.lower() in set(SUFFIXES) - {".gpkg"}:
-            raise UsageError(f"{one.path} is not a scene. Put --labels before each file of labels.")
-        # A band that cannot be chosen without help was named when the scene was scanned.
-        tries = [
-            overrides.applied_to(options)
-            for options in (_FINE_LATTICE, *(scan[0] for scan in scans.values()))
-        ]
-        band, problem = None, ""
-        for options in dict.fromkeys(tries):
-            try:
-                band = band or open_band(one.path, options)
-            except UsageError:
-                raise
-            except SeaglintError as error:
-                problem = f"{one.path}: {error}"
-            except OSError as error:
-                problem = f"{one.path}: cannot be read ({error.strerror}). Check the path."
-        if band is None:
-            log.warning("%s", problem)
-            problems.append(problem)
-        given.append(GivenScene((*one.names, one.path.name), band))
+    scans = {file.file: scan for file in files if (scan := scan_of(file))}
+    # A band that cannot be chosen without help was named when the scene was scanned.
+    bases = dict.fromkeys([_FINE_LATTICE, *(scan.settings.scene_options() for scan in scans.values())])
+    tries = list(map(overrides.applied_to, bases))
+    given, problems, taken = [], [], set[str]()
+    for ref in refs:
+        if ref.path.suffix.lower() in set(SUFFIXES) - {".gpkg"}:
+            raise UsageError(f"{ref.path} is not a scene. Put --labels before each file of labels.")
+        if isinstance(band := _open(ref, tries), str):
+            log.warning("%s", band)
+            problems.append(band)
+        names = (ref.name, distinct_name(ref.name, str(ref.path.resolve()) + ref.part))
+        names = names[::-1] if ref.name.casefold() in taken else names
+        taken.add(ref.name.casefold())
+        given.append(GivenScene((*names, ref.path.name), None if isinstance(band, str) else band))
+    known = {
+        position: [given[index] for index in scan.scenes_among(refs)]
+        for position, file in enumerate(files)
+        if (scan := scans.get(file.file)) and scan.input
+    }
     labelled = []
-    for one, scene, annotations in zip(inputs, given, match_scenes(files, given), strict=True):
+    for ref, scene, annotations in zip(refs, given, match_scenes(files, given, known), strict=True):
         if scene.band is None:
             continue
-        if not any(own.label for own in annotations):
-            log.warning("%s: no label belongs to it, so it gives no chips.", one.path)
+        if not any(one.label for one in annotations):
+            log.warning("%s: no label belongs to it, so it gives no chips.", ref.path)
             continue
-        sources = list(dict.fromkeys(own.file for own in annotations))
-        base, scanned_px = next((scans[f] for f in sources[::-1] if f in scans), (_FINE_LATTICE, SIZE_PX))
+        sources = list(dict.fromkeys(one.file for one in annotations))
+        base, scanned_px, background = _FINE_LATTICE, SIZE_PX, tuple[str, ...]()
+        if scan := next((scans[name] for name in sources[::-1] if name in scans), None):
+            base, scanned_px, background = (
+                scan.settings.scene_options(),
+                scan.model.size_px,
+                scan.model.background,
+            )
+            ref = replace(ref, time=ref.time or scan.time)
         options = overrides.applied_to(base if len(sources) == 1 else replace(base, bbox=None))
         check_land(options.land)
         labelled.append(
-            LabelledScene(one.path, one.names[0], annotations, tile_km, size_px or scanned_px, options)
+            LabelledScene(
+                ref, scene.names[0], annotations, tile_km, size_px or scanned_px, options, background
+            )
         )
     return labelled, problems
 
 
-def _scan_of(labels: LabelFile) -> tuple[SceneOptions, int] | None:
-    """How a review's scan read its scene. A GIS may drop that from the file, but scan.json holds it too."""
-    first = labels.annotations[0]
-    beside = read_record(labels.file.parent)
-    scan: Mapping[str, Any] | None = labels.scan or (
-        beside.as_json() if beside and beside.scene == first.scene else None
-    )
-    if not first.tile_id or not scan:
-        return None
-    try:
-        return Settings.model_validate(scan["settings"]).scene_options(), int(scan["model"]["size_px"])
-    except (LookupError, TypeError, ValueError) as error:
-        raise SeaglintError(f"{labels.file}: the record of its scan is damaged. Scan again.") from error
+def _open(ref: SceneRef, tries: Sequence[SceneOptions]) -> Band | str:
+    """With the first options that work, or else the problem."""
+    for options in tries:
+        try:
+            return open_band(ref, options)
+        except UsageError:
+            raise
+        except SeaglintError as error:
+            problem = f"{ref.path}: {error}"
+        except OSError as error:
+            problem = f"{ref.path}: cannot be read ({error.strerror}). Check the path."
+    return problem
 
 
 def chip_scale(
     model: "Model | PathLike | None", tile_km: float | None, files: Sequence[LabelFile]
 ) -> tuple[float, int | None]:
     """The chips' side on the ground and, if a model sets it, in pixels."""
-    reviewed = {one.tile_km: one.file for file in files for one in file.annotations if one.tile_km}
+    tiles = [one for file in files for one in file.annotations if one.tile_km]
+    reviewed = {one.tile_km: one.file for one in tiles if one.tile_km and one.label}
     size_px = None
-    if model is not None or (tile_km is None and not reviewed):
+    if model is not None or (tile_km is None and not tiles):
         from seaglint.model.store.folder import as_model
 
         loaded = as_model(model)
         tile_km, size_px = loaded.tile_km if tile_km is None else tile_km, loaded.size_px
         if model is None:
             log.info("Chips are %g km wide, as the starter's are; --tile-km changes that.", tile_km)
-    tile_km = next(iter(reviewed), None) if tile_km is None else tile_km
+    tile_km = next(iter(reviewed), tiles[0].tile_km) if tile_km is None and tiles else tile_km
     if tile_km is None:
         raise UsageError("This model does not say how wide its chips are on the ground. Add --tile-km.")
     if not 0.01 <= tile_km < 1000:

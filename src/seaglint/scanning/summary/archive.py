@@ -100,7 +100,9 @@ def _scenes(scans: Sequence[_Scan]) -> list[ArchivedScene]:
     checksums = {(scan.extent, scan.file): scan.checksum for scan in scans if scan.checksum}
     copies = defaultdict(list)
     for scan in sorted(scans, key=lambda scan: (scan.outlined, scan.written_ns), reverse=True):
-        copies[scan.extent, scan.checksum or checksums.get((scan.extent, scan.file), scan.file)].append(scan)
+        copies[scan.extent, scan.checksum or checksums.get((scan.extent, scan.file)) or scan.file].append(
+            scan
+        )
     scenes = [ArchivedScene(own[0].extent[0], tuple(scan.folder for scan in own)) for own in copies.values()]
     return sorted(scenes, key=lambda scene: (scene.time, scene.folders[0].name))
 

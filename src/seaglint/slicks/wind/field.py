@@ -65,7 +65,7 @@ class Wind:
     def visibility(self) -> NDArray[np.uint8]:
         """VISIBLE, TOO_CALM or TOO_ROUGH for each cell of sea, and 0 for the rest."""
         codes = np.select([self.too_calm, self.too_rough], [TOO_CALM, TOO_ROUGH], VISIBLE)
-        return (codes * (self.scene.sea & self.scene.inside)).astype(np.uint8)
+        return np.asarray(codes * (self.scene.sea & self.scene.inside), np.uint8)
 
     @property
     def _cell_m(self) -> tuple[float, float]:
