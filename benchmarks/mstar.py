@@ -12,8 +12,10 @@ from peers import peer_scores
 
 import seaglint
 from seaglint.chips.chip import ReadOptions
-from seaglint.training.dataset import LabelSpace, read_dataset
-from seaglint.training.embeddings import Extraction, Sample
+from seaglint.training.augment.plan import Sample
+from seaglint.training.dataset import read_dataset
+from seaglint.training.embeddings import Extraction
+from seaglint.training.label_space import LabelSpace
 from seaglint.training.recipe import load_recipe
 from seaglint.training.run import TrainingRun
 from seaglint.training.train import train

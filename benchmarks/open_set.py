@@ -26,7 +26,7 @@ PHOTOGRAPHS = (
 
 
 def not_sea():
-    """None of these was used to choose the method."""
+    """The whole photographs, and other MSTAR vehicles, were looked at in choosing the method."""
     photographs = []
     for name in PHOTOGRAPHS.split():
         image = np.asarray(Image.open(files("skimage") / "data" / name).convert("L"))
@@ -76,21 +76,22 @@ def table(scores, tasks):
 
 def all_scores(pool, kept, features):
     model = pool.model(kept)
-    rows = kept[pool.training_index.row_chips]
-    labels = np.unique(pool.labels[pool.training_index.row_chips[rows]], return_inverse=True)[1]
+    # The peers take one class a row, and no outliers.
+    rows = np.isin(pool.index.row_labels, pool.labels[kept])
+    labels = np.unique(np.array(pool.index.row_labels)[rows], return_inverse=True)[1]
     peers = peer_scores(pool.rows[rows], labels, features)
     return model, {"Seaglint": verdict(model, features)[1], **peers}
 
 
 def main():
     pool, test = Pool([CSIRO / "ocean-train.csv"]), read_labelled(CSIRO / "ocean-test.csv")
-    encoder, others = pool.training_run.extraction(pool.backbone).encoder, not_sea()
+    encoder, others = pool.run.extraction(pool.backbone).encoder, not_sea()
     labels = np.array([e.label for e in test] + [kind for kind, images in others.items() for _ in images])
     chips = [
         read_chip(s, ReadOptions()) for s in [e.path for e in test] + [i for v in others.values() for i in v]
     ]
     features = encoder([encoder.preprocess(chip) for chip in chips], range(1))[:, 0]
-    trained = [signature(read_chip(example.path)) for example in pool.training_run.dataset.examples]
+    trained = [signature(read_chip(example.path)) for example in pool.run.dataset.examples]
     joined = find_duplicates(trained + [signature(chip) for chip in chips])
     apart = ~np.isin(joined[len(trained) :], joined[: len(trained)])
 

@@ -4,10 +4,11 @@ import numpy as np
 from common import share_features
 
 from seaglint.chips.chip import ReadOptions
-from seaglint.training.dataset import LabelSpace, read_dataset
+from seaglint.training.dataset import read_dataset
 from seaglint.training.fit import cross_fit, folds
+from seaglint.training.label_space import LabelSpace
 from seaglint.training.recipe import load_recipe
-from seaglint.training.run import TrainingRun
+from seaglint.training.start import start_run
 from seaglint.training.train import assemble
 
 
@@ -17,31 +18,19 @@ class Pool:
     def __init__(self, tables, **settings):
         share_features()
         dataset = read_dataset(tables, ReadOptions())
-        self.training_run = TrainingRun(
-            dataset, LabelSpace.of(dataset.labels, (), {}), load_recipe(**settings)
-        )
-        (self.backbone,) = self.training_run.backbones()
-        chips = range(len(dataset.examples))
-        self.training_index = self.training_run.training_index(chips)
-        extract = self.training_run.extraction(self.backbone)
-        self.rows, self.config = (
-            self.training_run.rows(extract, chips, 1),
-            self.training_run.recipe.head_config(extract.blocks),
-        )
-        self.embeddings = self.rows[: len(chips)]
+        self.run = run = start_run(dataset, load_recipe(**settings))
+        (self.backbone,) = run.backbones()
+        chips, extract = range(len(dataset.examples)), run.extraction(self.backbone)
+        self.index, self.rows = run.training_index(chips), run.rows(extract, chips, 1)
+        self.embeddings, self.config = self.rows[: len(chips)], run.recipe.head_config(extract.blocks)
         self.labels, self.groups = np.array(dataset.labels), dataset.groups
 
     def model(self, kept, seed=0):
-        training_index = self.training_index.where(kept)
-        label_space = LabelSpace.of(training_index.labels, (), {})
-        allowed, rows = (
-            label_space.allowed(training_index.labels),
-            self.rows[kept[self.training_index.row_chips]],
-        )
-        fold = folds(training_index, allowed, seed)
-        fitted = cross_fit(self.config, rows, training_index, allowed, fold)
-        spec = self.training_run.spec().model_copy(update={"classes": label_space.classes})
-        return assemble(spec, [self.backbone], [fitted], training_index)
+        index, rows = self.index.where(kept), self.rows[~self.index.rows_from(~kept)]
+        label_space = LabelSpace.of(index.labels, (), {})
+        fitted = cross_fit(self.config, rows, index, label_space, folds(index, label_space, seed))
+        spec = self.run.spec().model_copy(update={"classes": label_space.classes})
+        return assemble(spec, [self.backbone], [fitted], index, self.run.featureless)
 
 
 def verdict(model, embeddings):

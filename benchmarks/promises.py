@@ -21,12 +21,12 @@ def figures(model, probabilities, scores, oil):
         threshold = model.threshold(PredictOptions(rate))
         found[f"false_unknown_at_{rate:.0%}"] = threshold.rejects(scores).mean()
     watch, place = model.watch(PredictOptions(watch="oil")), model.classes.index("oil")
-    alerts = np.array([watch.watches[0].alerts(p[place], model.classes[p.argmax()]) for p in probabilities])
+    alerts = np.array([watch.watches[0].alerts(p[place], [model.classes[p.argmax()]]) for p in probabilities])
     return found | {"oil_missed_at_5%": 1 - alerts[oil].mean(), "false_alerts": alerts[~oil].mean()}
 
 
 def main():
-    pool = Pool([CSIRO / "ocean-train.csv", CSIRO / "ocean-test.csv"], copies=1300)
+    pool = Pool([CSIRO / "ocean-train.csv", CSIRO / "ocean-test.csv"], copies=3300)
     found = []
     for seed in range(SPLITS):
         test = (np.random.default_rng(seed).random(pool.groups.max() + 1) < TEST_SHARE)[pool.groups]

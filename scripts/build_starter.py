@@ -21,12 +21,13 @@ from seaglint.model.store.write import save
 from seaglint.readers.chip import read_chip
 
 CSIRO = Path(os.environ.get("SEAGLINT_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data/csiro"
-COPIES = 1800
+COPIES = 3800
+SIMULATED = ("oil", "internal_waves", "eddies", "wind_farms")
 NOTES = """\
 ## Data and licence
 Trained on the *CSIRO Sentinel-1 SAR image dataset of oil- and non-oil features for machine learning*
 (Blondeau-Patissier, Schroeder, Diakogiannis and Li, 2022; doi:10.25919/4v55-dn16), licensed CC BY-SA 4.0.
-This model holds features of those chips, and is shared under the same licence. The backbone is DINOv2-S
+This model holds embeddings of those chips, and is shared under the same licence. The backbone is DINOv2-S
 (Oquab et al. 2023; Apache-2.0), downloaded on first use.
 
 The labels oil and no_oil are CSIRO's. All other labels are model-labelled, and cover only clear-cut chips.
@@ -34,7 +35,10 @@ The labels oil and no_oil are CSIRO's. All other labels are model-labelled, and 
 ## Limits
 - It has not been checked on real full-resolution scenes. Treat a finding as a place to look.
 - The tile size of 12 km is an estimate: the dataset does not state its pixel size.
-- It knows no internal waves, eddies, wind farms, reefs or sea ice. Expect unknown, or a wrong class, there.
+- internal_waves, eddies and wind_farms were learned from simulation alone, planted on CSIRO's plain sea.
+  They were checked on one real picture of internal waves and on one real sea of films with eddies, and on
+  no real wind farm. Oil was learned from real and from simulated slicks.
+- It knows no reefs or sea ice. Simulated ice and land teach it to call those unknown.
 """
 
 
@@ -49,7 +53,7 @@ def training_tables():
     )
     tables, taken = {"oil-train": [], "ocean-train": []}, set()
     for (name, example), group, out in zip(listed, groups, tested, strict=True):
-        # One no_oil chip from each group: the rest overlap it, and the model must stay under 5 MB.
+        # One no_oil chip from each group: the rest overlap it, and the model must stay under 10 MB.
         if not out and not (example.label == "no_oil" and group in taken):
             tables[name].append((example.path, example.label, group))
         if example.label == "no_oil":
@@ -69,6 +73,7 @@ def train(tables):
             background="plain_sea",
             tile_km=12,
             copies=COPIES,
+            simulate=SIMULATED,
         )
 
 

@@ -4,12 +4,13 @@ import pytest
 
 from seaglint.model.onnx.graph import Graph
 from seaglint.model.parts import Member
-from seaglint.openset.anchors import QuantisedEmbeddings
+from seaglint.openset.anchors import Anchors, QuantisedEmbeddings
+from seaglint.openset.arrays import Targets
 from seaglint.openset.fusion import Fusion
 from seaglint.openset.head import OpenSetHead
 from seaglint.openset.linear import LinearHead
 from seaglint.openset.scores import SCORES
-from seaglint.openset.training_data import HeadConfig, TrainingRows
+from seaglint.openset.training_data import HeadConfig, TrainingData, TrainingRows
 from seaglint.runtime.backbone import lay_out
 
 WIDTH = 24
@@ -29,11 +30,11 @@ def fitted(classifier, score, classes, rows=90, layer=None):
     (embeddings, allowed), (held_out, held_allowed) = draw(rows), draw(60)
     if rows > 10:
         allowed[:5] = ~allowed[:5]  # Rows that only say what a chip is not.
-    training_rows = TrainingRows(np.arange(rows), allowed, np.ones(rows, bool))
-    head = OpenSetHead.fit(
-        HeadConfig(BLOCKS, classifier, {score: 0.7}), QuantisedEmbeddings.of(embeddings), training_rows, layer
-    )
-    member = Member(None, head, Fusion.fit({score: 0.7}, head(held_out), held_allowed))
+        allowed[-1] = False  # An outlier.
+    fitted = TrainingRows(np.arange(rows), Targets.of(allowed), np.ones(rows, bool))
+    anchors = Anchors.fit(QuantisedEmbeddings.of(embeddings), fitted.rows, fitted.targets)
+    head = OpenSetHead.fit(TrainingData(HeadConfig(BLOCKS, classifier, {score: 0.7}), anchors, fitted, layer))
+    member = Member(None, head, Fusion.fit({score: 0.7}, head(held_out), Targets.of(held_allowed)))
     return member, draw(20)[0] * np.r_[np.ones(14), 0, 2, 3, -5, 30, 1000].astype(np.float32)[:, None]
 
 

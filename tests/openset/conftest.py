@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
-from seaglint.openset.anchors import QuantisedEmbeddings
-from seaglint.openset.training_data import TrainingRows
+from seaglint.openset.anchors import Anchors, QuantisedEmbeddings
+from seaglint.openset.arrays import Targets
+from seaglint.openset.head import OpenSetHead
+from seaglint.openset.training_data import TrainingData, TrainingRows
 
 
 @pytest.fixture
@@ -25,7 +27,17 @@ def training_set():
     def make(embeddings, labels):
         allowed = labels[:, None] == np.arange(labels.max() + 1)
         return QuantisedEmbeddings.of(embeddings), TrainingRows(
-            np.arange(len(labels)), allowed, np.ones(len(labels), bool)
+            np.arange(len(labels)), Targets.of(allowed), np.ones(len(labels), bool)
         )
 
     return make
+
+
+@pytest.fixture
+def fit_head():
+    def fit(config, quantised, rows, layer=None):
+        return OpenSetHead.fit(
+            TrainingData(config, Anchors.fit(quantised, rows.rows, rows.targets), rows, layer)
+        )
+
+    return fit

@@ -14,12 +14,13 @@ def chips(count, rng, level=0.0):
     shape = (count, WHOLE.views, WHOLE.members)
     scores = rng.laplace(level, 1, (count, 1, 1)) + rng.normal(0, 0.3, shape)
     lead = rng.normal(8, 3, (count, 1, 1)) + rng.normal(0, 0.5, shape)
-    outputs = ViewOutputs(softmax(np.stack([lead, 0 * lead], -1)).astype("f"), scores.astype("f"))
-    return Calibration(np.arange(count), np.zeros(count, int), outputs)
+    logits = np.stack([lead, 0 * lead], -1).astype("f")
+    outputs = ViewOutputs(softmax(logits), scores.astype("f"), logits)
+    return Calibration(np.arange(count), np.tile([True, False], (count, 1)), outputs)
 
 
 def through(exits, answers):
-    return run_cascade(answers.verdicts, len(answers.labels), exits_before(exits, WHOLE), WHOLE)
+    return run_cascade(answers.verdicts, len(answers.chips), exits_before(exits, WHOLE), WHOLE)
 
 
 def test_most_chips_stop_at_once_and_keep_the_label_of_all_views():

@@ -28,7 +28,7 @@ class CentreDistance(EmbeddingScore):
 def test_an_added_score_trains_saves_loads_and_predicts(simulated, tiny, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setitem(SCORES, "centre", CentreDistance)
-        seaglint.train(simulated / "test", tmp_path, scores={"centre": 1}, **tiny)
+        seaglint.train(simulated / "test", tmp_path, scores={"centre": 1}, **tiny | {"mixtures": 0})
         model, chips = seaglint.load(tmp_path), sorted((simulated / "train/oil").iterdir())[:8]
         scores = [one.score for one in model.predict(chips)]
     (encoder,), centre = model.encoders(), model.members[0].head.anchors.mean

@@ -14,9 +14,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, normalize
 
 from seaglint.openset.anchors import QuantisedEmbeddings
-from seaglint.openset.arrays import softmax
+from seaglint.openset.arrays import Targets, softmax
 from seaglint.openset.fusion import Fusion
-from seaglint.openset.head import OpenSetHead, RawScores
+from seaglint.openset.head import RawScores
 from seaglint.openset.linear import INVERSE_PENALTY, LinearHead
 from seaglint.openset.scores import SCORES
 from seaglint.openset.training_data import HeadConfig, TrainingData, TrainingRows
@@ -30,7 +30,9 @@ NEW = np.random.default_rng(5).normal(1, 2, (200, 16)).astype(np.float32)
 
 def fitted(name, embeddings, labels, percentile=90):
     """A score, fitted on embeddings that are not rounded."""
-    rows = TrainingRows(np.arange(len(labels)), np.eye(3, dtype=bool)[labels], np.ones(len(labels), bool))
+    rows = TrainingRows(
+        np.arange(len(labels)), Targets.of(np.eye(3, dtype=bool)[labels]), np.ones(len(labels), bool)
+    )
     exact = SimpleNamespace(embeddings=SimpleNamespace(decode=embeddings.__getitem__))
     return SCORES[name].fit(TrainingData(HeadConfig(BLOCKS, "linear", {}, percentile), exact, rows))
 
@@ -48,14 +50,16 @@ def test_react_energy_matches_its_formula_and_pytorch_ood(clusters, percentile):
     assert ours == pytest.approx(-peer.predict_feature_maps(tensor(NEW)).numpy(), abs=1e-5)
 
 
-def test_the_react_clip_comes_from_the_penultimate_features_of_unaugmented_chips(clusters, training_set):
+def test_the_react_clip_comes_from_the_penultimate_features_of_unaugmented_chips(
+    clusters, training_set, fit_head
+):
     embeddings, labels = clusters([60, 60])
     plain = np.arange(120) % 2 == 0
     embeddings[~plain] += 5
     embeddings[:, 8:] += 50
     quantised, training_rows = training_set(embeddings, labels)
     layer = LinearHead(np.ones((2, 8), np.float32), np.zeros(2, np.float32))
-    head = OpenSetHead.fit(
+    head = fit_head(
         HeadConfig(BLOCKS, "linear", {"react_energy": 1}),
         quantised,
         replace(training_rows, original=plain),
@@ -87,10 +91,10 @@ def test_mahalanobis_is_finite_with_fewer_chips_than_dimensions(clusters):
     assert np.isfinite(fitted("mahalanobis", embeddings, labels)(embeddings + 1)).all()
 
 
-def test_nearest_neighbour_is_the_cosine_distance_that_pytorch_ood_finds(clusters, training_set):
+def test_nearest_neighbour_is_the_cosine_distance_that_pytorch_ood_finds(clusters, training_set, fit_head):
     embeddings, labels = clusters([40, 40])
     quantised, training_rows = training_set(embeddings, labels)
-    ours = OpenSetHead.fit(HeadConfig(BLOCKS, "kernel", {"nearest_neighbour": 1}), quantised, training_rows)(
+    ours = fit_head(HeadConfig(BLOCKS, "kernel", {"nearest_neighbour": 1}), quantised, training_rows)(
         NEW
     ).scores
     fifth = np.sort(cdist(NEW, quantised.decode(), "cosine"), 1)[:, 4]
@@ -101,13 +105,13 @@ def test_nearest_neighbour_is_the_cosine_distance_that_pytorch_ood_finds(cluster
 
 
 @pytest.mark.parametrize(("name", "first"), [("distance", 0), ("texture_guard", 12)])
-def test_distances_are_minus_the_log_mean_distance_to_three_neighbours(clusters, training_set, name, first):
+def test_distances_are_minus_the_log_mean_distance_to_three_neighbours(
+    clusters, training_set, fit_head, name, first
+):
     quantised, training_rows = training_set(*clusters([40, 40]))
     scale = StandardScaler().fit(quantised.decode()).transform
     distances = cdist(scale(NEW)[:, first:], scale(quantised.decode())[:, first:])
-    ours = OpenSetHead.fit(HeadConfig(BLOCKS, "kernel", {name: 1}), quantised, training_rows)(NEW).scores[
-        name
-    ]
+    ours = fit_head(HeadConfig(BLOCKS, "kernel", {name: 1}), quantised, training_rows)(NEW).scores[name]
     assert ours == pytest.approx(-np.log(np.sort(distances, 1)[:, :3].mean(1)), abs=1e-3)
 
 
@@ -116,7 +120,7 @@ def test_distances_are_minus_the_log_mean_distance_to_three_neighbours(clusters,
 )
 def test_logit_baselines_rank_as_pytorch_ood_does(name, peer):
     raw = RawScores(NEW[:, :4], {})
-    fusion = Fusion.fit({name: 1}, raw, np.eye(4, dtype=bool)[NEW[:, :4].argmax(1)])
+    fusion = Fusion.fit({name: 1}, raw, Targets.of(np.eye(4, dtype=bool)[NEW[:, :4].argmax(1)]))
     assert spearmanr(fusion.score(raw), -peer.score(tensor(NEW[:, :4])).numpy()).statistic > 0.99999
 
 

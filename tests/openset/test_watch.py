@@ -11,14 +11,14 @@ from seaglint.openset.watch import Watch
 def test_the_alert_misses_the_share_that_it_promises(held_out, asked, expected):
     rng = np.random.default_rng(0)
     draws = rng.beta(3, 1, (4000, held_out + 1)).astype(np.float32)
-    missed = [not Watch.fit("oil", row[1:], asked).alerts(row[0], "rain") for row in draws]
+    missed = [not Watch.fit("oil", row[1:], asked).alerts(row[0], ["rain"]) for row in draws]
     assert np.mean(missed) == pytest.approx(expected, rel=0.2)
     assert f"at most {expected * 100:g} in 100" in Watch.fit("oil", draws[0, 1:], asked).promise()
 
 
-def test_a_chip_that_the_class_wins_always_alerts():
+def test_a_chip_that_the_class_labels_always_alerts():
     watch = Watch.fit("oil", np.linspace(0.9, 1, 99, dtype=np.float32), 0.05)
-    assert watch.alerts(0.6, "oil") and not watch.alerts(0.4, "rain")
+    assert watch.alerts(0.6, ["rain", "oil"]) and not watch.alerts(0.4, ["rain"])
 
 
 def test_the_alert_does_not_depend_on_the_label(tiny_model, simulated):

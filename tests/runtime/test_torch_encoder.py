@@ -60,28 +60,30 @@ def device(request):
 def showing(backbone, device, monkeypatch):
     """An eye on `Pixels`, in mixed precision, which must not reach the views."""
 
-    def encoder(pixels, batch_size, turn=True):
+    def encoder(pixels, batch_size, turn=True, method="speckle_adaptive"):
         monkeypatch.setattr(on_torch, "build", lambda _: pixels)
         monkeypatch.setattr(on_torch, "half_precision", lambda _: torch.float16)
         network = TorchNetwork(backbone, device, False)
         network.batch_size = batch_size
-        return DeviceEncoder(network, SIZE, turn)
+        return DeviceEncoder(network, SIZE, turn, method)
 
     return encoder
 
 
-def on_the_cpu(wanted, turn=True):
-    return np.stack([views(prepare(chip, SIZE), wanted, turn) for chip in chips()])
+def on_the_cpu(wanted, turn=True, method="speckle_adaptive"):
+    return np.stack([views(prepare(chip, SIZE, method), wanted, turn) for chip in chips()])
 
 
-@pytest.mark.parametrize("turn", [True, False])
+@pytest.mark.parametrize(("turn", "method"), [(True, "speckle_adaptive"), (False, "median_stretch")])
 @pytest.mark.parametrize("batch_size", [1, 5, 256])
 @pytest.mark.parametrize("wanted", [range(1), range(1, 4), range(4, 32), range(64)], ids=str)
-def test_the_network_sees_what_prepare_and_views_give_in_full_batches(showing, wanted, batch_size, turn):
-    encoder = showing(pixels := Pixels(), batch_size, turn)
+def test_the_network_sees_what_prepare_and_views_give_in_full_batches(
+    showing, wanted, batch_size, turn, method
+):
+    encoder = showing(pixels := Pixels(), batch_size, turn, method)
     shown = encoder([encoder.preprocess(chip) for chip in chips()], wanted)
     assert (shown.dtype, shown.shape) == (np.float32, (7, len(wanted), SIZE**2))
-    assert np.abs(shown - on_the_cpu(wanted, turn).reshape(shown.shape)).max() < 1e-4
+    assert np.abs(shown - on_the_cpu(wanted, turn, method).reshape(shown.shape)).max() < 1e-4
     assert set(pixels.batches[:-1]) <= {batch_size}
     assert sum(pixels.batches) == 7 * len(wanted)
 
@@ -94,7 +96,7 @@ def test_running_out_of_memory_loses_and_repeats_no_view(showing):
 
 
 def test_features_in_mixed_precision_stay_near_those_of_the_cpu_in_full_precision(backbone, device):
-    encoder = DeviceEncoder(TorchNetwork(backbone, device, False), SIZE, True)
+    encoder = DeviceEncoder(TorchNetwork(backbone, device, False), SIZE, True, "speckle_adaptive")
     ours = encoder([encoder.preprocess(chip) for chip in chips()], range(10))
     images = on_the_cpu(range(10)).reshape(-1, 1, SIZE, SIZE)
     expected = TorchNetwork(backbone, torch.device("cpu"), True)(images).reshape(ours.shape)

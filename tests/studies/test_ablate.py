@@ -8,10 +8,11 @@ import seaglint
 from seaglint.chips.chip import ReadOptions
 from seaglint.reports.ablation import markdown
 from seaglint.studies.ablate.runs import AblationRun
-from seaglint.training.dataset import LabelSpace, read_dataset
+from seaglint.training.dataset import read_dataset
 from seaglint.training.embeddings import Extraction
 from seaglint.training.finetune.checkpoint import Checkpoint
 from seaglint.training.fit import FIT, train_val_cal_split
+from seaglint.training.label_space import LabelSpace
 from seaglint.training.recipe import load_recipe
 from seaglint.training.run import TrainingRun
 
@@ -156,7 +157,7 @@ def test_a_frozen_recipe_says_what_does_not_apply_and_names_stay_text(simulated,
 def test_the_reports_threshold_rejects_the_asked_share_of_the_fitted_chips(simulated, brief, tmp_path):
     dataset = read_dataset([simulated / "train"], ReadOptions())
     training_run = TrainingRun(dataset, LabelSpace.of(dataset.labels, [], {}), load_recipe())
-    part = train_val_cal_split(training_run.training_index(), training_run.allowed, 0)
+    part = train_val_cal_split(training_run.training_index(), training_run.label_space, 0)
     fitted = [
         f"{one.path},{one.label}" for one, side in zip(dataset.examples, part, strict=True) if side == FIT
     ]

@@ -1,5 +1,6 @@
 import csv
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,3 +94,18 @@ def test_a_table_gives_the_tile_size_and_the_background(simulated, tiny, tmp_pat
         table(tmp_path / "t.csv", rows, ("path", "label", "tile_km", "background")), **tiny
     )
     assert (model.tile_km, model.background) == (8, ("plain_sea",))
+
+
+def test_another_tile_size_is_refused_before_the_old_embeddings_are_relabelled(tiny_model, simulated):
+    with pytest.raises(UsageError, match="--tile-km is 3, but tiny learned from chips of 12 km"):
+        seaglint.train(simulated / "test", from_model=tiny_model, tile_km=3)
+
+
+@pytest.mark.parametrize("stored", ["format-1", "format-2"])
+def test_a_stored_model_is_extended_with_its_own_preparation(stored, waves, tmp_path):
+    folder = Path(__file__).parents[1] / "model/stored" / stored / "model"
+    new = table(tmp_path / "t.csv", [(path, "waves") for path in waves[:15]])
+    seaglint.train(new, tmp_path / "m", from_model=folder)
+    model = seaglint.load(tmp_path / "m")
+    assert model.spec.preparation.method == model.members[0].backbone.preparation == "median_stretch"
+    assert sum(p.best_class == "waves" for p in model.predict(waves[15:])) >= 7

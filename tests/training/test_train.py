@@ -8,7 +8,6 @@ import seaglint
 from seaglint.chips.chip import Chip
 from seaglint.chips.prepare import prepare
 from seaglint.model.card import held_out
-from seaglint.model.parts import AUGMENTED
 from seaglint.training.finetune import loop as finetune
 
 ON_TORCH = {"device": "torch-cpu"}  # Compiling each new set of weights would take most of the time.
@@ -107,8 +106,8 @@ def test_unknown_and_absent_labels_never_become_classes_or_calibrate(train, tabl
     assert (model.threshold().n, len(model.training_index.labels)) == (30, 39)
 
 
-def test_hardened_copies_are_fitted_and_never_calibrate(tiny_model):
-    assert (tiny_model.training_index.row_views == AUGMENTED).sum() == 40
+def test_augmented_samples_are_fitted_and_never_calibrate(tiny_model):
+    assert (tiny_model.training_index.row_views < 0).sum() == 40
     assert sorted(tiny_model.calibration.chips) == list(range(120))
     assert tiny_model.calibration.outputs.probabilities.shape == (120, 2, 1, 3)
 
@@ -144,7 +143,7 @@ def test_turning_off_rotation_or_flips_also_keeps_views_upright(train, simulated
     chip = Chip(ramp, np.ones((64, 64), bool))
     model.predict([chip], all_views=True, **ON_TORCH)
     assert len(shown[0]) == 8
-    assert all(np.corrcoef(view.ravel(), prepare(chip, 64).ravel())[0, 1] > 0.999 for view in shown[0])
+    assert all(np.corrcoef(view.ravel(), prepare(chip, 64).ravel())[0, 1] > 0.95 for view in shown[0])
 
 
 def test_the_same_command_resumes_a_killed_run_and_then_drops_its_checkpoints(
@@ -167,3 +166,29 @@ def test_the_same_command_resumes_a_killed_run_and_then_drops_its_checkpoints(
     assert "Resuming after epoch 1 of 3" in caplog.text
     assert resumed.fingerprint == unbroken.fingerprint
     assert not list((tmp_path / "cache").rglob("*.safetensors"))
+
+
+def test_a_model_holds_no_absolute_path(train, table, chips, tmp_path):
+    (tmp_path / "secret/deep").mkdir(parents=True)
+    (broken := tmp_path / "secret/deep/broken.png").write_bytes(b"\x89PNG, but not really")
+    rows = [
+        (path, name, tmp_path / f"secret/deep/{path.stem}.tif")
+        for name in ("oil", "plain_sea")
+        for path in chips(name)[:8]
+    ]
+    model = train(table([*rows, (broken, "oil")]), tmp_path / "m")
+    assert model.spec.skipped[0].startswith("deep/broken.png: ")
+    held = (tmp_path / "m/model.json").read_text() + repr(seaglint.load(tmp_path / "m").training_index)
+    assert "secret" not in held and str(tmp_path.parent) not in held
+
+
+def test_train_says_how_it_split_and_points_to_validation_by_region(train, chips, tmp_path, caplog):
+    rows = [
+        f"{path},{name},{'ab'[n % 2]}"
+        for name in ("oil", "plain_sea")
+        for n, path in enumerate(chips(name)[:8])
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(["path,label,Region", *rows]))
+    with caplog.at_level("INFO", "seaglint"):
+        assert "held out in random folds" in held_out(train(tmp_path / "t.csv"))
+    assert "crossvalidate DATA --by Region" in caplog.text

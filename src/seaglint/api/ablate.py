@@ -17,8 +17,9 @@ from seaglint.reports.ablation import ablation_page
 from seaglint.studies.ablate.plan import MEMBERS
 from seaglint.studies.ablate.runs import AblationRun
 from seaglint.studies.ablate.study import Ablation, read_test, study
-from seaglint.training.dataset import LabelSpace, read_dataset
+from seaglint.training.dataset import read_dataset
 from seaglint.training.finetune.launch import finish_on_main, none_outside_main
+from seaglint.training.label_space import LabelSpace
 from seaglint.training.recipe import load_recipe
 from seaglint.writer import OutputFolder
 

@@ -10,21 +10,20 @@ from seaglint.chips.chip import ReadOptions
 from seaglint.errors import UsageError
 from seaglint.labels.labelled import LabelledData
 from seaglint.model.model import Model
-from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
 from seaglint.model.store.write import check_destination
 from seaglint.options import flatten_groups
 from seaglint.outputs import PathLike
 from seaglint.progress import log
-from seaglint.training.columns import background_labels, tile_size
-from seaglint.training.dataset import ChipDataset, LabelSpace, read_dataset
-from seaglint.training.extend import extend, surviving_labels
+from seaglint.training.columns import region_column
+from seaglint.training.dataset import read_dataset
+from seaglint.training.extend import extend
 from seaglint.training.finetune import launch
-from seaglint.training.recipe import Recipe, load_recipe
+from seaglint.training.recalibrate import recalibrate as recalibrated
 from seaglint.training.run import TrainingRun
+from seaglint.training.screen import fit_screen
+from seaglint.training.start import check_settings, choose_recipe, start_run
 from seaglint.training.train import train as train_anew
-
-DEFAULT_RATE = 0.01
 
 
 @launch.none_outside_main
@@ -35,6 +34,7 @@ def train(
     *,
     recipe: PathLike | None = None,
     from_model: Model | PathLike | None = None,
+    recalibrate: bool = False,
     background: str | Sequence[str] = (),
     absent: Mapping[str, str] | None = None,
     tile_km: float | None = None,
@@ -48,7 +48,8 @@ def train(
     """Train on folders of class folders, or tables of paths and labels. With `out`, save the model there.
 
     `settings` replace values of the recipe: `backbone`, `weights`, `size`, `views`, `epochs` and the rest.
-    `from_model` (a model, its folder or "starter") is extended with the data, instead of starting anew.
+    `from_model` (a model, its folder or "starter") is extended with the data, instead of starting anew. With
+    `recalibrate`, the data only resets its thresholds. `simulate` names classes to plant on background chips.
     `absent` maps a label such as "no_oil" to the class that it rules out. Files that cannot be used are
     left out, and listed in `model.spec.skipped`.
 
@@ -56,68 +57,64 @@ def train(
     model, and the others return None.
     """
     base = None if from_model is None else as_model(from_model)
-    chosen = (
-        _recipe_of(base, recipe=recipe, **settings) if base else load_recipe(recipe or "quick", **settings)
-    )
-    rate = PredictOptions(false_unknown_rate).false_unknown_rate
-    if rate is None:
-        rate = base.spec.false_unknown_rate if base else DEFAULT_RATE
-    if tile_km is not None and not 0 < tile_km < 1000:
-        raise UsageError(f"--tile-km is {tile_km}. Give a chip's side on the ground, in kilometres.")
-    if seed < 0:
-        raise UsageError(f"--seed is {seed}. Give 0 or more.")
-    if chosen.frozen:
-        launch.finish_on_main("A frozen backbone")
-    else:
+    check_settings(base, tile_km, false_unknown_rate, seed)
+    if recalibrate:
+        _check_recalibration(
+            base, recipe=recipe, background=background or None, absent=absent or None, **settings
+        )
+    chosen = None if recalibrate else choose_recipe(base, recipe, **settings)
+    if chosen and not chosen.frozen:
         launch.join(device)
+    else:
+        launch.finish_on_main("A frozen backbone")
     if out is not None and launch.is_main():
         check_destination(Path(out), overwrite)
 
-    dataset = read_dataset(data, read_options, base.training_index.labels if base else ())
-    label_space = _label_space(
-        dataset, base, [background] if isinstance(background, str) else background, absent or {}
+    dataset = read_dataset(data, read_options, (*base.classes, *base.spec.absent) if base else ())
+    run = chosen and start_run(
+        dataset,
+        chosen,
+        base,
+        background=background,
+        absent=absent,
+        tile_km=tile_km,
+        false_unknown_rate=false_unknown_rate,
+        seed=seed,
+        device=device,
     )
-    tile_km = tile_size(dataset.examples, tile_km or (base.tile_km if base else None))
-    run = TrainingRun(dataset, label_space, chosen, seed, device, tile_km, rate)
-    launch.refuse_other_jobs(run.checkpoints.name)
-    log.info(
-        "%s %d chips in %d groups. Classes: %s.",
-        f"Extending {base.name} with" if base else f"Training {chosen.name} on",
-        *(len(dataset.examples), len(set(dataset.groups)), ", ".join(label_space.classes)),
-    )
-    model = extend(base, run) if base else train_anew(run)
+    if run:
+        model = _fit(base, run)
+    elif base:
+        model = recalibrated(base, dataset, false_unknown_rate, device)
+    model = replace(model, screen=fit_screen(model.spec, dataset.examples, read_options, base))
     model.threshold()  # Warns if the chips cannot support the rate.
     if out is not None:
         model = replace(model, name=Path(out).resolve().name)
         model.save(out, overwrite)
-    shutil.rmtree(run.checkpoints, ignore_errors=True)
+    if run:
+        shutil.rmtree(run.checkpoints, ignore_errors=True)
     return model
 
 
-def _recipe_of(base: Model, **settings: Any) -> Recipe:
-    recipe = Recipe.model_validate({k: v for k, v in base.spec.recipe.items() if k in Recipe.model_fields})
-    if not recipe.frozen:
-        raise UsageError(
-            f"--from: {base.name} was fine-tuned, and only a frozen backbone can be extended. "
-            "Train again on the old and the new data together."
-        )
-    changes = {name: value for name, value in settings.items() if value is not None}
-    for name, value in changes.items():
-        # Only a speed-up can be given up: it changes nothing that was fitted.
-        if not (name == "early_exit" and value is False):
-            flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
-            raise UsageError(f"--from keeps the recipe of {base.name}. Leave out {flag}.")
-    return recipe.model_copy(update=changes)
-
-
-def _label_space(
-    dataset: ChipDataset, base: Model | None, background: Sequence[str], absent: Mapping[str, str]
-) -> LabelSpace:
-    background = [*background, *background_labels(dataset.examples)]
-    if base is None:
-        return LabelSpace.of(dataset.labels, background, absent)
-    labels = [*surviving_labels(base.training_index, dataset.digests), *dataset.labels]
-    inherited = {label: name for label, name in base.spec.absent.items() if label in labels}
-    return LabelSpace.of(
-        labels, [*(b for b in base.background if b in labels), *background], inherited | dict(absent)
+def _fit(base: Model | None, run: TrainingRun) -> Model:
+    launch.refuse_other_jobs(run.checkpoints.name)
+    log.info(
+        "%s %d chips in %d groups. Classes: %s.",
+        f"Extending {base.name} with" if base else f"Training {run.recipe.name} on",
+        *(len(run.dataset.examples), len(set(run.dataset.groups)), ", ".join(run.label_space.classes)),
     )
+    model = extend(base, run) if base else train_anew(run)
+    if column := region_column(run.dataset.examples):
+        log.info(
+            "For the accuracy on a new %s, run: seaglint crossvalidate DATA --by %s --out DIR", column, column
+        )
+    return model
+
+
+def _check_recalibration(base: Model | None, **settings: Any) -> None:
+    if base is None:
+        raise UsageError("--recalibrate resets the thresholds of a trained model. Name it with --from.")
+    if given := [name for name, value in settings.items() if value is not None]:
+        raise UsageError(
+            f"--recalibrate changes only the thresholds. Leave out --{given[0].replace('_', '-')}."
+        )

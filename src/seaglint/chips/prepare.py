@@ -1,5 +1,8 @@
 """From a chip of any size and gain to the square image that a network sees."""
 
+from functools import cache
+from typing import Literal
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -8,13 +11,18 @@ from seaglint.chips.chip import Chip
 from seaglint.errors import SeaglintError
 
 Prepared = NDArray[np.float32]
+Method = Literal["median_stretch", "speckle_adaptive"]
+"""`speckle_adaptive` smooths before the stretch and dithers after it: all seas get one fine texture."""
 
 NEUTRAL = 0.0
 """The level of the chip's median, which also fills whatever is masked."""
 PERCENTILES = (0.5, 50, 99.5)
 SPAN = 4.0
 LIMIT = 4.0
-MIN_CONTRAST = 0.35
+MIN_CONTRAST: dict[Method, float] = {"median_stretch": 0.35, "speckle_adaptive": 0.25}
+SMOOTHING_SIDE_PX, SMOOTHING_PX, SMOOTH_ROUGHNESS = 224, (1.0, 2.5), 0.026
+"""At that size, sigma is the root of (roughness / SMOOTH_ROUGHNESS), within those limits."""
+DITHER: dict[Method, float] = {"median_stretch": 0, "speckle_adaptive": 0.2}
 MIN_VALID_SHARE = 0.05
 MIN_SIDE_PX = 8
 MIN_DIVISOR = 1e-6
@@ -39,19 +47,54 @@ def shrink(chip: Chip, size_px: int) -> Chip:
     return Chip(image, weight >= min(KEPT_WEIGHT, weight.max()))
 
 
-def prepare(chip: Chip, size_px: int) -> Prepared:
+def smooth(chip: Chip, method: Method) -> Chip:
+    """A Gaussian filter over the valid pixels of a square chip, wider where there is more speckle."""
+    if method == "median_stretch":
+        return chip
+    from scipy.ndimage import gaussian_filter
+
+    image, valid = chip.amplitude, chip.valid
+    sigma = (
+        np.clip(np.sqrt(_roughness(chip) / SMOOTH_ROUGHNESS), *SMOOTHING_PX) * len(image) / SMOOTHING_SIDE_PX
+    )
+    if valid.all():
+        return Chip(gaussian_filter(image, sigma, truncate=3), valid)
+    total, weight = (
+        gaussian_filter(part, sigma, output=np.float32, truncate=3) for part in (image * valid, valid)
+    )
+    return Chip(total / np.maximum(weight, np.float32(MIN_DIVISOR)), valid)
+
+
+def _roughness(chip: Chip) -> float:
+    """The median step between neighbouring blocks of 2 x 2 pixels, as a share of their median."""
+    side = len(chip.valid) // 2 * 2
+    image = np.where(chip.valid, chip.amplitude, np.float32(np.nan))[:side, :side]
+    blocks = image[::2, ::2] + image[::2, 1::2] + image[1::2, ::2] + image[1::2, 1::2]
+    steps = np.abs(np.diff(blocks))
+    if not (whole := np.isfinite(steps)).any():
+        return 0
+    return float(np.median(steps[whole])) / (float(np.median(blocks[:, 1:][whole])) or np.inf)
+
+
+@cache
+def dither(size_px: int, method: Method) -> Prepared:
+    """One fixed pattern of white noise. RandomState, since its stream never changes between releases."""
+    return (DITHER[method] * np.random.RandomState(0).standard_normal((size_px, size_px))).astype(np.float32)
+
+
+def prepare(chip: Chip, size_px: int, method: Method = "median_stretch") -> Prepared:
     """Resize the whole chip, centre it on its median and stretch it, which removes gain."""
-    small = shrink(chip, size_px)
+    small = smooth(shrink(chip, size_px), method)
     image, valid = small.amplitude, small.valid
     # Sorting is vectorised, and so quicker than the selection that it leaves nothing to do.
     ordered = np.sort(image if valid.all() else image[valid], None)
     low, median, high = np.percentile(ordered, PERCENTILES, overwrite_input=True)
-    spread = max(high - low, MIN_CONTRAST * median) or float(ordered.max())
+    spread = max(high - low, MIN_CONTRAST[method] * median) or float(ordered.max())
     stretched = image - median
     stretched *= SPAN / spread
     prepared = np.asarray(stretched, np.float32).clip(-LIMIT, LIMIT)
     prepared[~valid] = NEUTRAL
-    return np.asarray(prepared)
+    return np.asarray(prepared + dither(size_px, method))
 
 
 def picture(chip: Chip, size_px: int) -> NDArray[np.uint8]:

@@ -21,6 +21,16 @@ def train(
         Path | None,
         typer.Option("--from", metavar="MODEL", help="Extend this model, or starter, with the data."),
     ] = None,
+    recalibrate: Annotated[
+        bool, typer.Option("--recalibrate", help="With --from: only reset the thresholds, on the data.")
+    ] = False,
+    simulate: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CLASS",
+            help="Also learn from oil, internal_waves, eddies or wind_farms planted on plain sea. Repeat it.",
+        ),
+    ] = None,
     background: o.Background = None,
     absent: Annotated[
         list[str] | None,
@@ -44,10 +54,12 @@ def train(
     if not is_main():
         log.setLevel(logging.ERROR)
     base = seaglint.load(from_model) if from_model else None
-    options = o.keywords(read, run, network, learning, views=views, early_exit=early_exit)
+    options = o.keywords(read, run, network, learning, views=views, early_exit=early_exit, simulate=simulate)
     options |= o.keywords(background=background, tile_km=tile_km, false_unknown_rate=false_unknown_rate)
     pairs = dict(pair.split("=", 1) for pair in absent or ())
-    model = seaglint.train(data, out, recipe=recipe, from_model=base, absent=pairs, **options)
+    model = seaglint.train(
+        data, out, recipe=recipe, from_model=base, recalibrate=recalibrate, absent=pairs, **options
+    )
     if not is_main():
         return
     log.info("Saved %s.", out)

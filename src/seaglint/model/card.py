@@ -4,6 +4,9 @@ import re
 from collections import Counter
 from html import escape
 
+import numpy as np
+
+from seaglint.chips.class_names import split_labels
 from seaglint.model.fitted import FittedModel
 from seaglint.model.options import PredictOptions
 from seaglint.model.reading import sides
@@ -15,21 +18,31 @@ def held_out(model: FittedModel) -> str:
     """The held-out accuracy, each class's recall and unknown rate, and the promise."""
     probabilities, scores, _ = model.replay(PredictOptions())
     calibration, threshold = model.calibration, ConformalThreshold.fit(scores, model.spec.false_unknown_rate)
-    right, unknown = probabilities.argmax(1) == calibration.labels, threshold.rejects(scores)
-    chips = Counter(model.training_index.labels)
+    right = calibration.present[np.arange(len(scores)), probabilities.argmax(1)]
+    unknown, accuracy = threshold.rejects(scores), wilson_interval(right.sum(), len(right))
+    chips = Counter(name for label in model.training_index.labels for name in split_labels(label))
     width = max(map(len, (*model.classes, "class")))
     lines = [
-        f"Held-out accuracy: {_figure(wilson_interval(right.sum(), len(right)))}, on {len(right)} chips.",
+        f"Held-out accuracy: {_figure(accuracy)}, on {len(right)} chips.",
+        _split(model),
         "",
         f"{'class':{width}}  chips  held out  {'recall (95% interval)':24}  called unknown",
     ]
-    for index, name in enumerate(model.classes):
-        own = calibration.labels == index
+    for name, own in zip(model.classes, calibration.present.T, strict=True):
         figures = "unchecked: no chip could be held out"
-        if own.any():
+        if name in model.only_simulated:
+            figures = "unchecked: learned from simulation alone"
+        elif own.any():
             figures = f"{_figure(wilson_interval(right[own].sum(), own.sum())):24}  {unknown[own].mean():.1%}"
         lines.append(f"{name:{width}}  {chips[name]:5}  {own.sum():8}  {figures}")
     return "\n".join([*lines, "", threshold.promise()])
+
+
+def _split(model: FittedModel) -> str:
+    if model.spec.recalibrated:
+        return "Those are the chips that it was recalibrated on. None of them was fitted."
+    how = "in one random split" if model.spec.recipe["epochs"] else "in random folds"
+    return f"They were held out {how}, with groups and overlaps kept together. Other seas may score lower."
 
 
 def facts(model: FittedModel) -> str:
@@ -58,6 +71,8 @@ def _facts(model: FittedModel) -> dict[str, object]:
     return {
         "Classes": ", ".join(model.classes),
         "Background": ", ".join(model.background) or "none",
+        "Labels": "several a chip" if spec.label_cuts else "one a chip (single-label)",
+        **({"Simulated": f"{', '.join(spec.simulated)}, planted on real seas"} if spec.simulated else {}),
         "Recipe": f"{spec.recipe['name']}, seed {spec.seed}",
         "Backbone": ", ".join(name if n == 1 else f"{n} x {name}" for name, n in backbones.items()),
         "Views": spec.views,
@@ -77,7 +92,7 @@ def card(model: FittedModel) -> str:
     return (
         "# Seaglint model\n\nNames what a radar (SAR) chip of the sea shows, or answers `unknown`.\n\n"
         f"{fence}\n{text}\n{fence}\n\n"
-        "The promise covers the training mix, not each class. Another sea or processing chain voids it.\n"
+        "The promise covers the training mix, not each class. Another kind of sea voids it.\n"
         + (f"\n{model.spec.notes.strip()}\n" if model.spec.notes else "")
     )
 

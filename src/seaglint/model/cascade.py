@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from seaglint.model.parts import Member
-from seaglint.openset.arrays import Indices
+from seaglint.openset.arrays import Indices, Logits
 from seaglint.openset.early_exit import Stage, Verdicts
 from seaglint.runtime.encoder import Encoder
 
@@ -26,6 +26,12 @@ class Cascade:
         self._probabilities = np.zeros((len(inputs), len(members), classes))
         self._scores = np.zeros((len(inputs), len(members)))
         """Both summed over the views done."""
+        self._logits, self._passes = np.zeros((len(inputs), classes)), np.zeros((len(inputs), 1))
+
+    @property
+    def logits(self) -> Logits:
+        """Each chip's mean over the passes that it has had."""
+        return np.asarray(self._logits / self._passes, np.float32)
 
     def __call__(self, stage: Stage, chips: Indices) -> Verdicts:
         for number in range(stage.members):
@@ -34,6 +40,8 @@ class Cascade:
                 outputs = self._members[number](self._encoders[number](images, views))
                 self._probabilities[chips, number] += outputs.probabilities.sum((1, 2), np.float64)
                 self._scores[chips, number] += outputs.scores.sum((1, 2), np.float64)
+                self._logits[chips] += outputs.logits.sum((1, 2))
+                self._passes[chips] += len(views)
                 self._views_done[number] = stage.views
         probabilities, scores = (
             np.asarray(sums[chips, : stage.members].mean(1) / stage.views, np.float32)

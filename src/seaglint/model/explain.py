@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from seaglint.chips.chip import Chip
+from seaglint.chips.class_names import split_labels
 from seaglint.chips.prepare import NEUTRAL, Prepared, prepare
 from seaglint.model.fitted import FittedModel
-from seaglint.model.parts import Member
+from seaglint.model.parts import SIMULATED, Member
 from seaglint.openset.arrays import Embeddings, unit
 from seaglint.results import UNKNOWN
 from seaglint.runtime.backbone import Network, PatchMaps
@@ -65,13 +66,16 @@ class Explainer:
         likeness = np.zeros((len(chips), len(training_index.names)), np.float32)
         for member, network, directions in zip(model.members, self._networks, self._directions, strict=True):
             anchors = member.head.anchors
-            images = np.stack([prepare(chip, member.backbone.size_px) for chip in chips])
+            images = np.stack(
+                [prepare(chip, member.backbone.size_px, member.backbone.preparation) for chip in chips]
+            )
             embeddings, maps = network.with_maps(images[:, None])
             points = anchors.standardise(embeddings)
+            own = ((training_index.row_views != SIMULATED) & (training_index.row_partners < 0))[anchors.rows]
             for index, cosines in enumerate(unit(points) @ anchors.directions.T):
                 # A training chip is as near as the nearest of its views and augmented samples.
                 best = np.full(len(training_index.names), -np.inf, np.float32)
-                np.maximum.at(best, training_index.row_chips[anchors.rows], cosines)
+                np.maximum.at(best, training_index.row_chips[anchors.rows[own]], cosines[own])
                 likeness[index] += best / len(model.members)
                 if labels[index] == UNKNOWN:
                     closest = np.argsort(-cosines[anchors.known])[:NEIGHBOURS]
@@ -91,14 +95,17 @@ class Explainer:
         ]
 
     def _class_directions(self, member: Member) -> dict[str, Embeddings]:
-        training_index, anchors, classes = (
-            self._model.training_index,
+        row_labels, anchors, classes = (
+            self._model.training_index.row_labels,
             member.head.anchors,
             self._model.classes,
         )
-        chips = training_index.row_chips[anchors.rows[anchors.known]]
-        labels = np.array(training_index.labels, object)[chips]
-        centres = np.stack([anchors.known_points[labels == name].mean(0) for name in classes])
+        labels = [split_labels(row_labels[row]) for row in anchors.rows[anchors.known]]
+        # A class's own rows count for far more than its mixtures.
+        weights = np.array(
+            [[(name in own) / len(own) ** 4 for own in labels] for name in classes], np.float32
+        )
+        centres = weights / np.maximum(weights.sum(1, keepdims=True), 1e-6) @ anchors.known_points
         return dict(zip(classes, centres - centres.mean(0), strict=True))
 
     def _nearest(self, likeness: NDArray[np.float32]) -> tuple[Neighbour, ...]:

@@ -4,14 +4,16 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seaglint.chips.class_names import match_label
+from seaglint.chips.class_names import match_label, split_labels
 from seaglint.errors import UsageError
 from seaglint.model.options import PredictOptions
 from seaglint.model.parts import Calibration, Member, TrainingIndex, ViewOutputs
+from seaglint.model.screen import Screen
 from seaglint.model.spec import Spec
 from seaglint.openset.arrays import Logits, Scores
 from seaglint.openset.conformal import ConformalThreshold
@@ -27,6 +29,9 @@ class FittedModel:
     training_index: TrainingIndex
     calibration: Calibration
     exits: tuple[Exit, ...] = ()
+    stand_ins: Calibration | None = None
+    """For classes that `calibration` lacks: simulated samples, or chips from before a recalibration."""
+    screen: Screen | None = None
     name: str = "unsaved model"
     format_2_exits: str = ""
     """The exits as format 2 spelled them in a fingerprint, by which finished scans know their model."""
@@ -42,6 +47,13 @@ class FittedModel:
     @property
     def background(self) -> tuple[str, ...]:
         return self.spec.background
+
+    @cached_property
+    def only_simulated(self) -> tuple[str, ...]:
+        """The classes of which no real chip was fitted or held out."""
+        real = {name for label in set(self.training_index.labels) for name in split_labels(label)}
+        real |= set(compress(self.classes, self.calibration.has_class))
+        return tuple(name for name in self.spec.simulated if name not in real)
 
     @property
     def tile_km(self) -> float | None:
@@ -77,11 +89,27 @@ class FittedModel:
             )
         return views
 
-    def replay(self, predict_options: PredictOptions) -> tuple[Logits, Scores, list[Stage]]:
+    def replay(
+        self, predict_options: PredictOptions, held_out: Calibration | None = None
+    ) -> tuple[Logits, Scores, list[Stage]]:
         """The calibration chips' verdicts, through the views and exits that new chips will take."""
-        return run_cascade(
-            self.calibration.verdicts, len(self.calibration.labels), *self._stages(predict_options)
-        )
+        held_out = held_out or self.calibration
+        return run_cascade(held_out.verdicts, len(held_out.chips), *self._stages(predict_options))
+
+    def held_out_probabilities(self, name: str, predict_options: PredictOptions) -> Scores:
+        """That class's probability on its own held-out chips or, with none, on their stand-ins."""
+        index = self.classes.index(name)
+        for held_out in filter(None, (self.calibration, self.stand_ins)):
+            if (own := held_out.present[:, index]).any():
+                return self.replay(predict_options, held_out.where(own))[0][:, index]
+        return np.empty(0, np.float32)
+
+    def labels(self, probabilities: Scores, logits: Scores) -> tuple[str, ...]:
+        """One chip's best class, then each other class whose output is over its cut."""
+        cuts = self.spec.label_cuts
+        best, *others = np.argsort(-probabilities, kind="stable")
+        more = (index for index in others if logits[index] > cuts.get(self.classes[index], np.inf))
+        return tuple(self.classes[index] for index in (best, *more))
 
     def threshold(self, predict_options: PredictOptions = PredictOptions()) -> ConformalThreshold:
         rate = predict_options.false_unknown_rate
@@ -96,14 +124,15 @@ class FittedModel:
         for asked in predict_options.watch or ():
             if (name := match_label(asked, self.classes)) is None:
                 raise UsageError(f'--watch: no class "{asked}". Use one of: {", ".join(self.classes)}.')
-            index = self.classes.index(name)
-            own = self.replay(predict_options)[0][self.calibration.labels == index, index]
+            own = self.held_out_probabilities(name, predict_options)
             if not len(own):
                 raise UsageError(
                     f'--watch: no "{name}" chip was held out, so no miss rate can be promised. '
                     "Train with chips of it from two or more groups, besides corrections."
                 )
-            watches[name] = watch = Watch.fit(name, own, predict_options.miss_rate)
+            watches[name] = watch = Watch.fit(
+                name, own, predict_options.miss_rate, name in self.only_simulated
+            )
             if watch.misses.rate > watch.misses.asked:
                 self._warn_once(watch.promise())
         return WatchList(tuple(watches[name] for name in sorted(watches))) if watches else None

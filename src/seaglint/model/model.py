@@ -65,14 +65,15 @@ class Model(FittedModel):
         size = max(1, encoders[0].network.batch_size // (1 if exits else whole.views))
         blas = ThreadpoolController()
         for batch in batches(partial(self._preprocess, encoders, read_options), inputs, size):
-            answers: Iterator[tuple[NDArray[np.float32], NDArray[np.float32], Stage]] = iter(())
+            answers: Iterator[tuple[Any, ...]] = iter(())
             if usable := [images for _, images in batch if images]:
                 # The heads are tiny. Idle BLAS threads would spin on the cores that the network needs.
                 with blas.limit(limits=1, user_api="blas"):
                     cascade = Cascade(self.members, encoders, usable)
-                    answers = zip(*run_cascade(cascade, len(usable), exits, whole), strict=True)
+                    verdicts = run_cascade(cascade, len(usable), exits, whole)
+                    answers = zip(*verdicts, cascade.logits, strict=True)
             for row, images in batch:
-                yield self._answer(row, *next(answers), threshold, watch) if images else row
+                yield self._answer(row, threshold, watch, *next(answers)) if images else row
 
     def explain(
         self, chips: Sequence[Chip], labels: Sequence[str], device: str = "auto"
@@ -98,22 +99,24 @@ class Model(FittedModel):
     def _answer(
         self,
         row: Prediction,
+        threshold: ConformalThreshold,
+        watch: WatchList | None,
         probabilities: NDArray[np.float32],
         score: NDArray[np.float32],
         stage: Stage,
-        threshold: ConformalThreshold,
-        watch: WatchList | None,
+        logits: NDArray[np.float32],
     ) -> Prediction:
         if not np.isfinite(score):
             return replace(row, problem=NOT_FINITE)
         best = self.classes[probabilities.argmax()]
         label = UNKNOWN if threshold.rejects(score) else best
         by_class = dict(zip(self.classes, probabilities.tolist(), strict=True))
-        alerts = watch.alerts(by_class, best) if watch else ()
+        shown = self.labels(probabilities, logits)
+        alerts = watch.alerts(by_class, shown) if watch else ()
         return replace(
             row,
             label=label,
-            labels=(label,),
+            labels=(UNKNOWN,) if label == UNKNOWN else shown,
             best_class=best,
             confidence=float(probabilities.max()),
             score=float(score),

@@ -1,5 +1,6 @@
 """The fitted parts of a model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -13,8 +14,12 @@ from seaglint.openset.head import OpenSetHead, RawScores
 from seaglint.runtime.backbone import Backbone
 from seaglint.stored import stored
 
+AUGMENTED, SIMULATED = -1, -2
+"""In place of a view's number: a row made of real chips alone, and one with a simulated part."""
+NO_CHIP = -1
 
-@stored("ViewOutputs", probabilities="probabilities", scores="scores")
+
+@stored("ViewOutputs", probabilities="probabilities", scores="scores", logits="logits")
 @dataclass(frozen=True)
 class ViewOutputs:
     """What each view and member says of each chip."""
@@ -23,23 +28,24 @@ class ViewOutputs:
     """(chips, views, members, classes)"""
     scores: NDArray[np.float32]
     """(chips, views, members)"""
+    logits: NDArray[np.float32]
+    """The classifier's own outputs, shaped as the probabilities."""
 
     @classmethod
     def of(cls, fusion: Fusion, raw: RawScores, views: int) -> "ViewOutputs":
         """One member's, from raw scores whose rows run through each chip's views."""
-        probabilities = fusion.probabilities(raw)
-        shape = (-1, views, 1)
-        return cls(probabilities.reshape(*shape, probabilities.shape[1]), fusion.score(raw).reshape(shape))
+        shape = (-1, views, 1, raw.logits.shape[1])
+        scores = fusion.score(raw).reshape(shape[:3])
+        return cls(fusion.probabilities(raw).reshape(shape), scores, raw.logits.reshape(shape))
 
     @classmethod
-    def together(cls, members: list["ViewOutputs"]) -> "ViewOutputs":
-        return cls(
-            np.concatenate([member.probabilities for member in members], 2),
-            np.concatenate([member.scores for member in members], 2),
-        )
+    def together(cls, parts: Sequence["ViewOutputs"], axis: int = 2) -> "ViewOutputs":
+        """Of several members or, along axis 0, of several sets of chips."""
+        arrays = ((part.probabilities, part.scores, part.logits) for part in parts)
+        return cls(*(np.concatenate(same, axis) for same in zip(*arrays, strict=True)))
 
     def where(self, chips: NDArray[np.bool_]) -> "ViewOutputs":
-        return ViewOutputs(self.probabilities[chips], self.scores[chips])
+        return ViewOutputs(self.probabilities[chips], self.scores[chips], self.logits[chips])
 
     def verdict(self, views: int) -> Verdicts:
         """Each chip's probabilities and score: the mean over the members and the first `views` views."""
@@ -71,6 +77,8 @@ class Member:
     corrections="corrections",
     row_chips="row_chips",
     row_views="row_views",
+    row_partners="row_partners",
+    row_labels="row_labels",
     patch_hashes="patch_hashes",
 )
 @dataclass(frozen=True)
@@ -87,13 +95,20 @@ class TrainingIndex:
     """Chips picked because a model got them wrong. They are fitted, and never calibrate."""
     row_chips: Indices
     row_views: Indices
-    """For each row: its chip, and its view, or AUGMENTED."""
+    row_partners: Indices
+    row_labels: tuple[str, ...]
+    """For each row: its chip, its view, a mixture's second chip, and its label. An outlier has no chip."""
     patch_hashes: NDArray[np.uint64]
     """(chips, 64), by which crops of training chips are known. 0 is no hash."""
 
+    def rows_from(self, chips: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """The rows that hold pixels of any of those chips."""
+        chips = np.append(chips, False)
+        return np.asarray(chips[self.row_chips] | chips[self.row_partners])
+
     def where(self, kept: NDArray[np.bool_]) -> "TrainingIndex":
-        """The index of some of the chips. Its rows are those for which `kept[self.row_chips]` holds."""
-        chips, rows = np.flatnonzero(kept), kept[self.row_chips]
+        """The index of some of the chips, without `rows_from` the others."""
+        rows, renumbered = ~self.rows_from(~kept), np.append(np.cumsum(kept) - 1, NO_CHIP)
         return TrainingIndex(
             tuple(compress(self.names, kept)),
             tuple(compress(self.digests, kept)),
@@ -101,24 +116,39 @@ class TrainingIndex:
             tuple(compress(self.given_groups, kept)),
             self.groups[kept],
             self.corrections[kept],
-            np.searchsorted(chips, self.row_chips[rows]),
+            renumbered[self.row_chips[rows]],
             self.row_views[rows],
+            renumbered[self.row_partners[rows]],
+            tuple(compress(self.row_labels, rows)),
             self.patch_hashes[kept],
         )
 
 
-AUGMENTED = -1
-
-
-@stored("Calibration", chips="chips", labels="labels", outputs="outputs")
+@stored("Calibration", chips="chips", present="present", outputs="outputs")
 @dataclass(frozen=True)
 class Calibration:
     """The answers for chips that fitted nothing, from which any choice of views and exits can be replayed."""
 
     chips: Indices
-    """Indices into the training index."""
-    labels: Indices
+    """Indices into the training index, or NO_CHIP."""
+    present: NDArray[np.bool_]
+    """(chips, classes): what each shows."""
     outputs: ViewOutputs
+
+    @classmethod
+    def join(cls, parts: Sequence["Calibration"]) -> "Calibration":
+        chips, present = np.concatenate([p.chips for p in parts]), np.concatenate([p.present for p in parts])
+        return cls(chips, present, ViewOutputs.together([part.outputs for part in parts], 0))
+
+    @property
+    def has_class(self) -> NDArray[np.bool_]:
+        return np.asarray(self.present.any(0))
+
+    def of_classes(self, wanted: NDArray[np.bool_]) -> "Calibration":
+        return self.where(np.asarray((self.present & wanted).any(1)))
+
+    def where(self, kept: NDArray[np.bool_]) -> "Calibration":
+        return Calibration(self.chips[kept], self.present[kept], self.outputs.where(kept))
 
     def verdicts(self, stage: Stage, chips: Indices | slice = slice(None)) -> Verdicts:
         outputs, seen = self.outputs, np.s_[:, sorted(stage.numbers), : stage.members]

@@ -1,11 +1,12 @@
 """model.json: all of a model that is not an array."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from seaglint.chips.chip import Chip, Units
+from seaglint.chips.prepare import Method
 from seaglint.runtime.backbone import Pooling
 
 FORMAT_VERSION = 3
@@ -40,7 +41,7 @@ class ChipProfile(Part):
 
 
 class Preparation(Part):
-    method: Literal["median_stretch"]
+    method: Method
     units: Units
     nodata: str | None
     band: int | str | None
@@ -66,6 +67,12 @@ class Spec(Part):
     skipped: tuple[str, ...]
     """Why each training file that could not be used was left out."""
     versions: dict[str, str]
+    label_cuts: dict[str, float] = {}
+    """For each class that can be a second label, the output above which it is one."""
+    simulated: tuple[str, ...] = ()
+    """The classes that were planted on training chips."""
+    recalibrated: bool = False
+    """Whether the thresholds are from other chips than the training data's."""
     notes: str = ""
     """Markdown for the card: credit, licence, limits."""
 

@@ -7,13 +7,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from seaglint.openset.arrays import Allowed, Embeddings, Indices, labelled, unit
+from seaglint.openset.arrays import Embeddings, Indices, Targets, unit
 from seaglint.openset.onnx import Graph, Value
 from seaglint.stored import stored
 
 STEPS_PER_DEVIATION = 4
 """Rounding then adds 0.5% to a dimension's variance, and the codes compress to about four bits."""
-MAX_ANCHORS = 6000
+MAX_EXACT_ROWS, MAX_ANCHORS = 10_000, 6000
+"""Past the first number, the anchors are a sample of the second."""
 
 
 def _deviation(embeddings: Embeddings) -> NDArray[np.float32]:
@@ -58,13 +59,12 @@ class Anchors:
     deviation: NDArray[np.float32]
 
     @classmethod
-    def fit(cls, quantised: QuantisedEmbeddings, rows: Indices, allowed: Allowed) -> Self:
-        """All of `rows` or, past MAX_ANCHORS, a sample that favours small classes."""
-        known = labelled(allowed)
+    def fit(cls, quantised: QuantisedEmbeddings, rows: Indices, targets: Targets) -> Self:
+        """All of `rows` or, past MAX_EXACT_ROWS, a sample that favours small classes."""
+        known = targets.named
         embeddings = quantised.decode(rows[known])
-        if len(rows) > MAX_ANCHORS:
-            _, kind, sizes = np.unique(allowed, axis=0, return_inverse=True, return_counts=True)
-            priority = np.random.default_rng(0).random(len(rows)) * sizes[kind]
+        if len(rows) > MAX_EXACT_ROWS:
+            priority = np.random.default_rng(0).random(len(rows)) * targets.class_sizes()
             kept = np.sort(np.argsort(priority)[:MAX_ANCHORS])
             rows, known = rows[kept], known[kept]
         return cls(quantised, rows, known, embeddings.mean(0), _deviation(embeddings))

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from seaglint.openset.arrays import Allowed, Logits, Scores, labelled, logsumexp, softmax
+from seaglint.openset.arrays import Allowed, Logits, Scores, Targets, logsumexp, softmax
 from seaglint.openset.head import OpenSetHead, RawScores
 from seaglint.openset.onnx import Graph, Value
 from seaglint.openset.scores import SCORES
@@ -39,16 +39,23 @@ class Fusion:
     bias: NDArray[np.float32]
 
     @classmethod
-    def fit(cls, weights: Mapping[str, float], held_out: RawScores, allowed: Allowed) -> Self:
-        named = labelled(allowed)
-        own = [held_out.logits[named & column, index] for index, column in enumerate(allowed.T)]
+    def fit(
+        cls,
+        weights: Mapping[str, float],
+        held_out: RawScores,
+        targets: Targets,
+        real: NDArray[np.bool_] | bool = True,
+    ) -> Self:
+        """Rows that are not `real` stand in for a class without real ones, and set no score's scale."""
+        named, telling = targets.named & real, ~targets.allowed.all(1)
+        own = [held_out.logits[column, index] for index, column in enumerate(targets.present.T)]
         seen = [float(np.median(outputs)) for outputs in own if len(outputs)]
         levels = [np.median(outputs) if len(outputs) else min(seen) for outputs in own]
         clipped = np.clip(levels, LOWEST_LEVEL, 1).astype(np.float32)
         raw = np.stack([_raw(name, held_out, clipped)[named] for name in weights], 1)
         low, centres, high = np.percentile(raw, (25, 50, 75), axis=0).astype(np.float32)
         spreads = np.maximum(high - low, np.float32(1e-6))
-        inverse_temperature, bias = _fit_probabilities(held_out.logits, allowed)
+        inverse_temperature, bias = _fit_probabilities(held_out.logits[telling], targets.allowed[telling])
         return cls(
             tuple(weights),
             np.array([*weights.values()], np.float32),

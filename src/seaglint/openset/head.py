@@ -1,21 +1,17 @@
 """Everything fitted on one network's training embeddings: a classifier, and raw scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
-from seaglint.openset.anchors import Anchors, QuantisedEmbeddings
-from seaglint.openset.arrays import Embeddings, Logits, Scores, labelled
+from seaglint.openset.anchors import Anchors
+from seaglint.openset.arrays import Embeddings, Indices, Logits, Scores, in_blocks
 from seaglint.openset.kernel import KernelHead
 from seaglint.openset.linear import LinearHead
 from seaglint.openset.scores import SCORES
 from seaglint.openset.scores.base import EmbeddingScore
-from seaglint.openset.training_data import HeadConfig, TrainingData, TrainingRows
+from seaglint.openset.training_data import TrainingData
 from seaglint.stored import stored
-
-BLOCK_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -25,10 +21,8 @@ class RawScores:
     logits: Logits
     scores: Mapping[str, Scores]
 
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        scores = {name: np.concatenate([part.scores[name] for part in parts]) for name in parts[0].scores}
-        return cls(np.concatenate([part.logits for part in parts]), scores)
+    def take(self, rows: Indices) -> "RawScores":
+        return RawScores(self.logits[rows], {name: scores[rows] for name, scores in self.scores.items()})
 
 
 @stored("OpenSetHead", anchors="anchors", classifier="classifier", scores="scores")
@@ -39,28 +33,22 @@ class OpenSetHead:
     scores: Mapping[str, EmbeddingScore]
 
     @classmethod
-    def fit(
-        cls,
-        config: HeadConfig,
-        embeddings: QuantisedEmbeddings,
-        rows: TrainingRows,
-        layer: LinearHead | None = None,
-    ) -> Self:
-        """`layer` is the last layer of a fine-tuned network, which serves as the linear head."""
-        anchors = Anchors.fit(embeddings, rows.rows, rows.allowed)
-        data = TrainingData(config, anchors, rows.where(labelled(rows.allowed)), layer)
-        scores = {
-            name: kind.fit(data) for name in config.scores if issubclass(kind := SCORES[name], EmbeddingScore)
-        }
-        if config.classifier == "linear":
-            return cls(anchors, data.linear_head, scores)
-        return cls(anchors, KernelHead.fit(anchors, rows.rows, rows.allowed), scores)
+    def fit(cls, data: TrainingData) -> Self:
+        kinds = {name: SCORES[name] for name in data.config.scores}
+        scores = {name: kind.fit(data) for name, kind in kinds.items() if issubclass(kind, EmbeddingScore)}
+        linear = data.config.classifier == "linear"
+        return cls(
+            data.anchors, data.linear_head if linear else data.kernel_heads[0].outputs(slice(-1)), scores
+        )
+
+    def held_out(self, data: TrainingData) -> RawScores:
+        """For the folds of the data that it was fitted on, each as if it had been left out."""
+        linear = data.config.classifier == "linear"
+        return RawScores(
+            data.refitted(lambda rest: rest.linear_head) if linear else data.held_out_kernel_outputs[:, :-1],
+            {name: score.held_out(data) for name, score in self.scores.items()},
+        )
 
     def __call__(self, embeddings: Embeddings) -> RawScores:
-        batches = np.split(embeddings, range(BLOCK_ROWS, len(embeddings), BLOCK_ROWS))
-        return RawScores.join(
-            [
-                RawScores(self.classifier(b), {name: score(b) for name, score in self.scores.items()})
-                for b in batches
-            ]
-        )
+        scores = {name: in_blocks(score, embeddings) for name, score in self.scores.items()}
+        return RawScores(in_blocks(self.classifier, embeddings), scores)

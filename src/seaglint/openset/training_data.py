@@ -1,6 +1,6 @@
 """What a head and its scores are fitted on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.openset.anchors import Anchors
-from seaglint.openset.arrays import Allowed, Blocks, Embeddings, Indices
+from seaglint.openset.arrays import Blocks, Embeddings, Indices, Logits, Scores, Targets, in_blocks
+from seaglint.openset.kernel import KernelHead
 from seaglint.openset.linear import LinearHead
 
 HeadName = Literal["kernel", "linear"]
@@ -30,22 +31,35 @@ class TrainingRows:
     """The rows of the training embeddings to fit on, in increasing order, and what is known of each."""
 
     rows: Indices
-    allowed: Allowed
+    targets: Targets
     original: NDArray[np.bool_]
     """Whether the row is a chip as it came, not a view or an augmented sample of one."""
 
     def where(self, keep: NDArray[np.bool_]) -> "TrainingRows":
-        return TrainingRows(self.rows[keep], self.allowed[keep], self.original[keep])
+        return TrainingRows(self.rows[keep], self.targets[keep], self.original[keep])
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Held-out embeddings, and the rows that must be left out of whatever answers them."""
+
+    embeddings: Embeddings
+    left_out: Indices
 
 
 @dataclass(frozen=True)
 class TrainingData:
     config: HeadConfig
     anchors: Anchors
-    labelled: TrainingRows
-    """The rows that name one class."""
+    fitted: TrainingRows
     layer: LinearHead | None = None
     """The last layer of a fine-tuned network."""
+    folds: Sequence[Fold] = ()
+
+    @cached_property
+    def labelled(self) -> TrainingRows:
+        """The rows that name one class."""
+        return self.fitted.where(self.fitted.targets.present.sum(1) == 1)
 
     @property
     def embeddings(self) -> Embeddings:
@@ -53,10 +67,31 @@ class TrainingData:
 
     @property
     def labels(self) -> Indices:
-        return np.asarray(self.labelled.allowed.argmax(1))
+        return np.asarray(self.labelled.targets.present.argmax(1))
 
     @cached_property
     def linear_head(self) -> LinearHead:
         if self.layer:
             return replace(self.layer, first=self.config.blocks["penultimate"].start)
         return LinearHead.fit(self.embeddings, self.labels)
+
+    @cached_property
+    def kernel_heads(self) -> list[KernelHead]:
+        """Of all rows, then without each fold."""
+        rows = self.fitted.rows
+        left_out = [np.isin(rows, fold.left_out) for fold in self.folds]
+        return KernelHead.fit(self.anchors, rows, self.fitted.targets, left_out)
+
+    @cached_property
+    def held_out_kernel_outputs(self) -> Logits:
+        heads = zip(self.kernel_heads[1:], self.folds, strict=True)
+        return np.concatenate([in_blocks(head, fold.embeddings) for head, fold in heads])
+
+    def refitted(self, fit: Callable[["TrainingData"], Callable[[Embeddings], Scores]]) -> Scores:
+        """The answers for all folds, each from what `fit` makes of the data without it."""
+        answers = []
+        for fold in self.folds:
+            rows = self.fitted.where(~np.isin(self.fitted.rows, fold.left_out))
+            anchors = Anchors.fit(self.anchors.embeddings, rows.rows, rows.targets)
+            answers.append(in_blocks(fit(TrainingData(self.config, anchors, rows)), fold.embeddings))
+        return np.concatenate(answers)

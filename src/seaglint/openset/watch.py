@@ -1,6 +1,6 @@
 """An alert for one class, set on that class's held-out chips: the threshold's rule, used the other way."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,20 +15,22 @@ class Watch:
     name: str
     misses: ConformalThreshold
     """On the probability of the class. What it rejects is missed."""
+    simulated: bool = False
 
     @classmethod
-    def fit(cls, name: str, probabilities: Scores, miss_rate: float) -> Self:
+    def fit(cls, name: str, probabilities: Scores, miss_rate: float, simulated: bool = False) -> Self:
         """`probabilities` are those of the class, for its own held-out chips."""
-        return cls(name, ConformalThreshold.fit(probabilities, miss_rate))
+        return cls(name, ConformalThreshold.fit(probabilities, miss_rate), simulated)
 
-    def alerts(self, probability: float, best_class: str) -> bool:
-        """Also wherever the class wins: watching it must not hide what the label would have shown."""
-        return best_class == self.name or not self.misses.rejects(np.asarray(probability, np.float32))
+    def alerts(self, probability: float, shown: Sequence[str]) -> bool:
+        """Also wherever the class is among those `shown`: watching it must not hide what the labels say."""
+        return self.name in shown or not self.misses.rejects(np.asarray(probability, np.float32))
 
     def promise(self) -> str:
         misses = self.misses
         sentence = (
-            f"Of new {self.name} chips, drawn like the training chips, the alert will miss at most "
+            f"Of new {'simulated ' * self.simulated}{self.name} chips, drawn like the training chips, "
+            "the alert will miss at most "
             f"{misses.rate * 100:.3g} in 100, on average."
         )
         if misses.rate > misses.asked:
@@ -55,8 +57,8 @@ class WatchList:
         """The highest miss rate in force."""
         return max(watch.misses.rate for watch in self.watches)
 
-    def alerts(self, probabilities: Mapping[str, float], best_class: str) -> tuple[str, ...]:
-        return tuple(one.name for one in self.watches if one.alerts(probabilities[one.name], best_class))
+    def alerts(self, probabilities: Mapping[str, float], shown: Sequence[str]) -> tuple[str, ...]:
+        return tuple(one.name for one in self.watches if one.alerts(probabilities[one.name], shown))
 
     def promise(self) -> str:
         return " ".join(watch.promise() for watch in self.watches)

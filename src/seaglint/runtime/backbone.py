@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from seaglint.chips.prepare import Method
 from seaglint.openset.arrays import Blocks, Embeddings
 from seaglint.runtime.weights import Weights
 
@@ -41,6 +42,8 @@ class Backbone:
     size_px: int
     pooling: Pooling
     weights: Weights
+    preparation: Method = "median_stretch"
+    """Of its input. The keys below are the network's, and leave it out."""
 
     @property
     def key(self) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.chips.chip import Chip
-from seaglint.chips.prepare import Prepared, prepare
+from seaglint.chips.prepare import Method, Prepared, prepare
 from seaglint.chips.views import views as make_views
 from seaglint.runtime.backbone import Backbone, Network
 from seaglint.runtime.devices import open_network, runs_on
@@ -37,9 +37,10 @@ class HostEncoder:
     network: Network
     size_px: int
     turn: bool
+    method: Method
 
     def preprocess(self, chip: Chip) -> Prepared:
-        return prepare(chip, self.size_px)
+        return prepare(chip, self.size_px, self.method)
 
     def __call__(self, inputs: Sequence[Prepared], views: Sequence[int]) -> NDArray[np.float32]:
         step, parts = max(1, self.network.batch_size // len(views)), []
@@ -57,5 +58,5 @@ def open_encoder(backbone: Backbone, turn: bool, device: str, training: bool = F
         from seaglint.runtime.torch.network import TorchNetwork
 
         if isinstance(network, TorchNetwork):
-            return DeviceEncoder(network, backbone.size_px, turn)
-    return HostEncoder(network, backbone.size_px, turn)
+            return DeviceEncoder(network, backbone.size_px, turn, backbone.preparation)
+    return HostEncoder(network, backbone.size_px, turn, backbone.preparation)

@@ -1,9 +1,12 @@
 """Coordinates and smooth noise, from which simulated seas are drawn. Lengths are shares of a chip's side."""
 
+import math
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 from PIL import Image
+from scipy import fft
 
 Field = NDArray[np.float32]
 
@@ -44,3 +47,30 @@ def bump(distance: Field, width: float | Field) -> Field:
 def step(distance: NDArray[np.floating], width: float) -> Field:
     """0 where `distance` is well below zero, rising over `width` to 1."""
     return as_field(0.5 + 0.5 * np.tanh(distance / width))
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
+def from_db(db: NDArray[np.floating]) -> Field:
+    """The factor on power."""
+    return np.exp(db * (np.log(10) / 10), dtype=np.float32)
+
+
+def texture(
+    rng: Generator, size_px: int, cycles: tuple[float, float], slope: float, stretch: float = 1
+) -> Field:
+    """Noise of deviation 1 whose spectrum falls by a power law between two numbers of `cycles` a side.
+
+    It is drawn out by `stretch` in a random direction.
+    """
+    down, across = fft.fftfreq(size_px, 1 / size_px)[:, None], fft.rfftfreq(size_px, 1 / size_px)
+    down, across, angle = as_field(down), as_field(across), rng.uniform(0, np.pi)
+    cos, sin = math.cos(angle), math.sin(angle)
+    squared = ((across * cos + down * sin) * stretch) ** 2 + (down * cos - across * sin) ** 2
+    gain = (1 + squared / cycles[0] ** 2) ** (-slope / 2) / (1 + (squared / cycles[1] ** 2) ** 2)
+    gain[0, 0] = 0
+    white = rng.standard_normal((size_px, 2 * gain.shape[1]), np.float32).view(np.complex64)
+    field = fft.irfft2(white * gain, (size_px, size_px))
+    return as_field(field / field.std())

@@ -32,7 +32,7 @@ class SlickClass:
     @classmethod
     def fit(cls, model: "Model", name: str, options: PredictOptions) -> Self:
         index = model.classes.index(name)
-        probabilities, own = model.replay(options)[0][:, index], model.calibration.labels == index
+        probabilities, own = model.replay(options)[0][:, index], model.calibration.present[:, index]
         likely = -ConformalThreshold.fit(-probabilities[~own], FALSE_A_RATE).score if (~own).any() else 1
         possible = ConformalThreshold.fit(probabilities[own], MISS_RATE).score if own.any() else 1
         return cls(name, max(likely, 0.5), min(max(possible, LOWEST_B), 0.5))

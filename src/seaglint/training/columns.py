@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
+from seaglint.chips.class_names import match_label
 from seaglint.errors import SeaglintError
 from seaglint.labels.label_table import NO, YES
 from seaglint.labels.labelled import Example
@@ -32,6 +33,12 @@ def background_labels(examples: Sequence[Example]) -> list[str]:
     return [label for label, vote in sorted(votes.items()) if vote > 0]
 
 
+def absent_labels(examples: Sequence[Example], classes: Collection[str]) -> dict[str, str]:
+    """The labels of rows whose `absent` column names one of `classes`, each with that class."""
+    cells = {example.label: cell for example in examples if (cell := _cell(example, "absent"))}
+    return {label: name for label, cell in cells.items() if (name := match_label(cell, classes))}
+
+
 def tile_size(examples: Iterable[Example], known_km: float | None) -> float | None:
     """The one tile size of `known_km` and the tables' `tile_km` columns, if any states it."""
     for example in examples:
@@ -52,6 +59,15 @@ def tile_size(examples: Iterable[Example], known_km: float | None) -> float | No
                 f"Cut the chips again with --tile-km {known_km:g}."
             )
     return known_km
+
+
+def region_column(examples: Sequence[Example]) -> str | None:
+    """The name of a column that tells several regions or scenes apart."""
+    names = {name.lower(): name for example in examples for name in example.extra}
+    found = (
+        key for key in ("region", "scene") if len({_cell(example, key) for example in examples} - {""}) > 1
+    )
+    return next((names[key] for key in found), None)
 
 
 def _cell(example: Example, column: str) -> str:

@@ -1,7 +1,6 @@
-"""Run a corpus through networks: each chip's views, then augmented samples of some."""
+"""The embeddings of training chips and of the samples made from them."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.chips.chip import Chip
+from seaglint.chips.prepare import refuse_blank
 from seaglint.errors import SeaglintError
 from seaglint.openset.arrays import Blocks
 from seaglint.progress import track
@@ -16,55 +16,42 @@ from seaglint.readers.chip import read_chip
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.encoder import Encoder, open_encoder
 from seaglint.runtime.pipeline import batches
-from seaglint.training.augment.scene_effects import augment_chip
-from seaglint.training.dataset import ChipDataset, LabelSpace
-
-MAX_COPIES_OF_A_CHIP = 4
-BACKGROUND_WEIGHT = 1.5
-
-
-@dataclass(frozen=True)
-class Sample:
-    """One chip of a corpus, as it is or as a hardened copy."""
-
-    chip: int
-    copy_seed: tuple[int, ...] | None = None
-    background: bool = False
+from seaglint.training.augment import render
+from seaglint.training.augment.patch import Patch
+from seaglint.training.augment.plan import Sample
+from seaglint.training.dataset import ChipDataset
 
 
-def plan_copies(
-    dataset: ChipDataset, chips: Sequence[int], label_space: LabelSpace, count: int, seed: int
-) -> list[Sample]:
-    """Up to `count` copies of `chips`. A class gets a share that grows as the root of its size.
+def sample_chip(dataset: ChipDataset, sample: Sample, size_px: int, turn: bool) -> Chip:
+    def read(chip: int) -> Chip:
+        return read_chip(dataset.examples[chip].path, dataset.read_options)
 
-    A copy depends on its chip's pixels and the seed alone, not on the order of the files or the class's name.
-    """
-    labels = dataset.labels
-    sizes = Counter(labels[chip] for chip in chips)
-    queue = []
-    for chip in chips:
-        background = labels[chip] in label_space.background
-        identity = int(dataset.digests[chip][:12], 16)
-        turn = np.random.default_rng([seed, identity]).random()
-        pace = sizes[labels[chip]] ** 0.5 / (BACKGROUND_WEIGHT if background else 1)
-        for number in range(MAX_COPIES_OF_A_CHIP):
-            queue.append(((number + turn) * pace, Sample(chip, (seed, identity, number + 1), background)))
-    queue.sort(key=lambda entry: entry[0])
-    return sorted((take for _, take in queue[:count]), key=lambda take: take.chip)
+    if sample.kind == "chip":
+        return read(sample.chip)
+    made = _render(sample, read, size_px, turn)
+    try:
+        refuse_blank(made)
+    except SeaglintError:
+        # Little is left of a chip that was nearly all black or masked.
+        return read(sample.chip)
+    return made
 
 
-def sample_chip(dataset: ChipDataset, take: Sample, size_px: int, turn: bool) -> Chip:
-    chip = read_chip(dataset.examples[take.chip].path, dataset.read_options)
-    if take.copy_seed is None:
-        return chip
-    return augment_chip(
-        chip, size_px, np.random.default_rng(take.copy_seed), background=take.background, turn=turn
-    )
+def _render(sample: Sample, read: Callable[[int], Chip], size_px: int, turn: bool) -> Chip:
+    rng = np.random.default_rng(sample.seed)
+    if sample.kind == "outlier":
+        return render.outlier(sample.seed[-1], size_px, rng)
+    patch = Patch.of(read(sample.chip), size_px, rng if turn else None)
+    if sample.kind == "mixture":
+        return render.mixture(patch, Patch.of(read(sample.partner), size_px, rng if turn else None), rng)
+    if sample.kind == "planted":
+        return render.planted(sample.planted, patch, rng, sample.background)
+    return render.augmented(patch, rng, sample.background)
 
 
 @dataclass(frozen=True)
 class Extraction:
-    """One network's embeddings of any chips of a corpus, by the path that prediction takes."""
+    """One network's embeddings of any chips of a dataset, by the path that prediction takes."""
 
     dataset: ChipDataset
     backbone: Backbone
@@ -79,14 +66,14 @@ class Extraction:
     def blocks(self) -> Blocks:
         return self.encoder.network.blocks
 
-    def chip(self, take: Sample) -> Chip:
-        return sample_chip(self.dataset, take, self.backbone.size_px, self.turn)
+    def chip(self, sample: Sample) -> Chip:
+        return sample_chip(self.dataset, sample, self.backbone.size_px, self.turn)
 
     def __call__(self, samples: Sequence[Sample], views: int, what: str) -> NDArray[np.float32]:
-        """(takes, views, dimensions)"""
+        """(samples, views, dimensions)"""
         encoder = self.encoder
         inputs = batches(
-            lambda take: encoder.preprocess(self.chip(take)),
+            lambda sample: encoder.preprocess(self.chip(sample)),
             samples,
             max(1, encoder.network.batch_size // views),
         )

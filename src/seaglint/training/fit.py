@@ -1,21 +1,21 @@
 """From embeddings to a member and its held-out answers: no network, no images."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.chips.splits import ALWAYS_FIT, stratified_group_split
 from seaglint.errors import SeaglintError
-from seaglint.model.parts import AUGMENTED, Calibration, TrainingIndex, ViewOutputs
-from seaglint.openset.anchors import QuantisedEmbeddings
-from seaglint.openset.arrays import Allowed, Embeddings, Indices, labelled
+from seaglint.model.parts import Calibration, TrainingIndex, ViewOutputs
+from seaglint.openset.anchors import Anchors, QuantisedEmbeddings
+from seaglint.openset.arrays import Embeddings, Indices, Targets
 from seaglint.openset.fusion import Fusion
 from seaglint.openset.head import OpenSetHead, RawScores
 from seaglint.openset.linear import LinearHead
-from seaglint.openset.training_data import HeadConfig, TrainingRows
-from seaglint.progress import track
+from seaglint.openset.training_data import Fold, HeadConfig, TrainingData, TrainingRows
 from seaglint.runtime.cores import blas_within_cores
+from seaglint.training.label_space import LabelSpace
 
 FOLDS = 10
 FITTED_VIEWS = 4
@@ -30,40 +30,34 @@ class Fitted:
     calibration: Calibration
     validation: Calibration | None = None
     """The same for the chips that set the fusion's scales, where those are other chips."""
+    simulated: Calibration | None = None
+    """The same for the simulated samples of classes that have no real chips."""
 
 
-def folds(training_index: TrainingIndex, allowed: Allowed, seed: int) -> Indices:
+def folds(index: TrainingIndex, label_space: LabelSpace, seed: int) -> Indices:
     """Each chip's fold. Corrections have one too, so that they never help to answer their own group."""
-    labels = np.unique(training_index.labels, return_inverse=True)[1]
-    fold = stratified_group_split(labels, training_index.groups, [1] * FOLDS, seed)
-    for index in range(allowed.shape[1]):
-        own = fold[labelled(allowed) & allowed[:, index]]
+    targets, groups = label_space.targets(index.labels), index.groups
+    fold = stratified_group_split(_strata(index, targets), groups, [1] * FOLDS, seed)
+    for own in targets.present.T:
         # Groups that mix classes can leave all of a small class in one fold, whose refit would lack it.
-        if len(set(own)) == 1:
-            fold[
-                np.isin(training_index.groups, training_index.groups[labelled(allowed) & allowed[:, index]])
-            ] = ALWAYS_FIT
-    _need((fold != ALWAYS_FIT) & labelled(allowed) & ~training_index.corrections)
+        if len(set(fold[own])) == 1:
+            fold[np.isin(groups, groups[own])] = ALWAYS_FIT
+    _need((fold != ALWAYS_FIT) & targets.named & ~index.corrections)
     return fold
 
 
-def train_val_cal_split(training_index: TrainingIndex, allowed: Allowed, seed: int) -> Indices:
+def train_val_cal_split(index: TrainingIndex, label_space: LabelSpace, seed: int) -> Indices:
     """FIT, VALIDATION or CALIBRATION for each chip. Where it can, calibration gets the 99 that 1% needs."""
-    count = len(training_index.labels)
+    targets, groups, count = label_space.targets(index.labels), index.groups, len(index.labels)
     calibration, validation = max(0.1, min(0.3, 120 / count)), max(0.05, min(0.12, 100 / count))
-    labels = np.unique(training_index.labels, return_inverse=True)[1]
-    part = stratified_group_split(
-        labels, training_index.groups, [1 - calibration - validation, validation, calibration], seed
-    )
-    part[
-        (part == ALWAYS_FIT)
-        | np.isin(training_index.groups, training_index.groups[training_index.corrections])
-    ] = FIT
-    for own in (labelled(allowed) & column for column in allowed.T):
-        if FIT not in part[own]:
-            part[training_index.groups == training_index.groups[own][0]] = FIT
+    shares = [1 - calibration - validation, validation, calibration]
+    part = stratified_group_split(_strata(index, targets), groups, shares, seed)
+    part[(part == ALWAYS_FIT) | np.isin(groups, groups[index.corrections])] = FIT
+    for own in targets.present.T:
+        if own.any() and FIT not in part[own]:
+            part[groups == groups[own][0]] = FIT
     for held in (VALIDATION, CALIBRATION):
-        _need((part == held) & labelled(allowed))
+        _need((part == held) & targets.named)
     return part
 
 
@@ -71,32 +65,39 @@ def train_val_cal_split(training_index: TrainingIndex, allowed: Allowed, seed: i
 def cross_fit(
     config: HeadConfig,
     embeddings: Embeddings,
-    training_index: TrainingIndex,
-    allowed: Allowed,
+    index: TrainingIndex,
+    label_space: LabelSpace,
     fold: Indices,
     quantised: QuantisedEmbeddings | None = None,
 ) -> Fitted:
-    """For a frozen backbone: every chip is answered by a head refitted without its fold."""
-    quantised, training_rows = (
-        quantised or QuantisedEmbeddings.of(embeddings),
-        _training_rows(training_index, allowed),
-    )
-    views = int(training_index.row_views.max()) + 1
-    asked = (training_index.row_views != AUGMENTED) & ~training_index.corrections[training_index.row_chips]
-    row_folds = fold[training_index.row_chips]
+    """For a frozen backbone: every chip is answered by a head that saw no pixel of its fold."""
+    targets, views = label_space.targets(index.row_labels), int(index.row_views.max()) + 1
+    real = (index.row_views >= 0) & ~index.corrections[index.row_chips]
+    simulated_only = ~targets.present[index.row_views == 0].any(0)
+    asked = real | (targets.present & simulated_only).any(1)
+    row_folds = np.append(fold, ALWAYS_FIT)[index.row_chips]
     numbers = sorted(set(row_folds[asked]) - {ALWAYS_FIT})
-    rows, answers = [], []
-    for number in track(numbers, "Calibrating", len(numbers)):
-        rows.append(np.flatnonzero(asked & (row_folds == number)))
-        head = OpenSetHead.fit(
-            config, quantised, training_rows.where(row_folds[training_rows.rows] != number)
+    parts = [np.flatnonzero(asked & (row_folds == number)) for number in numbers]
+    held_out = [
+        Fold(embeddings[part], np.flatnonzero(index.rows_from(fold == number)))
+        for number, part in zip(numbers, parts, strict=True)
+    ]
+    data = _training_data(config, quantised or QuantisedEmbeddings.of(embeddings), index, targets)
+    data, rows = replace(data, folds=held_out), np.concatenate(parts)
+    head = OpenSetHead.fit(data)
+    raw = head.held_out(data)
+    fusion = Fusion.fit(config.scores, raw, targets[rows], real[rows])
+
+    def answers(some: NDArray[np.bool_], repeats: int) -> Calibration:
+        own = np.flatnonzero(some).repeat(repeats)
+        first = rows[own[::views]]
+        return _calibration(
+            index.row_chips[first], targets[first], ViewOutputs.of(fusion, raw.take(own), views)
         )
-        answers.append(head(embeddings[rows[-1]]))
-    raw, row_chips = RawScores.join(answers), training_index.row_chips[np.concatenate(rows)]
-    fusion = Fusion.fit(config.scores, raw, allowed[row_chips])
-    chips = row_chips[::views]
-    calibration = _of_named(chips, allowed, ViewOutputs.of(fusion, raw, views))
-    return Fitted(OpenSetHead.fit(config, quantised, training_rows), fusion, calibration)
+
+    # A simulated sample has one view, which stands for all.
+    simulated = None if real[rows].all() else answers(~real[rows], views)
+    return Fitted(head, fusion, answers(real[rows], 1), simulated=simulated)
 
 
 @blas_within_cores()
@@ -105,41 +106,50 @@ def split_fit(
     layer: LinearHead,
     embeddings: Embeddings,
     held_out: NDArray[np.float32],
-    training_index: TrainingIndex,
-    allowed: Allowed,
+    index: TrainingIndex,
+    label_space: LabelSpace,
     part: Indices,
 ) -> Fitted:
     """For a fine-tuned backbone. `held_out` is (chips not fitted, views, dimensions)."""
-    head = OpenSetHead.fit(
-        config, QuantisedEmbeddings.of(embeddings), _training_rows(training_index, allowed), layer
+    data = _training_data(
+        config, QuantisedEmbeddings.of(embeddings), index, label_space.targets(index.row_labels)
     )
+    head, targets = OpenSetHead.fit(replace(data, layer=layer)), label_space.targets(index.labels)
     chips, views = np.flatnonzero(part != FIT), held_out.shape[1]
     validating = part[chips] == VALIDATION
-    validation = head(np.concatenate(held_out[validating]))
-    fusion = Fusion.fit(config.scores, validation, allowed[chips[validating]].repeat(views, 0))
+    validation, rows = head(np.concatenate(held_out[validating])), chips[validating].repeat(views)
+    fusion = Fusion.fit(config.scores, validation, targets[rows])
 
     def answers(side: NDArray[np.bool_], raw: RawScores) -> Calibration:
-        return _of_named(chips[side], allowed, ViewOutputs.of(fusion, raw, views))
+        return _calibration(chips[side], targets[chips[side]], ViewOutputs.of(fusion, raw, views))
 
     calibration = answers(~validating, head(np.concatenate(held_out[~validating])))
     return Fitted(head, fusion, calibration, answers(validating, validation))
 
 
-def _of_named(chips: Indices, allowed: Allowed, outputs: ViewOutputs) -> Calibration:
+def _strata(index: TrainingIndex, targets: Targets) -> Indices:
+    """A number for each label. A chip with several counts as its rarest class."""
+    rarest = np.where(targets.present, targets.present.sum(0), np.inf).argmin(1)
+    others = np.unique(index.labels, return_inverse=True)[1] + targets.present.shape[1]
+    return np.asarray(np.where(targets.named, rarest, others))
+
+
+def _calibration(chips: Indices, targets: Targets, outputs: ViewOutputs) -> Calibration:
     """Chips that only say what they are not cannot calibrate."""
-    named = labelled(allowed[chips])
-    labels = allowed[chips[named]].argmax(1)
-    return Calibration(chips[named], labels, outputs.where(named))
+    return Calibration(chips, targets.present, outputs).where(targets.named)
 
 
-def _training_rows(training_index: TrainingIndex, allowed: Allowed) -> TrainingRows:
-    rows = np.flatnonzero(training_index.row_views < FITTED_VIEWS)
-    return TrainingRows(rows, allowed[training_index.row_chips[rows]], training_index.row_views[rows] == 0)
+def _training_data(
+    config: HeadConfig, embeddings: QuantisedEmbeddings, index: TrainingIndex, targets: Targets
+) -> TrainingData:
+    rows = np.flatnonzero(index.row_views < FITTED_VIEWS)
+    anchors = Anchors.fit(embeddings, rows, targets[rows])
+    return TrainingData(config, anchors, TrainingRows(rows, targets[rows], index.row_views[rows] == 0))
 
 
 def _need(held_out: NDArray[np.bool_]) -> None:
     if held_out.sum() < 2:
         raise SeaglintError(
-            "Too few independent chips to hold any out, so no error rate can be promised. Copies and "
+            "Too few independent chips to hold any out, so no error rate can be promised. Duplicates and "
             "chips of one group count as one: add chips from other groups, or make the groups smaller."
         )

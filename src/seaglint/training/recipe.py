@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from seaglint.chips.prepare import Method
 from seaglint.chips.views import MAX_VIEWS
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.openset.arrays import Blocks
@@ -43,9 +44,12 @@ class Recipe(BaseModel):
     members: int = Field(ge=1, le=16)
     views: int = Field(ge=1, le=MAX_VIEWS)
     early_exit: bool = True
+    preparation: Method = "median_stretch"
     rotation: bool
     flips: bool
     copies: int = Field(ge=0, le=1_000_000)
+    mixtures: float = Field(0, ge=0, le=0.5)
+    outliers: float = Field(0, ge=0, le=0.5)
 
     head: HeadName
     scores: dict[str, Annotated[float, Field(gt=0)]] = Field(min_length=1)
@@ -62,6 +66,9 @@ class Recipe(BaseModel):
     jitter: float = Field(ge=0, lt=1)
     cutout: float = Field(ge=0, lt=1)
 
+    simulate: tuple[Literal["oil", "internal_waves", "eddies", "wind_farms"], ...] = ()
+    planted: int = Field(150, ge=10, le=100_000)
+
     @field_validator("*", mode="before")
     @classmethod
     def _true_is_no_number(cls, value: object, info: ValidationInfo) -> object:
@@ -75,12 +82,29 @@ class Recipe(BaseModel):
     def _one_or_several(cls, value: object) -> object:
         return (value,) if isinstance(value, str) else value
 
-    @field_validator("pooling", "head", "optimiser", "schedule", "scores", mode="before")
+    @field_validator("preparation", "pooling", "head", "optimiser", "schedule", "scores", mode="before")
     @classmethod
     def _any_case(cls, value: object) -> object:
         if isinstance(value, dict):
             return _plain_keys(value)
         return _plain(value) if isinstance(value, str) else value
+
+    @field_validator("simulate", mode="before")
+    @classmethod
+    def _names(cls, value: Any) -> object:
+        names = (value,) if isinstance(value, str) else value
+        return (
+            sorted({_plain(part) for name in names for part in str(name).split(",")})
+            if isinstance(names, list | tuple | set)
+            else value
+        )
+
+    @field_validator("simulate")
+    @classmethod
+    def _calibrated(cls, names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        if names and info.data.get("epochs"):
+            raise ValueError("simulated classes need a frozen backbone. Use the quick recipe")
+        return names
 
     @field_validator("scores")
     @classmethod
@@ -100,8 +124,13 @@ class Recipe(BaseModel):
         return self.epochs == 0
 
     @property
+    def multi_label(self) -> bool:
+        """A linear head's classes compete, and a kernel head's do not."""
+        return self.head == "kernel"
+
+    @property
     def turn(self) -> bool:
-        """Whether views and copies may be turned. The eight orientations need both."""
+        """Whether views and augmented samples may be turned. The eight orientations need both."""
         return self.rotation and self.flips
 
     def head_config(self, blocks: Blocks) -> HeadConfig:
@@ -115,7 +144,10 @@ class Recipe(BaseModel):
 
 def load_recipe(recipe: PathLike = "quick", **changes: Any) -> Recipe:
     """A built-in recipe or a TOML file, with `changes` over it. A change that is None is no change."""
-    values = _values(recipe)
+    return changed(_values(recipe), changes, recipe)
+
+
+def changed(values: dict[str, Any], changes: Mapping[str, Any], source: PathLike) -> Recipe:
     changes = {key: value for key, value in changes.items() if value is not None}
     if "weights" in changes:
         changes["weights"] = str(changes["weights"])
@@ -132,7 +164,7 @@ def load_recipe(recipe: PathLike = "quick", **changes: Any) -> Recipe:
             cause = "no such setting. " + (f"Did you mean {close[0]}?" if close else "See docs/training.md.")
         if key in changes:
             raise UsageError(f"--{key.replace('_', '-')} {changes[key]}: {cause}") from error
-        raise SeaglintError(f"{recipe}, {key}: {cause}") from error
+        raise SeaglintError(f"{source}, {key}: {cause}") from error
     if not chosen.frozen:
         need_torch("Fine-tuning")
     return chosen

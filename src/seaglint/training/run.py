@@ -3,25 +3,29 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from importlib.util import find_spec
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from seaglint.chips.class_names import match_label
 from seaglint.chips.prepare import prepare
-from seaglint.model.parts import AUGMENTED, TrainingIndex
+from seaglint.model.parts import AUGMENTED, SIMULATED, TrainingIndex
 from seaglint.model.spec import Preparation, Spec
 from seaglint.openset.arrays import Allowed, Embeddings, Indices
 from seaglint.outputs import cache_folder
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.devices import find_weights
 from seaglint.runtime.pipeline import ahead
+from seaglint.training.augment.plan import Sample, Source, plan
 from seaglint.training.columns import ticked
-from seaglint.training.dataset import ChipDataset, LabelSpace
-from seaglint.training.embeddings import Extraction, Sample, plan_copies, sample_chip
+from seaglint.training.dataset import ChipDataset, portable, stored_group
+from seaglint.training.embeddings import Extraction, sample_chip
 from seaglint.training.fit import FIT, VALIDATION
+from seaglint.training.label_space import LabelSpace
 from seaglint.training.recipe import Recipe
 
 # torch and timm are imported where they are used: extending a compiled model needs neither.
@@ -29,6 +33,8 @@ if TYPE_CHECKING:
     from seaglint.training.finetune.loop import Pictures, Tuned
 
 SMALLEST_PX = 64
+FEATURELESS = 8.0
+"""A prominence. Speckle alone gives about 6, and faint films about 10."""
 AFTER_LEARNING = {
     *("name", "pooling", "members", "views", "early_exit"),
     *("head", "scores", "react_percentile"),
@@ -50,15 +56,28 @@ class TrainingRun:
 
     @property
     def allowed(self) -> Allowed:
-        return self.label_space.allowed(self.dataset.labels)
+        return self.label_space.targets(self.dataset.labels).allowed
+
+    @cached_property
+    def featureless(self) -> set[str]:
+        """The background classes or, with none named, those whose chips alone hold nothing above speckle."""
+        if self.label_space.background:
+            return set(self.label_space.background)
+        labels = np.array(self.dataset.labels, object)
+        prominence = np.array([self.dataset.prominence[digest] for digest in self.dataset.digests])
+        usual = {
+            name: np.median(prominence[labels == name]) for name in {*labels} & {*self.label_space.classes}
+        }
+        plain = {name for name, value in usual.items() if value < FEATURELESS}
+        # Several such classes differ in their texture, which must then be left as it is.
+        return plain if len(plain) == 1 < len(usual) else set()
 
     @property
     def checkpoints(self) -> Path:
         """The folder that the same run, started again, resumes from."""
         learning = self.recipe.model_dump(exclude=AFTER_LEARNING)
-        identity = ascii(
-            (self.dataset.fingerprint, self.label_space, learning, self.seed, version("seaglint"))
-        )
+        data = self.dataset.fingerprint, self.training_index().corrections.tolist(), self.label_space
+        identity = ascii((data, learning, self.seed, version("seaglint")))
         return cache_folder() / "checkpoints" / hashlib.sha256(identity.encode()).hexdigest()[:24]
 
     def backbones(self) -> list[Backbone]:
@@ -68,35 +87,51 @@ class TrainingRun:
             size_px = min(size_px, max(SMALLEST_PX, self.dataset.side_px))
         return [
             Backbone(
-                name, size_px, recipe.pooling, find_weights(name, size_px, recipe.weights, self.seed + number)
+                name,
+                size_px,
+                recipe.pooling,
+                find_weights(name, size_px, recipe.weights, self.seed + number),
+                recipe.preparation,
             )
             for number, name in enumerate(recipe.member_backbones)
         ]
 
-    def copies(self, chips: Sequence[int]) -> list[Sample]:
-        return plan_copies(self.dataset, chips, self.label_space, self.recipe.copies, self.seed)
+    def samples(self, chips: Sequence[int]) -> list[Sample]:
+        """What is made from those chips."""
+        labels, digests, plain = self.dataset.labels, self.dataset.digests, self.featureless
+        shows = {label: frozenset(self.label_space.shown(label) - plain) for label in set(labels)}
+        sources = [
+            Source(
+                chip, int(digests[chip][:15], 16), labels[chip], labels[chip] in plain, shows[labels[chip]]
+            )
+            for chip in chips
+        ]
+        return plan(sources, self.recipe, self.label_space.classes, self.seed)
 
     def training_index(self, chips: Sequence[int] = (), views: int = 1) -> TrainingIndex:
-        """The training index whose rows are the views of each of `chips`, then their copies."""
-        examples, copies = self.dataset.examples, [take.chip for take in self.copies(chips)]
+        """The training index whose rows are the views of each of `chips`, then their samples."""
+        examples, samples = self.dataset.examples, self.samples(chips) if chips else []
+        rows = [Sample(chip) for chip in chips for _ in range(views)] + samples
+        kinds = [SIMULATED if sample.kind in ("planted", "outlier") else AUGMENTED for sample in samples]
         return TrainingIndex(
-            # The folders above would tell whoever gets the model about this machine.
-            names=tuple("/".join(PurePosixPath(e.name.replace("\\", "/")).parts[-2:]) for e in examples),
+            names=tuple(portable(example.name) for example in examples),
             digests=self.dataset.digests,
             labels=tuple(self.dataset.labels),
-            given_groups=tuple(example.group for example in examples),
+            given_groups=tuple(stored_group(example) for example in examples),
             groups=self.dataset.groups,
             corrections=np.array([ticked(example, "correction") for example in examples]),
-            row_chips=np.array([*np.repeat(chips, views), *copies], np.intp),
+            row_chips=np.array([row.chip for row in rows], np.intp),
+            row_views=np.array([*range(views)] * len(chips) + kinds, np.intp),
+            row_partners=np.array([row.partner for row in rows], np.intp),
+            row_labels=tuple(row.label or examples[row.chip].label for row in rows),
             patch_hashes=np.zeros((len(examples), 64), np.uint64),
-            row_views=np.array([*range(views)] * len(chips) + [AUGMENTED] * len(copies), np.intp),
         )
 
     def rows(self, extract: Extraction, chips: Sequence[int], views: int) -> Embeddings:
         """The embeddings of the rows of `training_index(chips, views)`."""
-        parts = [extract([Sample(chip) for chip in chips], views, "Describing chips")]
-        if copies := self.copies(chips):
-            parts.append(extract(copies, 1, "Describing augmented samples"))
+        parts = [extract([Sample(chip) for chip in chips], views, "Computing embeddings")]
+        if samples := self.samples(chips):
+            parts.append(extract(samples, 1, "Computing embeddings of augmented samples"))
         return np.concatenate([part.reshape(-1, part.shape[2]) for part in parts])
 
     def extraction(self, backbone: Backbone) -> Extraction:
@@ -109,7 +144,9 @@ class TrainingRun:
         from seaglint.training.finetune.loop import fine_tune
 
         fit, validation = (np.flatnonzero(part == side).tolist() for side in (FIT, VALIDATION))
-        fit_pictures = self._pictures([*map(Sample, fit), *self.copies(fit)], start.size_px)
+        # The loss is for one class a chip. Mixtures and outliers teach only the head that is fitted after.
+        augmented = [sample for sample in self.samples(fit) if sample.kind == "augmented"]
+        fit_pictures = self._pictures([*map(Sample, fit), *augmented], start.size_px)
         validation_pictures = self._pictures([*map(Sample, validation)], start.size_px)
         name = hashlib.sha256(f"{number} {start.weights.sha256} {list(decays)}".encode()).hexdigest()[:16]
         file = self.checkpoints / f"{name}.safetensors"
@@ -131,7 +168,7 @@ class TrainingRun:
             background=self.label_space.background,
             absent=dict(self.label_space.absent),
             preparation=Preparation(
-                method="median_stretch",
+                method=recipe.preparation,
                 units=read_options.units,
                 band=read_options.band,
                 found=self.dataset.profile,
@@ -144,7 +181,8 @@ class TrainingRun:
             recipe=recipe.model_dump(mode="json") | {"weights": Path(recipe.weights).name},
             seed=self.seed,
             data_fingerprint=self.dataset.fingerprint,
-            skipped=tuple(problem.encode(errors="replace").decode() for problem in self.dataset.skipped),
+            skipped=self.dataset.skipped,
+            simulated=tuple(match_label(kind, self.label_space.classes) or kind for kind in recipe.simulate),
             versions={
                 name: version(name) for name in ("seaglint", "openvino", "torch", "timm") if find_spec(name)
             },
@@ -154,7 +192,9 @@ class TrainingRun:
         from seaglint.training.finetune.loop import Pictures
 
         images = np.empty((len(samples), size_px, size_px), np.float16)
-        chips = ahead(lambda take: sample_chip(self.dataset, take, size_px, self.recipe.turn), samples, 64)
+        chips = ahead(
+            lambda sample: sample_chip(self.dataset, sample, size_px, self.recipe.turn), samples, 64
+        )
         for image, chip in zip(images, chips, strict=True):
-            image[:] = prepare(chip, size_px)
-        return Pictures(images, self.allowed[[take.chip for take in samples]])
+            image[:] = prepare(chip, size_px, self.recipe.preparation)
+        return Pictures(images, self.allowed[[sample.chip for sample in samples]])

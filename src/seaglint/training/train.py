@@ -1,25 +1,27 @@
-"""From a corpus and a recipe to a Model. Every recipe comes through here."""
+"""From a dataset and a recipe to a Model. Every recipe comes through here."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from seaglint.chips.class_names import label_key, split_labels
 from seaglint.model.model import Model
 from seaglint.model.parts import Calibration, Member, TrainingIndex, ViewOutputs
 from seaglint.model.spec import Spec
 from seaglint.openset.early_exit import Stage, fit_exits
+from seaglint.openset.label_cuts import fit_cuts
 from seaglint.progress import log
 from seaglint.runtime.backbone import Backbone
-from seaglint.training.embeddings import Sample
+from seaglint.training.augment.plan import Sample
 from seaglint.training.finetune.launch import finish_on_main
 from seaglint.training.fit import FIT, FITTED_VIEWS, Fitted, cross_fit, folds, split_fit, train_val_cal_split
 from seaglint.training.run import TrainingRun
 
 
 def train(run: TrainingRun) -> Model:
-    recipe, allowed, backbones = run.recipe, run.allowed, run.backbones()
-    part = (folds if recipe.frozen else train_val_cal_split)(run.training_index(), allowed, run.seed)
+    recipe, label_space, backbones = run.recipe, run.label_space, run.backbones()
+    part = (folds if recipe.frozen else train_val_cal_split)(run.training_index(), label_space, run.seed)
     chips = list(range(len(part))) if recipe.frozen else np.flatnonzero(part == FIT).tolist()
     views = recipe.views
     if not recipe.frozen:
@@ -29,35 +31,58 @@ def train(run: TrainingRun) -> Model:
         backbones = [one.backbone for one in tuned]
         finish_on_main()
     held_out = chips if recipe.frozen else np.flatnonzero(part != FIT).tolist()
-    training_index, fitted = run.training_index(chips, views), []
+    index, fitted = run.training_index(chips, views), []
     for number, backbone in enumerate(backbones):
         if len(backbones) > 1:
             log.info("Member %d of %d.", number + 1, len(backbones))
         extract = run.extraction(backbone)
         embeddings, config = run.rows(extract, chips, views), recipe.head_config(extract.blocks)
         if recipe.frozen:
-            fitted.append(cross_fit(config, embeddings, training_index, allowed, part))
+            fitted.append(cross_fit(config, embeddings, index, label_space, part))
         else:
             asked, layer = extract([*map(Sample, held_out)], recipe.views, "Calibrating"), tuned[number].layer
-            fitted.append(split_fit(config, layer, embeddings, asked, training_index, allowed, part))
-    return assemble(run.spec(), backbones, fitted, training_index)
+            fitted.append(split_fit(config, layer, embeddings, asked, index, label_space, part))
+    return assemble(run.spec(), backbones, fitted, index, run.featureless)
 
 
 def assemble(
     spec: Spec,
     backbones: Sequence[Backbone],
     fitted: Sequence[Fitted],
-    training_index: TrainingIndex,
+    index: TrainingIndex,
+    featureless: set[str],
 ) -> Model:
+    """A `featureless` class is never a second label."""
     members = tuple(Member(b, one.head, one.fusion) for b, one in zip(backbones, fitted, strict=True))
-    model = Model(spec, members, training_index, _together([one.calibration for one in fitted]))
+    calibration = _together([one.calibration for one in fitted])
+    model = Model(spec, members, index, calibration)
+    if fitted[0].simulated:
+        simulated = _together([one.simulated for one in fitted if one.simulated])
+        # An oil alert is a promise about real slicks.
+        present = simulated.present & [label_key(name) != "oil" for name in spec.classes]
+        model = replace(model, stand_ins=replace(simulated, present=present))
+    if (
+        any(len(split_labels(label)) > 1 for label in set(index.row_labels))
+        and spec.recipe["head"] == "kernel"
+    ):
+        model = with_label_cuts(model, set(spec.classes) - featureless)
     if not spec.recipe["early_exit"]:
         return model
     validations = [one.validation for one in fitted if one.validation]
     # The exits are fitted where the scores' scales were: on the validation split, or out of fold.
-    held_out = _together(validations) if validations else model.calibration
+    held_out = _together(validations) if validations else calibration
     whole, rate = Stage(spec.views, len(members)), spec.false_unknown_rate
     return replace(model, exits=fit_exits(held_out.verdicts, whole, rate, calibrating=not validations))
+
+
+def with_label_cuts(model: Model, names: Collection[str]) -> Model:
+    """The model that can give those classes as second labels."""
+    if not names:
+        return model
+    eligible, held_out = np.array([name in names for name in model.classes]), model.calibration
+    cuts = fit_cuts(held_out.outputs.logits.mean((1, 2)), held_out.present, eligible)
+    by_class = {name: float(cut) for name, cut in zip(model.classes, cuts, strict=True) if name in names}
+    return replace(model, spec=model.spec.model_copy(update={"label_cuts": by_class}))
 
 
 def _together(members: Sequence[Calibration]) -> Calibration:

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from seaglint.chips.chip import Chip
-from seaglint.chips.prepare import prepare
+from seaglint.chips.prepare import dither, prepare
 from seaglint.chips.views import views as make_views
 from seaglint.errors import SeaglintError
 from seaglint.model.model import Model
@@ -30,10 +30,14 @@ def check_onnx(
     file: Path, model: Model, views: int, threshold: ConformalThreshold, chips: Sequence[Chip]
 ) -> None:
     """Raise unless the graph answers `chips` as the model does in f32, with every view and member."""
-    images = {size: np.stack([prepare(chip, size)[None] for chip in chips]) for size in sizes_px(model)}
+    method = model.spec.preparation.method
+    images = {
+        size: np.stack([prepare(chip, size, method)[None] for chip in chips]) for size in sizes_px(model)
+    }
     probabilities, scores = _by_the_model(model, views, images)
+    inputs = {size: own - dither(size, method) for size, own in images.items()}
     try:
-        given = _by_the_graph(file, images, len(chips), max(1, IMAGES_AT_ONCE // views))
+        given = _by_the_graph(file, inputs, len(chips), max(1, IMAGES_AT_ONCE // views))
     except Exception as error:  # ONNX Runtime's errors have no common base of their own.
         raise _refusal(model, f"does not run ({' '.join(str(error).split())[:200]})") from error
     best, usual = given["probabilities"].argmax(1), np.ptp(np.percentile(threshold.scores, (25, 75)))

@@ -9,7 +9,7 @@ from seaglint.model.model import Model
 from seaglint.openset.conformal import ConformalThreshold
 from seaglint.results import UNKNOWN
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STEPS = (
     "Take one band of the whole chip, the co-polarised one (VV or HH) if there are several, as float32 "
     "`amplitude`. Grey levels, digital numbers and the magnitudes of complex values are amplitude. Of power "
@@ -24,11 +24,19 @@ STEPS = (
     "on pixel centres, widened by the scale when shrinking (antialiased), with weights that sum to 1.",
     "weight = resize(valid as 0 or 1); image = resize(amplitude) / max(weight, `min_divisor`); "
     "kept = weight >= min(`kept_weight`, the largest weight).",
+    "If `smoothing_px` is null, skip this step and the next. Sum image over blocks of 2 by 2 pixels, leaving "
+    "out an odd last row and column. Of each two blocks side by side whose pixels are all kept, take their "
+    "absolute difference, and the right one's value. roughness = the median of the first / the median of the "
+    "second, or 0 if there is no such pair or that divisor is 0.",
+    "sigma = clip(sqrt(roughness / `smooth_roughness`), the two of `smoothing_px`) * `size_px` / "
+    "`smoothing_side_px`. With blur(x) = scipy.ndimage.gaussian_filter(x, sigma, truncate=3), which mirrors "
+    "the edges: image = blur(image * kept) / max(blur(kept as 0 or 1), `min_divisor`).",
     "low, median, high = the `percentiles` of the kept pixels of image, interpolated linearly as by "
     "numpy.percentile.",
     "spread = max(high - low, `min_contrast` * median). If that is 0, it is the largest kept pixel of image.",
     "prepared = clip((image - median) * `span` / spread, -`limit`, `limit`) where kept, else `neutral`.",
-    "Stack the prepared chips as float32 (batch, 1, size_px, size_px). The graph makes the views itself.",
+    "Stack the prepared chips as float32 (batch, 1, size_px, size_px). The graph adds its dither, and makes "
+    "the views.",
 )
 
 
@@ -41,6 +49,7 @@ def sizes_px(model: Model) -> list[int]:
 
 
 def describe(model: Model, views: int, threshold: ConformalThreshold) -> dict[str, Any]:
+    method = model.spec.preparation.method
     return {
         "format_version": FORMAT_VERSION,
         "seaglint": version("seaglint"),
@@ -70,14 +79,17 @@ def describe(model: Model, views: int, threshold: ConformalThreshold) -> dict[st
             _output("probabilities", "float32", "One for each of `classes`.", len(model.classes)),
         ],
         "preparation": {
-            "method": model.spec.preparation.method,
+            "method": method,
             "steps": STEPS,
             "min_side_px": prepare.MIN_SIDE_PX,
             "min_valid_share": prepare.MIN_VALID_SHARE,
             "min_divisor": prepare.MIN_DIVISOR,
             "kept_weight": prepare.KEPT_WEIGHT,
+            "smoothing_px": None if method == "median_stretch" else prepare.SMOOTHING_PX,
+            "smoothing_side_px": prepare.SMOOTHING_SIDE_PX,
+            "smooth_roughness": prepare.SMOOTH_ROUGHNESS,
             "percentiles": prepare.PERCENTILES,
-            "min_contrast": prepare.MIN_CONTRAST,
+            "min_contrast": prepare.MIN_CONTRAST[method],
             "span": prepare.SPAN,
             "limit": prepare.LIMIT,
             "neutral": prepare.NEUTRAL,

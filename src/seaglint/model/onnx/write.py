@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
+from seaglint.chips.prepare import dither
 from seaglint.chips.views import View, crop_matrices
 from seaglint.errors import SeaglintError
 from seaglint.model.model import Model
@@ -31,7 +32,10 @@ def write_onnx(model: Model, views: int, threshold: ConformalThreshold, file: Pa
     g, description = Graph(), describe(model, views, threshold)
     chips = {entry["size_px"]: g.input(entry["name"], entry["shape"]) for entry in description["inputs"]}
     wanted = [View.numbered(number, model.spec.turn_views) for number in range(views)]
-    shown = {size_px: _views(g, value, size_px, wanted) for size_px, value in chips.items()}
+    shown = {
+        size_px: _views(g, g("Add", value, dither(size_px, model.spec.preparation.method)), size_px, wanted)
+        for size_px, value in chips.items()
+    }
     outputs = [
         member.fusion.onnx(
             g, member.head, _embeddings(g, member.backbone, shown[member.backbone.size_px], file.parent)

@@ -33,7 +33,7 @@ def load(folder: PathLike | None = None) -> Model:
     content = file.read_bytes() if file.is_file() else b""
     if hashlib.sha256(content).hexdigest() != manifest.arrays_sha256:
         raise SeaglintError(f"{file}: missing or damaged. Copy the whole model folder again.")
-    backbones = [_backbone(path, entry) for entry in manifest.backbones]
+    backbones = [_backbone(path, entry, manifest) for entry in manifest.backbones]
     spec = Spec(**{name: getattr(manifest, name) for name in Spec.model_fields})
     try:
         parts = migrate.unpack_old(content) if manifest.format_version < 3 else unpack(content)
@@ -75,9 +75,9 @@ def _held(folder: Path, kind: str, sha256: str) -> Weights:
     return Weights(sha256, file.resolve())
 
 
-def _backbone(folder: Path, entry: BackboneEntry) -> Backbone:
+def _backbone(folder: Path, entry: BackboneEntry, spec: Spec) -> Backbone:
     weights = Weights(entry.sha256, entry.hub) if entry.hub else _held(folder, "backbone", entry.sha256)
-    return Backbone(entry.name, entry.size_px, entry.pooling, weights)
+    return Backbone(entry.name, entry.size_px, entry.pooling, weights, spec.preparation.method)
 
 
 def _manifest(file: Path) -> Manifest:

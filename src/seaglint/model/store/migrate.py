@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from seaglint.model.parts import NO_CHIP
 from seaglint.model.store.serialise import construct, unpack
 
 TAGS = {
@@ -41,6 +42,16 @@ def unpack_old(content: bytes) -> dict[str, Any]:
             parts["stage"] = construct("Stage", stage)
         if tag == "Ledger":
             parts["patch_hashes"] = np.zeros((len(parts["names"]), 64), np.uint64)
+            parts["row_partners"] = np.full_like(parts["row_chips"], NO_CHIP)
+            parts["row_labels"] = tuple(parts["labels"][chip] for chip in parts["row_chips"])
+        if tag == "Opinion":
+            parts["logits"] = np.zeros_like(
+                parts["probabilities"]
+            )  # Unused: these models have no label cuts.
+        if tag == "Calibration":
+            parts["present"] = np.eye(parts["opinion"].probabilities.shape[3], dtype=bool)[
+                parts.pop("labels")
+            ]
         if tag == "Judge":
             parts["classifier"] = parts.pop("head")
         return construct(TAGS.get(tag, tag), {KEYS.get(k, k): v for k, v in parts.items() if k != "int8"})

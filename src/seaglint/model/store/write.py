@@ -17,7 +17,9 @@ MANIFEST, CARD = "model.json", "MODEL_CARD.md"
 STORED_FIELDS = {
     "training_index": "training_index",
     "calibration": "calibration",
+    "stand_ins": "stand_ins",
     "exits": "exits",
+    "screen": "screen",
     "format_2_exits": "format_2_exits",
 }
 """A model's fields, besides its spec and members, each with its key in the file."""
@@ -85,7 +87,8 @@ def _entry(backbone: Backbone, hold_weights: bool) -> BackboneEntry:
 
 def fitted_to(spec: Spec, backbones: list[Backbone]) -> tuple[object, ...]:
     """The values in model.json that cannot change without the arrays."""
-    return spec.classes, spec.turn_views, *(b.key for b in backbones)
+    values = spec.classes, spec.turn_views, *(b.key for b in backbones)
+    return values if spec.preparation.method == "median_stretch" else (*values, spec.preparation.method)
 
 
 def array_file(folder: Path, kind: str, sha256: str) -> Path:

@@ -7,6 +7,7 @@ from seaglint.openset.scores.mahalanobis import Mahalanobis
 from seaglint.openset.scores.max_softmax import MaxSoftmax
 from seaglint.openset.scores.nearest_neighbour import NearestNeighbour
 from seaglint.openset.scores.one_vs_rest import OneVsRest
+from seaglint.openset.scores.outlier_exposure import OutlierExposure
 from seaglint.openset.scores.react_energy import ReactEnergy
 from seaglint.openset.scores.texture_guard import TextureGuard
 
@@ -14,6 +15,7 @@ SCORES: dict[str, type[EmbeddingScore] | type[LogitScore]] = {
     "one_vs_rest": OneVsRest,
     "distance": Distance,
     "texture_guard": TextureGuard,
+    "outlier_exposure": OutlierExposure,
     "react_energy": ReactEnergy,
     "mahalanobis": Mahalanobis,
     "nearest_neighbour": NearestNeighbour,

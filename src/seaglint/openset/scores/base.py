@@ -30,6 +30,10 @@ class EmbeddingScore(Score, ABC):
     @abstractmethod
     def __call__(self, embeddings: Embeddings) -> Scores: ...
 
+    def held_out(self, data: TrainingData) -> Scores:
+        """For the folds of the data that it was fitted on, each as if it had been left out."""
+        return data.refitted(self.fit)
+
     def onnx(self, g: Graph, embeddings: Value) -> Value:
         raise SeaglintError(f"The score {type(self).__name__} cannot be exported. Give it an onnx method.")
 

@@ -9,7 +9,17 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from seaglint.chips.chip import Chip
-from seaglint.chips.prepare import LIMIT, MIN_CONTRAST, NEUTRAL, PERCENTILES, SPAN, shrink
+from seaglint.chips.prepare import (
+    LIMIT,
+    MIN_CONTRAST,
+    NEUTRAL,
+    PERCENTILES,
+    SPAN,
+    Method,
+    dither,
+    shrink,
+    smooth,
+)
 from seaglint.chips.views import View, crop_matrices
 from seaglint.runtime.torch.network import TorchNetwork
 
@@ -20,14 +30,15 @@ Resized = NDArray[np.float32]
 class DeviceEncoder:
     """From chips to the embeddings of their views. All that comes before the network is in f32."""
 
-    def __init__(self, network: TorchNetwork, size_px: int, turn: bool) -> None:
+    def __init__(self, network: TorchNetwork, size_px: int, turn: bool, method: Method) -> None:
         self.network, self.size_px, self._turn = network, size_px, turn
+        self._method, self._dither = method, network.upload(dither(size_px, method).copy())
         self._shares = network.upload(np.array(PERCENTILES, np.float32) / np.float32(100))
         self._matrices: dict[int, list[Tensor]] = {}
 
     def preprocess(self, chip: Chip) -> Resized:
         """The part for a reader thread: chips differ in size, and may be far larger than the network's."""
-        small = shrink(chip, self.size_px)
+        small = smooth(shrink(chip, self.size_px), self._method)
         return np.where(small.valid, small.amplitude, np.float32(np.inf))
 
     def __call__(self, inputs: Sequence[Resized], views: Sequence[int]) -> NDArray[np.float32]:
@@ -59,10 +70,10 @@ class DeviceEncoder:
         ranks = last * self._shares
         below, above = (ordered.gather(1, rank.long()) for rank in (ranks.floor(), ranks.ceil()))
         low, median, high = below.lerp(above, ranks.frac()).unbind(1)
-        spread = torch.maximum(high - low, MIN_CONTRAST * median)
+        spread = torch.maximum(high - low, MIN_CONTRAST[self._method] * median)
         spread = torch.where(spread > 0, spread, ordered.gather(1, last)[:, 0])
         stretched = (images - median[:, None, None]) * (SPAN / spread)[:, None, None]
-        return torch.where(valid, stretched.clamp(-LIMIT, LIMIT), NEUTRAL)
+        return torch.where(valid, stretched.clamp(-LIMIT, LIMIT), NEUTRAL) + self._dither
 
     def _crop(self, images: Tensor, number: int) -> Tensor:
         if not number:

@@ -96,10 +96,13 @@ def _frozen(
     width = described.blocks["penultimate"].stop
     for augmented in sorted({setting.augmented for setting in wanted}):
         variant = run if augmented else run.unaugmented()
-        chips = variant.training_index(np.flatnonzero(part == FIT).tolist()).row_chips
+        shown = run.label_space.targets(
+            variant.training_index(np.flatnonzero(part == FIT).tolist()).row_labels
+        ).present
         # Hardened copies come last, so the rows without them are the first ones.
-        own = replace(described, fit=described.fit[: len(chips)])
-        layer = LinearHead.fit(own.fit[:, :width], variant.allowed[chips].argmax(1))
+        own = replace(described, fit=described.fit[: len(shown)])
+        single = shown.sum(1) == 1
+        layer = LinearHead.fit(own.fit[single, :width], shown[single].argmax(1))
         for setting in wanted:
             if setting.augmented == augmented:
                 yield setting, _vote(variant, part, own, layer, setting, 0.0)
@@ -130,7 +133,7 @@ def _vote(
         )
     chips = np.flatnonzero(part == FIT).tolist()
     fit, held_out = found.fit[:, :width], found.held_out[:, : setting.views, :width]
-    fitted = split_fit(method, layer, fit, held_out, run.training_index(chips), run.allowed, part)
+    fitted = split_fit(method, layer, fit, held_out, run.training_index(chips), run.label_space, part)
 
     def opinion(features: NDArray[np.float32]) -> ViewOutputs:
         return ViewOutputs.of(fitted.fusion, fitted.head(np.concatenate(features)), features.shape[1])

@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from seaglint.openset.arrays import Blocks, Embeddings, Indices
 from seaglint.outputs import atomic_file
 from seaglint.runtime.backbone import Backbone, lay_out
+from seaglint.training.augment.plan import Sample
 from seaglint.training.dataset import ChipDataset
-from seaglint.training.embeddings import Extraction, Sample
+from seaglint.training.embeddings import Extraction
 from seaglint.training.fit import FIT
 from seaglint.training.run import TrainingRun
 

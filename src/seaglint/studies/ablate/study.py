@@ -69,7 +69,7 @@ def study(run: AblationRun, test: ChipDataset, max_views: int) -> Ablation:
     right = right_answers(test.labels, classes)
     places = {name: place for place, name in enumerate(classes)} | {UNKNOWN: NO_CLASS}
     truth = np.array([places[right[label]] for label in test.labels], np.intp)
-    part = train_val_cal_split(run.training_index(), run.allowed, run.seed)
+    part = train_val_cal_split(run.training_index(), run.label_space, run.seed)
     sizes = {"fit": FIT, "validation": VALIDATION, "calibration": CALIBRATION}
     chips = {name: int((part == side).sum()) for name, side in sizes.items()}
     chips |= {"known": int((truth != NO_CLASS).sum()), "unknown": int((truth == NO_CLASS).sum())}

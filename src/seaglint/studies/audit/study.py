@@ -19,8 +19,9 @@ from seaglint.results import UNKNOWN, Cell
 from seaglint.runtime.pipeline import ahead
 from seaglint.studies.audit.duplicates import find_repeats
 from seaglint.studies.audit.label_errors import held_out_probabilities
-from seaglint.training.dataset import ChipDataset, LabelSpace
-from seaglint.training.embeddings import Sample
+from seaglint.training.augment.plan import Sample
+from seaglint.training.dataset import ChipDataset
+from seaglint.training.label_space import LabelSpace
 from seaglint.training.recipe import Recipe
 from seaglint.training.run import TrainingRun
 

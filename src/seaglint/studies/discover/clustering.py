@@ -22,7 +22,7 @@ def class_likeness(model: Model) -> float:
     training_index, levels = model.training_index, []
     for member in model.members:
         anchors = member.head.anchors
-        labels = np.array(training_index.labels, object)[training_index.row_chips[anchors.rows]]
+        labels = np.array(training_index.row_labels, object)[anchors.rows]
         plain = training_index.row_views[anchors.rows] == 0
         for name in model.classes:
             own = anchors.directions[plain & (labels == name)]

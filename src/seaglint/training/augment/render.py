@@ -1,0 +1,69 @@
+"""The pixels of each kind of augmented sample."""
+
+import numpy as np
+from numpy.random import Generator
+
+from seaglint.chips.chip import Chip
+from seaglint.simulate.fields import from_db, log_uniform
+from seaglint.simulate.not_sea import not_sea
+from seaglint.simulate.signatures import signature
+from seaglint.training.augment.patch import Patch
+from seaglint.training.augment.processing import reprocess
+from seaglint.training.augment.scene_effects import coast, off_centre, radiometry_db, sea_state_db
+
+VISIBLE_LOOKS = 0.45
+"""A contrast c stays six deviations above speckle, at the scale of a thin slick, with this / c² looks."""
+
+
+def augmented(patch: Patch, rng: Generator, background: bool) -> Chip:
+    """A `background` chip shows nothing that must stay visible, so it is flattened and disturbed more."""
+    if background:
+        flattened = patch.amplitude ** (
+            rng.uniform(0, 0.5) if rng.random() < 0.4 else log_uniform(rng, 0.8, 1.6)
+        )
+        return _in_a_scene(Patch(flattened, patch.valid), rng, None)
+    if rng.random() < 0.15:
+        patch = off_centre(patch, rng)
+    patch = Patch(patch.amplitude ** log_uniform(rng, 0.8, 1.8), patch.valid)
+    return _in_a_scene(patch, rng, patch.contrast)
+
+
+def mixture(first: Patch, second: Patch, rng: Generator) -> Chip:
+    """Phenomena multiply the sea's backscatter, so two in one place are the product of their chips."""
+    first, second = first.fading(3 * second.contrast), second.fading(3 * first.contrast)
+    both = first * second
+    if rng.random() < 0.6 and both.valid.mean() > 0.25:
+        return Chip(both.amplitude, both.valid)
+    both = both if both.valid.mean() > 0.25 else Patch(both.amplitude, first.valid | second.valid)
+    return reprocess(both.amplitude**2, both.valid, rng, _fewest_looks(min(first.contrast, second.contrast)))
+
+
+def planted(kind: str, sea: Patch, rng: Generator, background: bool) -> Chip:
+    """A simulated phenomenon on a real sea, whose own contrast is lowered until the phenomenon stands out."""
+    change = Patch.from_db(signature(kind, rng, len(sea.valid)))
+    sea = sea.fading(change.contrast * (rng.uniform(0.15, 0.55) if background else rng.uniform(0.45, 0.9)))
+    return _in_a_scene(sea * change, rng, change.contrast, masks=background)
+
+
+def outlier(number: int, size_px: int, rng: Generator) -> Chip:
+    db, radar = not_sea(number, rng, size_px)
+    patch = Patch.from_db(db - np.median(db[::4, ::4]))
+    if radar:
+        return reprocess(patch.amplitude**2, patch.valid, rng, 30)
+    return Chip(patch.amplitude, patch.valid)
+
+
+def _in_a_scene(patch: Patch, rng: Generator, contrast: float | None, masks: bool = True) -> Chip:
+    """`contrast` is that of what must stay visible."""
+    size_px = len(patch.valid)
+    db = radiometry_db(size_px, rng)
+    if contrast is None or rng.random() < 0.4:
+        db += sea_state_db(size_px, rng)
+    if contrast is not None:
+        db *= min(0.8, 1.6 * contrast)
+    valid = coast(patch, rng, contrast is None) if masks and rng.random() < 0.22 else patch.valid
+    return reprocess(patch.amplitude**2 * from_db(db), valid, rng, _fewest_looks(contrast or 1))
+
+
+def _fewest_looks(contrast: float) -> float:
+    return VISIBLE_LOOKS / max(contrast, 1e-3) ** 2
