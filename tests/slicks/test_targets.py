@@ -47,12 +47,20 @@ def test_small_ships_and_a_long_one_are_one_point_each(detect, units):
     assert (found[:3, 2] > 9).all() and (found[:3, 2] < 15).all() and found[3, 2] > 25
 
 
-def test_texture_a_front_and_a_gap_in_a_slick_are_no_targets(detect):
+def test_texture_a_front_a_rain_band_and_a_gap_in_a_slick_are_no_targets(detect):
     mean = np.random.default_rng(2).gamma(6, 1 / 6, (500, 500)).repeat(3, 0).repeat(3, 1)
     mean[:, 1000:] *= 5
     mean[600:800, :900] /= 20
     mean[690:700, 400:410] = 1
+    mean[1200:1210, 200:500] = 15
     assert not detect(mean).size
+
+
+def test_a_ship_at_the_end_of_its_slick_and_one_in_a_corner_are_found(detect):
+    mean = np.ones((1500, 1500))
+    mean[620:780, :900] /= 20
+    mean[699:702, 880:883] = mean[3:6, 1494:1497] = 12
+    assert np.abs(detect(mean)[:, :2] - [(4, 1495), (700, 881)]).max() < 3
 
 
 def test_what_is_bright_on_land_is_no_target(detect, tmp_path):

@@ -7,6 +7,7 @@ of a constant false alarm rate.
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ _GUMBEL_SCALES = 12
 _QUARTILE_SCALES = 0.879
 """From the median of Gumbel's law to its upper quartile."""
 _ONE_TARGET_M = 350
+_RING_M, _RING_PX = 500, 3
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,13 @@ class TargetDetector:
         found = (_above_clutter(peak) | _above_clutter(square)) & scene.inside[cells]
         found &= np.isfinite(contrast_db) & (contrast_db >= LEAST_CONTRAST_DB)
 
+        found[found] = _is_compact(scene, rows[found], columns[found])
         order = np.argsort(-contrast_db[found])
         rows, columns, contrast_db = (at[found][order] for at in (rows, columns, contrast_db))
         on_ground = np.column_stack([rows, columns]) * scene.spacing.at(scene.extent[0] / 2)
-        links = KDTree(on_ground).query_pairs(_ONE_TARGET_M, output_type="ndarray")
+        links = KDTree(on_ground).query_pairs(
+            max(_ONE_TARGET_M, 2.5 * max(scene.band.spacing.at(0))), output_type="ndarray"
+        )
         best = np.sort(np.unique(connected_groups(links, len(rows)), return_index=True)[1])
         places = np.column_stack([*scene.grid.lonlat(rows[best], columns[best]), contrast_db[best]]).tolist()
         return [Target(round(lon, 6), round(lat, 6), round(db, 1)) for lon, lat, db in places]
@@ -101,6 +106,25 @@ def _peaks(strip: Strip, top: int, bottom: int, side: int) -> NDArray[np.float32
     square = (pairs[:, 1:] + pairs[:, :-1]).max((0, 1)) / 4
     mean = strip.mean_power[top // strip.looks[0], lefts // strip.looks[1]]
     return np.stack([strip.top + rows, strip.left + columns, around[1, 1], square, mean]).astype(np.float32)
+
+
+def _is_compact(scene: Scene, rows: NDArray[Any], columns: NDArray[Any]) -> Mask:
+    """A ship ends within a ring around its peak. A rain cell or a front is still half as bright there."""
+    from scipy.ndimage import map_coordinates
+
+    pixel_m = np.divide(scene.spacing.at(scene.extent[0] / 2), scene.cell)
+    radius_px, angles = max(_RING_M, _RING_PX * pixel_m.max()) / pixel_m, np.linspace(0, 2 * np.pi, 24, False)
+
+    centres = np.stack([rows, columns]) * np.array(scene.cell)[:, None]
+    circle = np.stack([np.sin(angles), np.cos(angles)]) * radius_px[:, None]
+
+    def ring(scale: float) -> Plane:
+        at = centres[..., None] + scale * circle[:, None] - 0.5
+        amplitude, valid = (map_coordinates(image, at, order=0) for image in (scene.amplitude, scene.valid))
+        return np.asarray(np.where(valid, amplitude, 0) ** 2)
+
+    peak, sea = ring(0)[:, 0], np.quantile(ring(4), 0.75, axis=1)
+    return np.asarray(ring(1).max(1) <= np.maximum(peak / 2, 2 * sea))
 
 
 def _clutter_level(blocks: Plane) -> Plane:
