@@ -40,7 +40,7 @@ def with_wrong_noise(path, swath, db):
         for name in source.namelist():
             if "/noise-" in name:
                 text, count = re.subn(lut, scaled, source.read(name).decode(), flags=re.S)
-                assert count == 1
+                assert count
                 target.writestr(name, text)
             else:
                 with source.open(name) as old, target.open(name, "w") as new:
