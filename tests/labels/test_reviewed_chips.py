@@ -39,7 +39,7 @@ def by_place(chips):
     return found
 
 
-def test_verdicts_become_chips_that_a_model_learns_from(scanned, command, tmp_path):
+def test_verdicts_become_chips_that_a_model_learns_from(scanned, tiny_model, command, tmp_path):
     path, result, (confirmed, films, dismissed, unsure) = scanned
     maps, out = tmp_path / "maps", tmp_path / "chips"
     with pytest.raises(SeaglintError, match="Review it first"):
@@ -75,6 +75,18 @@ def test_verdicts_become_chips_that_a_model_learns_from(scanned, command, tmp_pa
         (read_chip(row["path"]).amplitude < 0.09).sum() for row in chips.records() if row["label"] == "no_oil"
     ]
     assert len(dark) >= 3 and min(dark) > 120
+
+    better = seaglint.train(out, tmp_path / "better", from_model=tiny_model)
+    assert set(better.classes) == {*tiny_model.classes, "films"} and better.spec.absent == {"no_oil": "oil"}
+    rows = [row for row in chips.records() if row["label"] in ("oil", "no_oil")]
+    gain = np.subtract(
+        *(
+            [one.probabilities["oil"] for one in model.predict([row["path"] for row in rows])]
+            for model in (better, tiny_model)
+        )
+    )
+    confirmed = np.array([row["label"] == "oil" for row in rows])
+    assert gain[confirmed].mean() > gain[~confirmed].mean()
 
 
 def test_a_scan_finds_its_scene_by_content_and_a_copy_of_its_slicks_by_name(
