@@ -13,11 +13,12 @@ import rasterio
 
 import seaglint
 from seaglint.readers.chip import read_chip
+from seaglint.scanning.record import FORMAT_VERSION
 
 MODEL = Path(__file__).parents[1] / "model/stored/format-1/model"
 
 
-@pytest.fixture(params=[1])
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def stored(request, tmp_path):
     folder = shutil.copytree(Path(__file__).parent / f"stored/format-{request.param}", tmp_path / "moved")
     # A moved scene is known by its size and its time of change, which git does not keep.
@@ -42,6 +43,7 @@ def test_a_stored_scan_counts_as_finished_and_is_listed_as_it_was(stored):
     assert now.items() >= then.items()
 
 
+@pytest.mark.parametrize("stored", [1], indirect=True)
 def test_a_stored_scan_takes_new_scenes_and_a_rescan_and_keeps_copies_only_of_edits(stored, raster, sea):
     maps, options = stored / "maps", {"tile_km": 12, "land": "none"}
     copy = shutil.copy(stored / "simulated.tif", stored / "archived.tif")
@@ -64,6 +66,28 @@ def test_a_stored_scan_takes_new_scenes_and_a_rescan_and_keeps_copies_only_of_ed
     }
 
 
+@pytest.mark.parametrize("stored", [2], indirect=True)
+def test_stored_verdicts_are_kept_through_a_rescan_which_leaves_no_copies(stored):
+    maps, columns = stored / "maps", ("review", "reviewer", "reviewed_at", "note")
+    (then,) = rows(maps / "slicks.csv")
+    assert (then["review"], then["note"]) == ("confirmed", "simulated")
+    options = {"tile_km": 12, "land": "none", "time": then["time"], "overwrite": True}
+    (result,) = seaglint.scan(MODEL, stored / "simulated.tif", maps, **options)
+    (now,) = rows(maps / "slicks.csv")
+    assert [now[name] for name in columns] == [then[name] for name in columns]
+    assert result.tiles[1]["properties"]["reviewed_label"] == "ship"
+    assert not list(maps.rglob("*-1.*"))
+
+
+def test_a_scan_of_a_newer_format_is_left_alone(stored):
+    file = stored / "maps/simulated/scan.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"format_version": FORMAT_VERSION + 1}))
+    with pytest.raises(seaglint.SeaglintError, match="newer Seaglint"):
+        seaglint.scan(
+            MODEL, stored / "simulated.tif", stored / "maps", tile_km=12, land="none", overwrite=True
+        )
+
+
 def test_a_scan_by_an_earlier_starter_counts_as_finished(stored, rule):
     file = stored / "maps/simulated/scan.json"
     record = json.loads(file.read_text())
@@ -80,7 +104,8 @@ def test_a_reviewed_tile_of_a_stored_scan_is_cut_where_it_was_scanned(stored):
     tile = review["features"][0]["properties"]
     tile["reviewed_label"] = "ship"
     file.write_text(json.dumps(review))
-    (row,) = rows(seaglint.cut_chips(stored / "simulated.tif", file, stored / "cut").table)
+    cut = rows(seaglint.cut_chips(stored / "simulated.tif", file, stored / "cut").table)
+    (row,) = (row for row in cut if tile["tile_id"] in row["path"])
     assert (row["label"], row["correction"], Path(row["path"]).stem) == ("ship", "yes", tile["tile_id"])
     chip = read_chip(stored / "cut" / row["path"])
     assert (chip.lon, chip.lat) == pytest.approx((tile["lon"], tile["lat"]), abs=1e-4)

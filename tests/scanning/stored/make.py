@@ -1,4 +1,4 @@
-"""Store a tiny scan in the current format, with its simulated scene. Run it once for each new version."""
+"""Store a tiny reviewed scan in the current format, with its simulated scene. Run it once a version."""
 
 import os
 from pathlib import Path
@@ -8,6 +8,8 @@ import rasterio
 from rasterio.transform import from_origin
 
 import seaglint
+from seaglint.scanning.folder import REPORT, updating
+from seaglint.scanning.index import write_index
 from seaglint.scanning.record import FORMAT_VERSION
 from seaglint.simulate.chips import simulate_chip
 
@@ -15,13 +17,20 @@ if __name__ == "__main__":
     here, rng = Path(__file__).resolve().parent, np.random.default_rng(0)
     folder = here / f"format-{FORMAT_VERSION}"
     folder.mkdir()
+    scene, maps = folder / "simulated.tif", folder / "maps"
     chips = [simulate_chip(kind, rng, 48) for kind in ("oil", "wind_farms")]
+    chips[0][20:23, 6:42] /= 3
     grey = np.hstack([chip * (80 / np.median(chip)) for chip in chips]).clip(1, 255).astype(np.uint8)
     place = {"crs": "EPSG:32626", "transform": from_origin(400_000, 5_000_000, 250, 250)}
-    with rasterio.open(folder / "simulated.tif", "w", "GTiff", 96, 48, 1, dtype="uint8", **place) as tiff:
+    with rasterio.open(scene, "w", "GTiff", 96, 48, 1, dtype="uint8", **place) as tiff:
         tiff.write(grey, 1)
-    os.utime(folder / "simulated.tif", (0, 1_700_000_000))
+    os.utime(scene, (0, 1_700_000_000))
     model = here.parents[1] / "model/stored/format-1/model"
-    seaglint.scan(model, folder / "simulated.tif", folder / "maps", tile_km=12, land="none")
-    for record in (folder / "maps/scenes.csv", folder / "maps/simulated/scan.json"):
-        record.write_text(record.read_text().replace(str(folder), "/elsewhere"))
+    (result,) = seaglint.scan(model, scene, maps, tile_km=12, land="none", time="2024-06-01T08:15")
+    slick, tile = result.slicks[0]["properties"]["slick_id"], result.tiles[1]["properties"]["tile_id"]
+    seaglint.review(maps, {slick: "unsure"}, reviewer="script")
+    seaglint.review(maps, {slick: "confirmed", tile: "ship"}, note="simulated", reviewer="script")
+    elsewhere = result.record.input.model_copy(update={"path": "/elsewhere/simulated.tif"})
+    with updating(result.folder, input=elsewhere) as scratch:
+        (scratch / REPORT).write_text("<p>The page holds a copy of Leaflet, and is left out.</p>\n")
+    write_index(maps, [])
