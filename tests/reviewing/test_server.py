@@ -92,7 +92,7 @@ def test_set_opens_no_port_and_a_wrong_folder_or_port_is_named(maps, command, mo
     assert code == 1 and "another --port" in err
     assert "holds no scan" in command("review", maps.parent)[2]
     monkeypatch.setattr(socket.socket, "bind", None)
-    slick = seaglint.review(maps / "sea", {})[0]["properties"]["slick_id"]
-    assert seaglint.review(maps / "sea", {slick: "unsure"})[0]["properties"]["review"] == "unsure"
+    slick = next(seaglint.review(maps / "sea", {}).records())["slick_id"]
+    assert next(seaglint.review(maps / "sea", {slick: "unsure"}).records())["review"] == "unsure"
     (maps / "verdicts.sqlite").write_text("damaged" * 100)
     assert "move it away" in command("review", maps, "--set", f"{slick}=unsure")[2]

@@ -105,7 +105,9 @@ def serve(site: Site, port: int, browser: bool) -> None:
         port, token = listener.getsockname()[1], secrets.token_urlsafe()
         app = application(site, port, token)
         quiet = {"log_config": None, "access_log": False, "server_header": False, "proxy_headers": False}
-        server = uvicorn.Server(uvicorn.Config(app, lifespan="off", ws="none", **quiet))  # type: ignore[arg-type]
+        server = uvicorn.Server(
+            uvicorn.Config(app, lifespan="off", ws="none", timeout_graceful_shutdown=5, **quiet)
+        )  # type: ignore[arg-type]
         # In a thread of its own, since a notebook's main thread already runs an event loop.
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
@@ -120,4 +122,4 @@ def serve(site: Site, port: int, browser: bool) -> None:
             pass
         finally:
             server.should_exit = True
-            thread.join(5)
+            thread.join()

@@ -1,30 +1,34 @@
 """One call of `review`: which kind of folder it has, and whether it serves a page."""
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.frames import Record, ResultList
-from seaglint.maps.geojson import read_lines
+from seaglint.frames import Record, Tabular
 from seaglint.progress import log
 from seaglint.reviewing.clusters import TABLE, ClusterDesk
 from seaglint.reviewing.scans import ScanDesk
 from seaglint.reviewing.server import serve
-from seaglint.reviewing.updater import Updater
-from seaglint.scanning.folder import SCENES, SLICKS
+from seaglint.reviewing.updater import BEHIND, Updater
+from seaglint.scanning.folder import SCENES, SLICKS, read_features
 from seaglint.scanning.record import RECORD
 from seaglint.scanning.verdicts.give import set_verdicts
 from seaglint.scanning.verdicts.refresh import own_scans, refresh, take_in_all
 from seaglint.scanning.verdicts.store import login_name
 
 
-class Reviewed(ResultList[dict[str, Any]]):
-    """Slicks as GeoJSON features, or the rows of clusters.csv."""
+@dataclass(frozen=True)
+class Reviewed(Tabular):
+    """A folder's slicks, or the rows of its clusters.csv. They are read when asked for."""
+
+    scans: Sequence[Path] = ()
+    rows: Sequence[Record] = field(default=(), repr=False)
 
     def records(self) -> Iterator[Record]:
-        return ({**one["properties"], "geometry": one["geometry"]} if "type" in one else one for one in self)
+        yield from self.rows
+        for slick in (one for scan in self.scans for one in read_features(scan / SLICKS) or ()):
+            yield {**slick["properties"], "geometry": slick["geometry"]}
 
 
 def review_folder(
@@ -61,8 +65,8 @@ def review_folder(
         take_in_all(maps)
         set_verdicts(records, asked, note, reviewer or login_name())
         if problems := refresh(maps):
-            raise SeaglintError(f"The verdicts are stored, but some maps are behind. {problems[0]}")
-    return Reviewed(json.loads(line) for scan in records for _, line in read_lines(scan / SLICKS))
+            raise SeaglintError(f"{BEHIND} {problems[0]}")
+    return Reviewed(list(records))
 
 
 def _name_clusters(folder: Path, asked: Mapping[str, str] | None, port: int, browser: bool) -> Reviewed:
@@ -71,4 +75,4 @@ def _name_clusters(folder: Path, asked: Mapping[str, str] | None, port: int, bro
     desk = ClusterDesk(folder)
     if asked is None:
         serve(desk.site, port, browser)
-    return Reviewed(desk.name_clusters(asked or {}))
+    return Reviewed(rows=desk.name_clusters(asked or {}))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ def own_scans(maps: Path, only: str | None = None) -> dict[Path, ScanRecord]:
     """The scans in `maps`, or the one named, less any that a link would lead out of it."""
     root, found = os.path.realpath(maps) + os.sep, {}
     for name in sorted(os.listdir(maps) if maps.is_dir() else ()):  # noqa: PTH208 (names are faster)
-        if only not in (None, name) or not (record := read_record(folder := maps / name)):
+        if only not in (None, name) or not (record := _record(folder := maps / name)):
             continue
         links: list[Any] = [folder, *(entry for entry in os.scandir(folder) if entry.name in _READ)]
         if all(os.path.realpath(link).startswith(root) for link in links if link.is_symlink()):
@@ -117,6 +118,19 @@ def refresh(maps: Path) -> list[str]:
         # Lists that did not change are not replaced, and would seem behind for ever.
         (maps / CHECKSUMS).touch()
     return problems
+
+
+def _record(folder: Path) -> ScanRecord | None:
+    try:
+        stat = (folder / RECORD).stat()
+    except OSError:
+        return None
+    return _read_once(folder, stat.st_ino, stat.st_ctime_ns, stat.st_size)
+
+
+@lru_cache(20_000)
+def _read_once(folder: Path, *_stamp: int) -> ScanRecord | None:
+    return read_record(folder)
 
 
 def _stored(scan: ReviewedScan) -> ReviewedScan:
