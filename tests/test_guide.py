@@ -1,4 +1,4 @@
-"""Runs the commands of docs/guide.md, on a tiny backbone. Steps in a page are done by file."""
+"""Runs the commands of the guides, on a tiny backbone."""
 
 import csv
 import json
@@ -6,8 +6,15 @@ import re
 import shlex
 from pathlib import Path
 
-GUIDE = Path(__file__).parents[1] / "docs/guide.md"
+from planted_maps import Server, table
+
+DOCS = Path(__file__).parents[1] / "docs"
+RELEASED = Path(__file__).parent / "stored-guide-0.2.0.txt"
 TINY = ["--backbone", "test_resnet", "--weights", "random", "--size", "96"]
+
+
+def commands(guide):
+    return re.findall(r"^seaglint (.*)", guide.read_text(), re.MULTILINE)
 
 
 def labels(tiles):
@@ -33,7 +40,9 @@ def name_every_row(table):
 def test_the_guide_ends_with_a_model_that_names_the_new_kind(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     before, after = (Path(maps, "simulated-new/tiles.geojson") for maps in ("maps", "maps-2"))
-    for line in re.findall(r"^seaglint (.*)", GUIDE.read_text(), re.MULTILINE):
+    # Its steps in a page are done by file, as 0.2.0 also documented.
+    assert commands(DOCS / "guide.md") == commands(RELEASED)
+    for line in commands(RELEASED):
         words = shlex.split(line)
         if words[0] in ("train", "audit") and "--from" not in words:
             words += TINY
@@ -47,3 +56,36 @@ def test_the_guide_ends_with_a_model_that_names_the_new_kind(command, tmp_path, 
     assert {"oil", "wind_farms", "plain_sea"} <= set(labels(before))
     assert "sea_ice" not in labels(before) and "sea_ice" in labels(after)
     assert list(Path("why").rglob("*.html"))
+
+
+def sit_at_the_desk(folder, browser):
+    """Dismiss the first slick, confirm the second, and print its notice."""
+    faults = []
+    with Server(folder) as server:
+        tab = server.open(browser, faults)
+        for key in "dckp":
+            tab.keyboard.press(key)
+        tab.get_by_text("Confirmed oil slick").wait_for()
+        notice = tab.pdf()
+        tab.close()
+    assert not faults and len(re.findall(rb"/Type /Page\b", notice)) == 1
+
+
+def test_the_analyst_gets_from_a_download_to_a_notice_and_a_map(
+    command, browser, tiny_folder, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    for line in commands(DOCS / "analyst.md"):
+        words = [tiny_folder if word == "starter" else word for word in shlex.split(line)]
+        if words[0] == "review":
+            sit_at_the_desk(words[1], browser)
+            continue
+        code, _, err = command(*words, *(["--model", tiny_folder] if words[0] == "scan" else []))
+        assert code == 0, (line, err)
+
+    reviews = {row["slick_id"]: row["review"] for row in table(Path("maps/slicks.csv"))}
+    assert sorted(filter(None, reviews.values())) == ["confirmed", "lookalike"]
+    mapped = {row["slick_id"] for row in table(Path("summary/slicks.csv"))}
+    assert mapped == {name for name, review in reviews.items() if review != "lookalike"}
+    assert "oil" in {row["label"] for row in table(Path("corrections/labels.csv"))}
+    assert Path("summary/occurrence.nc").exists() and Path("ours/model.json").exists()

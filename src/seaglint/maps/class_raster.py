@@ -1,6 +1,5 @@
 """classes.tif and visibility.tif: Cloud Optimized GeoTIFFs, with colours and class names."""
 
-import colorsys
 import xml.etree.ElementTree as ET
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,27 +10,18 @@ from numpy.typing import NDArray
 from rasterio.io import MemoryFile
 from rasterio.transform import Affine
 
+from seaglint.maps.colours import BACKGROUND, DARK, MASKED
 from seaglint.maps.north_up import NorthUp
 from seaglint.readers.decoding.nodata import shrunk
 
 Raster = tuple[NDArray[Any], Any, Any]
 """Codes, with their CRS and transform."""
 NO_DATA = "land or no data"
-_FINDINGS = ("#ff9f1c", "#2ec46b", "#21c7e8", "#a678ff", "#ff6ec7", "#3d7bff", "#b5763c", "#a4d92e")
-_OIL, _BACKGROUND, _UNKNOWN, _DARK, _MASKED = "#ff3131", "#c9e1f0", "#ffe600", "#2a2f7f", "#8a8f94"
-
-
-def class_colours(classes: Sequence[str], background: Sequence[str]) -> list[str]:
-    """A colour for each class, then for unknown, too dark and too masked sea."""
-    fixed = {"oil": _OIL} | dict.fromkeys(background, _BACKGROUND)
-    others = [name for name in classes if name not in fixed]
-    chosen = fixed | {name: _colour(number) for number, name in enumerate(others)}
-    return [*(chosen[name] for name in classes), _UNKNOWN, _DARK, _MASKED]
 
 
 def write_visibility(path: Path, view: NorthUp, cells: NDArray[np.uint8]) -> None:
     legend = ("oil could be seen", "too calm", "too rough")
-    _write_tiff(path, on_map(view, cells), legend, (_BACKGROUND, _DARK, _MASKED))
+    _write_tiff(path, on_map(view, cells), legend, (BACKGROUND, DARK, MASKED))
 
 
 def write_classes(path: Path, raster: Raster, legend: Sequence[str], colours: Sequence[str]) -> None:
@@ -76,9 +66,3 @@ def _write_names(path: Path, names: tuple[str, ...]) -> None:
     for name in names:
         ET.SubElement(categories, "Category").text = name
     path.write_bytes(ET.tostring(root, "utf-8"))
-
-
-def _colour(number: int) -> str:
-    if number < len(_FINDINGS):
-        return _FINDINGS[number]
-    return "#" + bytes(round(255 * part) for part in colorsys.hsv_to_rgb(number * 0.618 % 1, 0.6, 0.9)).hex()

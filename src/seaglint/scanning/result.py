@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from seaglint.maps.class_raster import class_colours
+from seaglint.maps.colours import class_colours
 from seaglint.maps.geojson import Feature, to_geometries
 from seaglint.results import UNKNOWN
 from seaglint.scanning.folder import FEATURES, SLICKS, TARGETS

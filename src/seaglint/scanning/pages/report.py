@@ -9,7 +9,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from seaglint.maps.class_raster import class_colours
+from seaglint.maps.colours import class_colours
 from seaglint.maps.geojson import Feature
 from seaglint.readers.geolocation import to_lonlat, to_vectors
 from seaglint.reports.page import render
