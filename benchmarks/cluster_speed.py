@@ -6,8 +6,8 @@ A Ray cluster is started on loopback, each node held to one core. The same comma
 same simulated products of 48 x 72 km, with the starter model and default settings: first on one node, then
 on two. Further rounds repeat that on a fresh cluster, and the median ratio counts.
 
-A time is the whole command's, from launch to exit, with the workers' start-up; `start_up_s` is how much of it
-passed until the last worker was ready. The cluster is running and the network compiled beforehand, as for a
+A time is the whole command's, from launch to exit, with the workers' start-up.
+The cluster is running and the network compiled beforehand, as for a
 user's second job. The command itself is not pinned, so with one worker it has a spare core: that counts
 against the ratio. Both runs must give the same tiles.
 
@@ -41,27 +41,15 @@ def siblings(core):
 
 
 def time_scan(scenes, model, cluster):
-    address, workers, environment = cluster.address, len(cluster.nodes), os.environ | cluster.key
+    address, environment = cluster.address, os.environ | cluster.key
     with tempfile.TemporaryDirectory(dir=WORK) as out:
         command = [sys.executable, "-m", "seaglint", "scan", *scenes, "--out", out, "--cluster", address]
-        start, ready = time.perf_counter(), []
-        with subprocess.Popen(
-            [*command, "--model", model],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            text=True,
-            env=environment,
-        ) as process:
-            for line in process.stderr:
-                print(line, end="", file=sys.stderr)
-                if line.startswith("A worker is ready"):
-                    ready.append(time.perf_counter() - start)
+        start = time.perf_counter()
+        subprocess.run([*command, "--model", model], stdout=subprocess.DEVNULL, env=environment, check=True)
         wall_s = time.perf_counter() - start
-        if process.returncode or len(ready) != workers:
-            raise SystemExit(f"The scan failed, or had {len(ready)} workers instead of {workers}.")
         files = sorted(Path(out).glob("*/tiles.geojson"))
         tiles = [tile for file in files for tile in json.loads(file.read_text())["features"]]
-    return {"wall_s": wall_s, "start_up_s": ready[-1]}, tiles
+    return {"wall_s": wall_s}, tiles
 
 
 def one_round(scenes, model, cores):

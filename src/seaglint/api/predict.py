@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from seaglint.chips.chip import ReadOptions
-from seaglint.cluster.connection import without_network
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
@@ -85,9 +84,8 @@ def predict_table(
         explanations = explanations_folder(explain, overwrite, read(), out)
     model = as_model(model)
     outlines = _mask_writer(masks, model, inputs, predict_options, overwrite) if masks else None
-    here = predict_options if cluster is None else without_network(predict_options)
-    threshold, counts = model.threshold(here), Counter[str]()
-    if watch := model.watch(here):
+    threshold, counts = model.threshold(predict_options), Counter[str]()
+    if watch := model.watch(predict_options):
         log.info("%s", watch.promise())
     extra = dict.fromkeys(extra_columns(inputs), "")
     # Listing is cheap, gives the time left, and refuses a bad table before any work is done.
@@ -116,8 +114,8 @@ def predict_table(
         else:
             from seaglint.cluster.predict import Predicting, answers_on
 
-            duty = Predicting(read_options, predict_options, bool(explain))
-            explained = stack.enter_context(answers_on(cluster, model, duty, sources(inputs), total))
+            job = Predicting(read_options, predict_options, bool(explain))
+            explained = stack.enter_context(answers_on(cluster, model, job, sources(inputs), total))
             predictions = (one.prediction for one in explained)
         if explain:
             predictions = (one.prediction for one in written(explained, explanations, model.name))

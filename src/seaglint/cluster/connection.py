@@ -7,29 +7,28 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from dataclasses import replace
-from importlib.util import find_spec
+from importlib import import_module
+from types import ModuleType
 from urllib.parse import urlsplit
 
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.model.options import PredictOptions
 
 ANSWER_WITHIN_S = 3
-_HTTP2_PREFACE, _SETTINGS_FRAME = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"
-
-
-def without_network(predict_options: PredictOptions) -> PredictOptions:
-    """For promises and settings, which are alike on all devices. Asked so, the model opens no network."""
-    return replace(predict_options, device="torch-cpu")
+_RAY_SETTINGS = {
+    # Or Ray swaps a loopback address for the one that routes to a public name server.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    # Or, under `uv run`, it uploads the working folder, scenes and all.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # Or it asks another service at the address for minutes.
+    "RAY_NUM_REDIS_GET_RETRIES": "2",
+}
+"""Ray reads these when it is first imported."""
 
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Be connected to `address`, with standard output shut to Ray. A connection found open stays open."""
-    if not find_spec("ray"):
-        raise SeaglintError('--cluster needs Ray. Install it with: pip install "seaglint[cluster]"')
-    import ray
-
+    ray = _import_ray()
     with ExitStack() as stack:
         # Ray prints the deaths of workers and nodes to standard output, whatever its settings.
         stack.enter_context(redirect_stdout(sys.stderr))
@@ -37,53 +36,38 @@ def connected(address: str) -> Iterator[None]:
             _refuse_another(address, ray.get_runtime_context().gcs_address)
         else:
             stack.callback(ray.shutdown)
-            _connect(address)
+            _connect(ray, address)
         yield
 
 
-def _connect(given: str) -> None:
-    import ray
-    from ray._private import ray_constants, services
-
-    # Left on, the first has Ray swap a loopback address for the one that routes to a public name server,
-    # and the second uploads the working folder, scenes and all, under `uv run`.
-    switches = ("ENABLE_RAY_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV")
-    before = {name: getattr(ray_constants, name, False) for name in switches}
-    vars(ray_constants).update(dict.fromkeys(switches, False))
+def _import_ray() -> ModuleType:
+    before = {name: os.environ[name] for name in _RAY_SETTINGS if name in os.environ}
+    os.environ.update(_RAY_SETTINGS | before)
     try:
-        address = str(services.canonicalize_bootstrap_address(given)) if given == "auto" else given
-        # Ray itself takes minutes to give up in either case.
-        _knock(address)
-        if not services.find_gcs_addresses():
-            raise SeaglintError(
-                f"--cluster {given}: this machine is not part of the cluster. Run the command on one that "
-                f"is, or join it with: ray start --address={address} --num-cpus=0 --num-gpus=0"
-            )
-        on_sigterm = signal.getsignal(signal.SIGTERM)
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-        if on_sigterm not in (None, signal.getsignal(signal.SIGTERM)):
-            signal.signal(signal.SIGTERM, on_sigterm)
-    except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-        cause = " ".join(str(error).split()).rstrip(".")
-        raise SeaglintError(f"--cluster {given}: {cause}. Check the cluster with `ray status`.") from error
-    finally:
-        vars(ray_constants).update(before)
-
-
-def _knock(address: str) -> None:
-    """Raise unless a gRPC server, as a cluster's head is, answers at `address`."""
-    try:
-        with socket.create_connection(_host_and_port(address), ANSWER_WITHIN_S) as connection:
-            if os.environ.get("RAY_USE_TLS", "").lower() in ("1", "true"):
-                return
-            connection.sendall(_HTTP2_PREFACE)
-            if connection.recv(9)[3:4] != _SETTINGS_FRAME:
-                raise ConnectionError("another service is there")
-    except OSError as error:
+        return import_module("ray")
+    except ImportError as error:
         raise SeaglintError(
-            f"--cluster {address}: no Ray cluster answers ({error.strerror or error}). "
-            "Give the address that `ray start --head` printed."
+            '--cluster needs Ray. Install it with: pip install "seaglint[cluster]"'
         ) from error
+    finally:
+        for name in _RAY_SETTINGS.keys() - before:
+            del os.environ[name]
+
+
+def _connect(ray: ModuleType, address: str) -> None:
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    try:
+        if address != "auto":
+            # Ray itself is slow to give up on a closed port.
+            socket.create_connection(_host_and_port(address), ANSWER_WITHIN_S).close()
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        raise SeaglintError(
+            f"--cluster {address}: no Ray cluster answers ({' '.join(str(error).split()).rstrip('.')}). Give "
+            "the address that `ray start --head` printed, on a machine that has joined it."
+        ) from error
+    if on_sigterm not in (None, signal.getsignal(signal.SIGTERM)):
+        signal.signal(signal.SIGTERM, on_sigterm)
 
 
 def _refuse_another(address: str, joined: str) -> None:

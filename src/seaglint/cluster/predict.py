@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.cluster.connection import connected
@@ -19,28 +19,25 @@ from seaglint.readers.inputs import Source
 from seaglint.results import Prediction
 
 if TYPE_CHECKING:
-    from seaglint.cluster.pool import Pool, Ticket
+    from seaglint.cluster.pool import Pool
 
 Batch = list[tuple[Source, SharedFile | None]]
 SMALLEST_BATCH, LARGEST_BATCH = 16, 256
 ENOUGH_BATCHES = 256
 """Batches grow only once there are so many, so that a short job still spreads over a cluster."""
 AHEAD_A_WORKER = 4
+MEMORY_BYTES = 700_000_000
 
 
 @dataclass(frozen=True)
 class Predicting:
-    """A worker's duty: from a batch of chips to their answers."""
+    """A worker's job: from a batch of chips to their answers."""
 
     read_options: ReadOptions
     predict_options: PredictOptions
     explain: bool = False
-    memory_bytes: int = 700_000_000
 
-    def prepare(self) -> None:
-        """Chips need nothing but the model."""
-
-    def __call__(self, model: Model, batch: Batch, scratch: Path) -> list[Explained]:
+    def __call__(self, model: Model, batch: Batch) -> list[Explained]:
         checked = [(source, file.problem() if file else "") for source, file in batch]
         seen = [source for source, problem in checked if not problem]
         predictions = model.stream(seen, self.read_options, self.predict_options)
@@ -54,44 +51,40 @@ class Predicting:
 
 @contextmanager
 def answers_on(
-    address: str, model: Model, duty: Predicting, inputs: Iterable[Source], total: int
+    address: str, model: Model, job: Predicting, inputs: Iterable[Source], total: int
 ) -> Iterator[Iterator[Explained]]:
     """The answers to `total` inputs, lazily. Leaving the block releases the workers."""
     with connected(address):
         from seaglint.cluster.pool import Pool
 
         # An explanation is a thousand times the size of a row.
-        largest = SMALLEST_BATCH if duty.explain else LARGEST_BATCH
+        largest = SMALLEST_BATCH if job.explain else LARGEST_BATCH
         size = max(SMALLEST_BATCH, min(total // ENOUGH_BATCHES, largest))
-        with closing(Pool(model, duty)) as pool:
-            answers = _in_order(pool, map(_shared, inputs), size, math.ceil(total / size))
+        tasks, device = math.ceil(total / size), job.predict_options.device
+        with closing(Pool(model, job, tasks, device, MEMORY_BYTES)) as pool:
+            answers = _in_order(pool, map(_shared, inputs), size)
             # A job that cannot start fails here, before its table is begun.
             yield chain(list(islice(answers, 1)), answers)
 
 
 def _in_order(
-    pool: "Pool[Batch, list[Explained]]",
-    chips: Iterator[tuple[Source, SharedFile | None]],
-    size: int,
-    to_come: int,
+    pool: "Pool[Batch, list[Explained]]", chips: Iterator[tuple[Source, SharedFile | None]], size: int
 ) -> Iterator[Explained]:
-    tickets: deque[Ticket[Batch, list[Explained]]] = deque()
+    sent: deque[tuple[Batch, Any]] = deque()
     while True:
-        while len(tickets) < AHEAD_A_WORKER * max(len(pool), 1) and (batch := list(islice(chips, size))):
-            tickets.append(pool.submit(batch, attempts=1) if len(batch) > 1 else pool.submit(batch))
-            to_come -= 1
-        if not tickets:
+        while len(sent) < AHEAD_A_WORKER * pool.workers and (batch := list(islice(chips, size))):
+            sent.append((batch, pool.submit(batch, attempts=1) if len(batch) > 1 else pool.submit(batch)))
+        if not sent:
             return
-        if not tickets[0].closed:
-            pool.step(max(to_come, 0))
-        elif (first := tickets.popleft()).outcome:
-            yield from first.outcome
-        elif len(first.task) > 1:
+        batch, reference = sent.popleft()
+        if answers := pool.outcome(reference):
+            yield from answers
+        elif len(batch) > 1:
             # Chip by chip, so that one which kills workers takes no others with it.
-            tickets.extendleft(reversed([pool.submit([chip]) for chip in first.task]))
+            sent.extendleft(reversed([([chip], pool.submit([chip])) for chip in batch]))
         else:
             problem = "every worker that read it died, perhaps for want of memory. Try it without --cluster."
-            yield _unanswered(first.task[0][0], problem)
+            yield _unanswered(batch[0][0], problem)
 
 
 def _shared(source: Source) -> tuple[Source, SharedFile | None]:

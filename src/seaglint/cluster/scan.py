@@ -18,10 +18,10 @@ from seaglint.scanning.options import ScanOptions
 from seaglint.scanning.output import ScanOutput
 from seaglint.scanning.record import ScanRecord
 from seaglint.scanning.scanner import Scanner
-from seaglint.scenes import coastline
 from seaglint.scenes.options import NO_LAND, OSM
 
 Task = tuple[ScanJob, SharedFile]
+MEMORY_BYTES = 1_200_000_000
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,13 @@ class Delivery:
 
 @dataclass(frozen=True)
 class Scanning:
-    """A worker's duty: from a scene to its delivery, or to its problem."""
+    """A worker's job: from a scene to its delivery, or to its problem."""
 
     options: ScanOptions
     side_files: tuple[SharedFile, ...]
     """Of land and wind."""
-    memory_bytes: int = 1_200_000_000
 
-    def prepare(self) -> None:
-        if self.options.scene.land == OSM:
-            coastline.start()
-
-    def __call__(self, model: Model, task: Task, scratch: Path) -> Delivery | str:
+    def __call__(self, model: Model, task: Task) -> Delivery | str:
         job, file = task
         scene = job.scene
         try:
@@ -60,7 +55,7 @@ class Scanning:
             output = replace(output, record=output.record.model_copy(update={"problem": problem}))
             if job.folder is None:
                 return Delivery(ScanOutput(output.record, output.layers))
-            with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            with tempfile.TemporaryDirectory(prefix="seaglint-") as folder:
                 record = output.write(Path(folder))
                 files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
             return Delivery(ScanOutput(record, {}), files)
@@ -69,7 +64,7 @@ class Scanning:
 
 
 def scan_on(address: str, batch: Batch, inputs: Sequence[SceneRef]) -> Outcomes:
-    """Each input's place and result, as they finish."""
+    """Each input's index and result, as they finish."""
     model, options = batch.scanner.model, batch.scanner.options
     if not isinstance(model, Model):
         raise UsageError("A cluster runs only Seaglint's own models. Leave out cluster.")
@@ -77,30 +72,30 @@ def scan_on(address: str, batch: Batch, inputs: Sequence[SceneRef]) -> Outcomes:
         from seaglint.cluster.pool import ATTEMPTS, Pool
 
         tasks = dict[int, Task]()
-        for place, scene in enumerate(inputs):
+        for index, scene in enumerate(inputs):
             job = batch.plan(scene)
             if isinstance(job, SceneResult):
-                yield place, job
+                yield index, job
                 continue
-            tasks[place] = job, SharedFile.of(job.scene.path)
+            tasks[index] = job, SharedFile.of(job.scene.path)
         if not tasks:
             return
         side_files = [SharedFile.of(options.wind.path)] if options.wind else []
         if options.scene.land not in (OSM, NO_LAND):
             side_files.append(land := SharedFile.of(Path(options.scene.land)))
             options = replace(options, scene=replace(options.scene, land=str(land.path)))
-        with closing(Pool(model, Scanning(options, tuple(side_files)))) as pool:
-            tickets = {pool.submit(task): place for place, task in tasks.items()}
-            while tickets:
-                if not (ticket := pool.step()):
-                    continue
-                place, job = tickets.pop(ticket), ticket.task[0]
-                log.info("Scene %d of %d: %s", len(inputs) - len(tickets), len(inputs), job.scene.path)
+        scanning = Scanning(options, tuple(side_files))
+        with closing(Pool(model, scanning, len(tasks), options.predict.device, MEMORY_BYTES)) as pool:
+            sent = {pool.submit(task): index for index, task in tasks.items()}
+            for reference in pool.finished(sent):
+                index = sent.pop(reference)
+                job = tasks[index][0]
+                log.info("Scene %d of %d: %s", len(inputs) - len(sent), len(inputs), job.scene.path)
                 lost = (
                     f"{job.scene.path}: {ATTEMPTS} workers died while scanning it, perhaps for want of "
                     "memory. Scan it in parts, with --bbox."
                 )
-                yield place, _stored(batch, job, ticket.outcome or lost)
+                yield index, _stored(batch, job, pool.outcome(reference) or lost)
 
 
 def _stored(batch: Batch, job: ScanJob, outcome: Delivery | str) -> SceneResult:
