@@ -11,14 +11,9 @@ import pytest
 from shapely import Point, box
 
 from seaglint.errors import SeaglintError
-from seaglint.frames import ResultList
+from seaglint.frames import Rows
 from seaglint.labels.labelled import read_labelled
 from seaglint.readers.inputs import extra_columns, sources
-
-
-class Rows(ResultList):
-    def records(self):
-        return self
 
 
 @pytest.fixture

@@ -61,6 +61,13 @@ class ResultList(Tabular, list[T]):
         return super().__getitem__(index)
 
 
+class Rows(ResultList[Record]):
+    """A plain table."""
+
+    def records(self) -> Iterable[Record]:
+        return self
+
+
 def html_table(records: Iterable[Record], caption: str) -> str:
     """The first rows, for a notebook. Every cell stays text."""
     rest = iter(records)

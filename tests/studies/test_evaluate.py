@@ -2,10 +2,12 @@ import csv
 import json
 from dataclasses import dataclass, field
 from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 
 from seaglint.api.evaluate import evaluate
 from seaglint.chips.duplicates import digest
@@ -50,8 +52,10 @@ class Scripted:
         ]
         return WatchList(tuple(watches)) if watches else None
 
-    def seen(self, chip_digest):
-        return chip_digest in self.trained_on
+    @property
+    def training_index(self):
+        hashes = np.zeros((1, 64), np.uint64)
+        return SimpleNamespace(digests=self.trained_on, given_groups=["trained"], patch_hashes=hashes)
 
     def explain(self, chips, labels, device):
         return [SimpleNamespace(heat=np.zeros((224, 224), np.float32), nearest=()) for _ in chips]
@@ -62,30 +66,35 @@ class Scripted:
             if source.name not in self.script:
                 yield Prediction(source.name, problem="not an image")
                 continue
-            best, confidence, score = self.script[source.name]
+            best, confidence, score, *second = self.script[source.name]
             label = best if score >= self.threshold(predict_options).score else "unknown"
             first = confidence if best == self.classes[0] else 1 - confidence
-            chances = {self.classes[0]: first}
+            chances = {self.classes[0]: first, self.classes[1]: 1 - first}
             alerts = watch.alerts(chances, "") if (watch := self.watch(predict_options)) else ()
             found = {"probabilities": chances, "alert": watch and bool(alerts), "alerts": alerts}
+            found["labels"] = (label, *second)
             yield Prediction(source.name, label, best, confidence, score, **found)
 
 
 @pytest.fixture(autouse=True)
 def scripts_pass_for_models(monkeypatch):
     monkeypatch.setattr("seaglint.api.evaluate.as_model", lambda model: model)
+    monkeypatch.setattr("seaglint.studies.evaluate.study.methods", lambda *_: "Methods.")
 
 
 @pytest.fixture
 def plant(tmp_path):
-    def write(rows, classes=("oil", "rain", "eddies"), stem="chip", broken=0):
+    def write(rows, classes=("oil", "rain", "eddies"), stem="chip", broken=0, groups=None):
         rng, script = np.random.default_rng(0), {}
-        table = [["path", "label", "true_label"], *([f"gone{n}.png", "oil", ""] for n in range(broken))]
+        table = [
+            ["path", "label", "true_label", "group"],
+            *([f"gone{n}.png", "oil", ""] for n in range(broken)),
+        ]
         for number, (label, *answer) in enumerate(rows):
             name = f"{stem}{number}.png"
             Image.fromarray(rng.integers(1, 255, (40, 40), np.uint8)).save(tmp_path / name)
             script[name] = answer
-            table.append([name, label, "mine"])
+            table.append([name, label, "mine", groups[number] if groups else ""])
         for number in range(broken):
             (tmp_path / f"gone{number}.png").write_text("cut short")
         with (tmp_path / "test.csv").open("w", encoding="utf-8", newline="") as file:
@@ -142,7 +151,7 @@ def test_a_figure_without_chips_is_null_and_the_page_says_so(plant, rows, measur
     model, data, out = plant(rows, broken=1)
     metrics = evaluate(model, data, out).metrics
     assert {name for name in FIGURES.split() if metrics[name] is not None} == measured
-    assert (out / "report.html").read_text("utf-8").count("known chips<small>") == 7 - len(measured)
+    assert (out / "report.html").read_text("utf-8").count("known chips</small>") == 7 - len(measured)
 
 
 def test_a_rate_of_zero_and_a_single_chip_give_strict_json(plant):
@@ -184,12 +193,7 @@ def test_an_output_in_use_is_refused_before_any_work_and_other_files_survive_an_
         evaluate(model, data, out / "notes.txt" / "below", overwrite=True)
     assert model.answered == 0
     evaluate(model, data, out, overwrite=True)
-    assert {path.name for path in out.iterdir()} == {
-        "notes.txt",
-        "metrics.json",
-        "predictions.csv",
-        "report.html",
-    }
+    assert {path.name for path in out.iterdir()} >= {"notes.txt", "metrics.json", "report.html"}
 
 
 def test_the_page_shows_figures_and_mistakes_and_markup_stays_text(plant, page):
@@ -199,24 +203,25 @@ def test_the_page_shows_figures_and_mistakes_and_markup_stays_text(plant, page):
     model, data, out = plant(rows, (marked["oil"], "rain"), stem='"><u onclick=alert(2)>', broken=1)
     evaluate(model, data, out)
     page.goto((out / "report.html").as_uri())
-    assert "50.0%" in page.locator(".card").first.inner_text()
+    assert page.inner_text("#lead strong") == "50.0%"
+    assert "The weakest class is rain: 50% of its 2 chips" in page.inner_text("#weakest")
     assert page.locator("#classes tbody th").all_inner_texts() == [marked["oil"], "rain"]
-    assert page.locator("#confusion td").all_inner_texts() == list("211110011")
+    assert page.locator(".confusion .count").all_text_contents() == list("211110011")
     assert marked["ship"] in page.locator(".warning").nth(1).inner_text()
-    assert "gone0.png" in page.locator("#problems").inner_text()
+    assert "gone0.png" in page.text_content("#problems")
     shown = page.locator("img").evaluate_all("all => all.map(one => [one.alt, one.naturalHeight])")
     assert shown == [[f'"><u onclick=alert(2)>{number}.png', 224] for number in (7, 3, 6, 2)]
     assert page.locator("u, script").count() == 0
-    assert page.locator("#reliability circle").count() == 2
+    assert page.locator(".reliability circle").count() == 2
 
 
 def test_one_wild_score_does_not_hide_which_side_of_the_threshold_chips_fall(plant, page):
     model, data, out = plant([*PLANTED, ("unknown", "oil", 0.5, -1e6)])
     evaluate(model, data, out)
     page.goto((out / "report.html").as_uri())
-    rule = page.locator("#threshold").evaluate("line => line.getBBox().x")
+    rule = page.locator(".scores .rule").evaluate("line => line.getBBox().x")
     for side, left, right in ("known", 1, 4), ("unknown", 2, 1):
-        bars = page.locator(f"#scores rect.{side}").evaluate_all("all => all.map(bar => bar.getBBox().x + 6)")
+        bars = page.locator(f".scores rect.{side}").evaluate_all("all => all.map(bar => bar.getBBox().x + 6)")
         assert (sum(x < rule for x in bars), sum(x > rule for x in bars)) == (left, right)
 
 
@@ -231,11 +236,80 @@ def test_alerts_are_counted_whatever_the_label_and_drawn_against_false_alerts(pl
     assert watch["curve"]["recall"] == [3 / 4, 1]
     assert watch["curve"]["false_alert_rate"] == pytest.approx([0, 1 / 3])
     page.goto((out / "report.html").as_uri())
-    assert "33.3%" in page.inner_text("#watch")
-    assert (page.locator("#alerts circle").count(), page.locator("u").count()) == (1, 0)
+    assert "33.3%" in page.inner_text(".watch")
+    assert (page.locator(".alerts circle").count(), page.locator("u").count()) == (1, 0)
 
 
 def test_watching_a_class_that_the_data_lacks_gives_no_recall(plant):
     model, data, out = plant(PLANTED[4:])
     watch = evaluate(model, data, out, watch="oil").metrics["watch"]
     assert (watch["recall"], watch["false_alert_rate"], watch["curve"]["recall"]) == (None, 1 / 3, [])
+
+
+def test_chips_of_a_training_group_are_named_and_the_figures_are_given_without_them(plant, page):
+    model, data, out = plant(PLANTED[:5], groups=["trained", "trained", "a", "b", "c"])
+    metrics = evaluate(model, data, out).metrics
+    assert metrics["shares_training_group"] == ["chip0.png", "chip1.png"]
+    assert (metrics["open_set_accuracy"], metrics["without_leakage"]["open_set_accuracy"]) == (3 / 5, 1 / 3)
+    assert [row["in_training"] for row in read_rows(out)] == ["group", "group", "", "", ""]
+    page.goto((out / "report.html").as_uri())
+    assert "On the other 3 chips, the accuracy is 33.3%" in page.inner_text(".warning")
+    assert "33.3%" in page.inner_text("#figures tr:nth-child(1):has(td)")
+
+
+@pytest.mark.parametrize("rows", [PLANTED, PLANTED[:2]])
+def test_repeating_chips_within_their_groups_narrows_no_interval(plant, rows):
+    def widths(*planted, **options):
+        model, data, _ = plant(*planted, **options)
+        intervals = evaluate(model, data).metrics["intervals"]
+        return np.array([high - low for low, high in filter(None, intervals.values())])
+
+    rows = rows * 4
+    once, grouped = widths(rows), widths(rows * 6, groups=[f"g{n}" for n in range(len(rows))] * 6)
+    assert (widths(rows * 6) < 0.7 * once).all()
+    assert grouped[:3] == pytest.approx(once[:3], rel=0.15)
+    if len(set(rows)) > 2:
+        assert (grouped > 0.7 * once).all()
+
+
+def test_several_labels_are_measured_for_each_class_as_scikit_learn_does(plant):
+    rows = [
+        ("oil;rain", "oil", 0.6, 1.0, "rain"),
+        ("Rain; oil", "rain", 0.9, 1.0),
+        ("oil", "oil", 0.8, 1.0, "rain"),
+        ("rain;whales", "oil", 0.6, 1.0),
+        ("rain", "rain", 0.7, -1.0),
+    ]
+    model, data, out = plant(rows, ("oil", "rain"))
+    result = evaluate(model, data, out)
+    assert (result.open_set_accuracy, result.metrics["labels_not_in_model"]) == (3 / 5, {"whales": 1})
+    for name, truth, given in (("oil", "11100", "10110"), ("rain", "11011", "11100")):
+        truth, given = ([int(one) for one in side] for side in (truth, given))
+        expected = [
+            *precision_recall_fscore_support(truth, given, average="binary")[:3],
+            average_precision_score(truth, [one.probabilities[name] for one in result.predictions]),
+        ]
+        own = result.metrics["per_class"][name]
+        assert [own[key] for key in ("precision", "recall", "f1", "average_precision")] == pytest.approx(
+            expected
+        )
+
+
+def test_each_chart_is_an_svg_file_that_the_page_shows_with_its_numbers_as_csv(plant):
+    oil = "=<oil> & \x07"
+    model, data, out = plant([[oil if c == "oil" else c for c in row] for row in PLANTED], (oil, "rain"))
+    result = evaluate(model, data, out, watch=oil)
+    files = sorted((out / "figures").glob("*.svg"))
+    assert [file.stem for file in files] == ["alerts-1", "classes", "confusion", "reliability", "scores"]
+    for file in files:
+        assert ElementTree.parse(file).getroot().tag == "{http://www.w3.org/2000/svg}svg"
+        assert file.read_text("utf-8") in (out / "report.html").read_text("utf-8")
+    tables = {
+        f.stem: list(csv.DictReader(f.with_suffix(".csv").read_text("utf-8").splitlines())) for f in files
+    }
+    assert [row["chips"] for row in tables["confusion"]] == list("211010011")
+    assert (tables["classes"][0]["class"], tables["classes"][0]["recall"]) == (f"'{oil}", "0.5")
+    assert sum(int(row["known"]) for row in tables["scores"]) == 5
+    assert list(result.per_class.to_pandas().recall) == [0.5, 1]
+    assert list(result.to_pandas().label) == [one.label for one in result.predictions]
+    assert "&lt;oil&gt;" in result._repr_html_()

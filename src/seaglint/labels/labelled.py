@@ -50,6 +50,11 @@ def source_name(source: Path | DataFrame) -> str:
     return str(source) if isinstance(source, Path) else "DataFrame"
 
 
+def data_title(data: LabelledData) -> str:
+    """For a page, which should not tell of the folders above."""
+    return ", ".join(Path(source_name(source)).resolve().name for source in data_sources(data))
+
+
 def read_labelled(data: LabelledData, classes: Collection[str] = ()) -> list[Example]:
     """One Example for each file. Where two of `data` label the same file, the later one wins.
 

@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from html import escape
+from textwrap import fill
 
 import numpy as np
 
 from seaglint.chips.class_names import split_labels
 from seaglint.model.fitted import FittedModel
+from seaglint.model.methods import methods
 from seaglint.model.options import PredictOptions
 from seaglint.model.reading import sides
 from seaglint.openset.conformal import ConformalThreshold
@@ -86,7 +88,7 @@ def _facts(model: FittedModel) -> dict[str, object]:
 
 
 def card(model: FittedModel) -> str:
-    text = f"{facts(model)}\n\n{held_out(model)}"
+    text = f"{facts(model)}\n\n{held_out(model)}\n\nMethods, to adapt:\n{fill(methods(model), 100)}"
     # A fence longer than any run of backticks keeps class names text.
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
     return (

@@ -1,176 +1,127 @@
-"""The page and the printed summary of an evaluation."""
+"""The page and the printed summary of an evaluation or a cross-validation."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
+from seaglint.chips.class_names import split_labels
 from seaglint.reports.explanation import ExplanationView
+from seaglint.reports.figures import Chart, Metrics
 from seaglint.reports.page import fixed, percent, render
 from seaglint.results import UNKNOWN, Prediction
 
 PICTURES_OF_A_KIND = 12
-SCORE_BINS = 40
-Look = Callable[[Sequence[int]], list[ExplanationView]]
+LINE = "  {:<21}{:>6}  {}"
+Explain = Callable[[Sequence[int]], list[ExplanationView]]
 FIGURES = {
-    "open_set_accuracy": ("Open-set accuracy", "Right answers, with unknown as one more class"),
-    "closed_set_accuracy": ("Closed-set accuracy", "Known chips whose best class is right"),
-    "balanced_accuracy": ("Balanced accuracy", "The same, with each class weighed equally"),
-    "false_unknown_rate": ("False-unknown rate", "Known chips called unknown; lower is better"),
-    "unknown_recall": ("Unknown recall", "Unknown chips called unknown"),
-    "auroc": ("AUROC", "The chance that a known chip outscores an unknown one"),
-    "fpr95": ("FPR95", "Unknowns accepted when 95% of knowns are; lower is better"),
+    "open_set_accuracy": ("Open-set accuracy", "Right answers, with unknown as one more class."),
+    "closed_set_accuracy": ("Closed-set accuracy", "Known chips whose best class is right, unknown or not."),
+    "balanced_accuracy": ("Balanced accuracy", "The same, with each class weighed equally."),
+    "false_unknown_rate": ("False-unknown rate", "Known chips that were called unknown. Lower is better."),
+    "unknown_recall": ("Unknown recall", "Unknown chips that were called unknown."),
+    "auroc": ("AUROC", "The chance that a known chip outscores an unknown one. Guessing gives 0.5."),
+    "fpr95": ("FPR95", "Unknown chips accepted when 95% of known ones are. Lower is better."),
 }
 ALERT_FIGURES = {
-    "recall": ("Recall", "Chips of the class that raised it"),
-    "false_alert_rate": ("False alerts", "Other chips that raised it, unknown ones included"),
-    "precision": ("Precision", "Alerts that were right, at this mix of classes"),
+    "recall": ("Recall", "Chips of the class that raised it."),
+    "false_alert_rate": ("False alerts", "Other chips that raised it, unknown ones included."),
+    "precision": ("Precision", "Alerts that were right, at this mix of classes."),
 }
 
 
-@dataclass(frozen=True)
-class Headline:
-    title: str
-    value: str
-    interval: str
-    meaning: str
-
-
-@dataclass(frozen=True)
-class Mistakes:
-    """How many mistakes of one kind there were, and the worst of them with their pictures."""
-
-    title: str
-    order: str
-    total: int
-    worst: list[tuple[Prediction, ExplanationView]]
-
-
-@dataclass(frozen=True)
-class Histogram:
-    """Counts of scores in equal bins from `low` to `high`. The first bin also holds all below `low`."""
-
-    low: float
-    high: float
-    known: list[int]
-    unknown: list[int]
-    below: int
-
-
-def summary(metrics: Mapping[str, Any]) -> str:
+def summary(metrics: Metrics) -> str:
     """The headline figures as a few lines of text."""
     chips = metrics["chips"]
-    head = f"{chips['known']} known and {chips['unknown']} unknown chips, with 95% intervals"
-    lines = [head, *map(_line, _headlines(metrics))]
-    if watch := metrics["watch"]:
-        lines += [f"The alert for {watch['class']}", *map(_line, _alert_headlines(watch))]
-    if outlines := _mask_headlines(metrics):
-        lines += ["Outlines against the masks", *map(_line, outlines)]
+    lines = [f"{chips['known']} known and {chips['unknown']} unknown chips, with 95% intervals"]
+    lines += _lines(metrics, FIGURES)
+    if weakest := metrics["weakest_class"]:
+        lines.append(f"The weakest class is {weakest}, with F1 {metrics['per_class'][weakest]['f1']:.2f}")
+    if metrics["multi_label"]:
+        lines.append("Chips with several labels count as right above for any of them. Each class:")
+        keys = ("precision", "recall", "f1", "average_precision")
+        for name, own in metrics["per_class"].items():
+            lines.append(f"  {name:<20} " + ", ".join(f"{key} {fixed(own[key], 2)}" for key in keys))
+    if (apart := metrics.get("without_leakage")) and (left := apart["chips"]["answered"]):
+        lines += [f"Without leakage, on {left} chips", *_lines(apart, FIGURES)]
+    for watch in metrics["watches"]:
+        lines += [f"The alert for {watch['class']}", *_lines(watch, ALERT_FIGURES)]
+    if outlines := _mask_figures(metrics):
+        lines += ["Outlines against the masks", *(LINE.format(*one) for one in outlines)]
+    if folds := metrics.get("folds"):
+        lines.append(f"{'Each fold':<22}  chips  {'accuracy':<24}  false unknowns")
+        for fold in folds:
+            shown = (
+                "{:>6}  {:<16}".format(*_shown(fold, n)) for n in ("open_set_accuracy", "false_unknown_rate")
+            )
+            lines.append(f"  {fold['fold']:<20} {fold['chips']['answered']:>6}  {'  '.join(shown)}".rstrip())
     return "\n".join(lines)
 
 
 def evaluation_page(
-    metrics: Mapping[str, Any],
+    metrics: Metrics,
     predictions: Sequence[Prediction],
-    look: Look,
+    charts: Mapping[str, Chart],
+    explain: Explain,
     data: str,
 ) -> str:
-    """The whole report. `look` explains the chips at some places: only the worst mistakes."""
-    answered = {place: one for place, one in enumerate(predictions) if not one.problem}
+    """The whole report. `explain` is asked for the chips at some indices: only the worst mistakes."""
     return render(
         "evaluation.html",
         metrics=metrics,
         data=data,
-        headlines=_headlines(metrics),
-        alerts=_alert_headlines(metrics["watch"]) if metrics["watch"] else [],
-        outlines=_mask_headlines(metrics),
-        histogram=_histogram(list(answered.values()), metrics["threshold"]["score"]) if answered else None,
-        mistakes=_mistakes(answered, look),
+        terms=FIGURES,
+        alert_terms=ALERT_FIGURES,
+        shown=_shown,
+        outlines=_mask_figures(metrics),
+        charts={name: one.svg for name, one in charts.items()},
+        mistakes=list(_mistakes(predictions, explain)),
     )
 
 
-def _line(one: Headline) -> str:
-    return f"  {one.title:<21}{one.value:>6}  {one.interval}"
+def _lines(figures: Metrics, terms: Mapping[str, tuple[str, str]]) -> list[str]:
+    return [LINE.format(title, *_shown(figures, name)) for name, (title, _) in terms.items()]
 
 
-def _alert_headlines(watch: Mapping[str, Any]) -> list[Headline]:
-    return [
-        Headline(title, percent(watch[name]), " to ".join(map(percent, bounds or ())) or "no chips", meaning)
-        for name, (title, meaning) in ALERT_FIGURES.items()
-        for bounds in [watch["intervals"][name]]
-    ]
+def _shown(figures: Metrics, name: str) -> tuple[str, str]:
+    """A figure's value, and its interval or why it has none."""
+    show = fixed if name == "auroc" else percent
+    if ends := figures["intervals"][name]:
+        return show(figures[name]), f"{show(ends[0])} to {show(ends[1])}"
+    if name not in FIGURES:
+        return show(None), "no chips"
+    lacks_unknowns = name in ("unknown_recall", "auroc", "fpr95") and not figures["chips"]["unknown"]
+    return show(None), f"needs {'unknown' if lacks_unknowns else 'known'} chips"
 
 
-def _mask_headlines(metrics: Mapping[str, Any]) -> list[Headline]:
+def _mask_figures(metrics: Metrics) -> list[tuple[str, str, str, str]]:
+    """Each one's title, value, interval or count, and meaning."""
     if not (masks := metrics.get("masks")):
         return []
     interval = " to ".join(map(percent, masks["found_interval"] or ()))
-    oil, clean = masks["with_oil"], masks["chips"] - masks["with_oil"]
+    oil, clean = f"of {masks['with_oil']} chips", f"of {masks['chips'] - masks['with_oil']} chips"
     return [
-        Headline("Slicks found", percent(masks["found_share"]), interval, "Masks at least 30% covered"),
-        Headline("Mean IoU", fixed(masks["mean_iou"]), f"of {oil} chips", "Misses and false pieces count"),
-        Headline(
-            "False slicks", str(masks["false_slick_chips"]), f"of {clean} chips", "Where the mask is empty"
-        ),
+        ("Slicks found", percent(masks["found_share"]), interval, "Masks at least 30% covered."),
+        ("Mean IoU", fixed(masks["mean_iou"]), oil, "Shared area over joint area, of outline and mask."),
+        ("False slicks", str(masks["false_slick_chips"]), clean, "Outlines where the mask is empty."),
     ]
 
 
-def _headlines(metrics: Mapping[str, Any]) -> list[Headline]:
-    headlines = []
-    for name, (title, meaning) in FIGURES.items():
-        show = fixed if name == "auroc" else percent
-        if bounds := metrics["intervals"][name]:
-            interval = f"{show(bounds[0])} to {show(bounds[1])}"
-        else:
-            lacks_unknowns = name in ("unknown_recall", "auroc", "fpr95") and not metrics["chips"]["unknown"]
-            interval = f"needs {'unknown' if lacks_unknowns else 'known'} chips"
-        headlines.append(Headline(title, show(metrics[name]), interval, meaning))
-    return headlines
-
-
-def _histogram(answered: Sequence[Prediction], threshold: float | None) -> Histogram:
-    scores = np.array([one.score for one in answered], float)
-    known = np.array([one.extra["true_label"] != UNKNOWN for one in answered])
-    marks = [] if threshold is None else [threshold]
-    high = float(max([scores.max(), *marks]))
-    # Distances have long tails: one photograph would squeeze every sea chip into the last bin.
-    body = float(min([np.quantile(scores[known] if known.any() else scores, 0.05), *marks]))
-    low = float(max(min([scores.min(), *marks]), body - 3 * (high - body)))
-    if low == high:
-        low, high = low - 0.5, high + 0.5
-    known_counts, unknown_counts = (
-        np.histogram(np.maximum(side, low), SCORE_BINS, (low, high))[0].tolist()
-        for side in (scores[known], scores[~known])
-    )
-    return Histogram(low, high, known_counts, unknown_counts, int(np.sum(scores < low)))
-
-
-def _mistakes(answered: Mapping[int, Prediction], look: Look) -> list[Mistakes]:
-    confused: list[tuple[float, int]] = []
-    accepted: list[tuple[float, int]] = []
-    rejected: list[tuple[float, int]] = []
-    for place, one in answered.items():
-        if one.label == one.extra["true_label"]:
+def _mistakes(predictions: Sequence[Prediction], explain: Explain) -> Iterator[dict[str, Any]]:
+    confused, accepted, rejected = (list[tuple[float, int]]() for _ in range(3))
+    for index, one in enumerate(predictions):
+        truth = one.extra["true_label"]
+        if one.problem or one.label in (truth, *split_labels(truth)):
             continue
         if one.label == UNKNOWN:
-            rejected.append((one.score or 0, place))
-        elif one.extra["true_label"] == UNKNOWN:
-            accepted.append((-(one.score or 0), place))
+            rejected.append((one.score or 0, index))
+        elif truth == UNKNOWN:
+            accepted.append((-(one.score or 0), index))
         else:
-            confused.append((-(one.confidence or 0), place))
-    kinds = [
+            confused.append((-(one.confidence or 0), index))
+    for title, order, ranked in (
         ("Given the wrong class", "most confident first", confused),
         ("Unknown, but given a class", "highest score first", accepted),
         ("Known, but called unknown", "lowest score first", rejected),
-    ]
-    return [
-        Mistakes(
-            title,
-            order,
-            len(ranked),
-            [(answered[place], why) for place, why in zip(worst, look(worst), strict=True)],
-        )
-        for title, order, ranked in kinds
-        if (worst := [place for _, place in sorted(ranked)[:PICTURES_OF_A_KIND]])
-    ]
+    ):
+        if worst := [index for _, index in sorted(ranked)[:PICTURES_OF_A_KIND]]:
+            shown = [(predictions[index], why) for index, why in zip(worst, explain(worst), strict=True)]
+            yield {"title": title, "order": order, "total": len(ranked), "worst": shown}

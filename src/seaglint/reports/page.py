@@ -48,6 +48,11 @@ def fixed(value: float | None, digits: int = 3) -> str:
     return NO_VALUE if value is None else f"{value:.{digits}f}"
 
 
+def printable(text: str) -> str:
+    """XML cannot hold control characters, even escaped."""
+    return "".join(sign if sign.isprintable() else " " for sign in text)
+
+
 @cache
 def _templates() -> Environment:
     templates = Environment(
@@ -57,6 +62,6 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(percent=percent, fixed=fixed)
+    templates.filters.update(percent=percent, fixed=fixed, printable=printable)
     templates.globals.update(leaflet=leaflet)
     return templates

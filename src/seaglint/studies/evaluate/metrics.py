@@ -1,73 +1,151 @@
-"""From answers and right answers to the figures of metrics.json."""
+"""From answers and right answers to the figures of metrics.json. A figure with no chips is None."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from seaglint.chips.class_names import split_labels
 from seaglint.openset import metrics
+from seaglint.openset.arrays import Indices
 from seaglint.openset.metrics import Estimate
 from seaglint.results import UNKNOWN, Prediction
+from seaglint.studies.evaluate.intervals import Hits, design_effect, flat, share, stretched, widened_by_group
 
 
-def measure(answers: Sequence[Prediction], right: Sequence[str], classes: Sequence[str]) -> dict[str, Any]:
-    """Figures as fractions, None where no chip bears on them. Each of `right` is a class or unknown."""
-    truth = np.array(right, str)
-    label = np.array([answer.label for answer in answers], str)
-    best = np.array([answer.best_class for answer in answers], str)
-    score = np.array([answer.score for answer in answers], float)
-    confidence = np.array([answer.confidence for answer in answers], float)
-    known, rejected, named = truth != UNKNOWN, label == UNKNOWN, best == truth
-    both = known.any() and not known.all()
-    figures = {
-        "open_set_accuracy": share_of(label == truth),
-        "closed_set_accuracy": share_of(named[known]),
-        "balanced_accuracy": (
-            metrics.balanced_accuracy_interval(truth[known], best[known]) if known.any() else None
-        ),
-        "false_unknown_rate": share_of(rejected[known]),
-        "unknown_recall": share_of(rejected[~known]),
-        "auroc": metrics.auroc_interval(score[known], score[~known]) if both else None,
-        "fpr95": metrics.fpr95_interval(score[known], score[~known]) if both else None,
+@dataclass(frozen=True)
+class Answers:
+    """Answered test chips, as arrays. Each has its right answer in `extra["true_label"]`."""
+
+    predictions: Sequence[Prediction]
+    groups: Indices
+    true_labels: Sequence[Sequence[str]]
+    truth: NDArray[np.str_]
+    """Of several true classes, the best class if it is one of them, and else the first."""
+    label: NDArray[np.str_]
+    best: NDArray[np.str_]
+    score: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, predictions: Sequence[Prediction], groups: Indices) -> Self:
+        """Chips with a problem are left out."""
+        answered = [index for index, one in enumerate(predictions) if not one.problem]
+        kept = [predictions[index] for index in answered]
+        true_labels = [true_classes(one) for one in kept]
+        truth = [
+            one.best_class if one.best_class in own else own[0]
+            for one, own in zip(kept, true_labels, strict=True)
+        ]
+        label, best = (np.array([getattr(one, key) for one in kept], str) for key in ("label", "best_class"))
+        score = np.array([one.score for one in kept], float)
+        return cls(kept, groups[answered], true_labels, np.array(truth, str), label, best, score)
+
+    def where(self, kept: Hits) -> Self:
+        return self.of([self.predictions[index] for index in np.flatnonzero(kept)], self.groups[kept])
+
+    def show(self, name: str) -> Hits:
+        return np.array([name in own for own in self.true_labels], bool)
+
+    def probability(self, name: str) -> NDArray[np.float64]:
+        return np.array([one.probabilities.get(name, 0) for one in self.predictions], float)
+
+
+def true_classes(prediction: Prediction) -> Sequence[str]:
+    label = prediction.extra["true_label"]
+    return (label,) if label in prediction.probabilities else split_labels(label)
+
+
+def headline(answers: Answers) -> dict[str, Any]:
+    """The figures over all classes, with their intervals and counts of chips."""
+    truth, best, score, groups = answers.truth, answers.best, answers.score, answers.groups
+    known, rejected = truth != UNKNOWN, answers.label == UNKNOWN
+    shares = {
+        "open_set_accuracy": (answers.label == truth, np.ones(len(truth), bool)),
+        "closed_set_accuracy": (best == truth, known),
+        "false_unknown_rate": (rejected, known),
+        "unknown_recall": (rejected, ~known),
     }
-    per_class = {
-        name: {"chips": int(np.sum(truth == name))}
-        | flat(
-            {
-                "recall": share_of(label[truth == name] == name),
-                "precision": share_of(truth[label == name] == name),
-                "closed_set_recall": share_of(named[truth == name]),
-                "unknown_rate": share_of(rejected[truth == name]),
-            }
-        )
-        for name in classes
+    true_code, best_code = np.unique([truth, best], return_inverse=True)[1].reshape(2, -1)
+
+    def values(rows: Indices) -> dict[str, float]:
+        found = {
+            name: hits[own].mean() for name, (hits, among) in shares.items() if len(own := rows[among[rows]])
+        }
+        ours, others = rows[known[rows]], rows[~known[rows]]
+        if len(ours):
+            found["balanced_accuracy"] = metrics.balanced_accuracy(true_code[ours], best_code[ours])
+        if len(ours) and len(others):
+            found["auroc"] = metrics.auroc(score[ours], score[others])
+            found["fpr95"] = metrics.fpr95(score[ours], score[others])
+        return found
+
+    estimates = {name: share(hits, among, groups) for name, (hits, among) in shares.items()}
+    others = dict[str, Estimate | None].fromkeys(("balanced_accuracy", "auroc", "fpr95"))
+    if known.any():
+        others["balanced_accuracy"] = metrics.balanced_accuracy_interval(truth[known], best[known])
+    if known.any() and not known.all():
+        others["auroc"] = metrics.auroc_interval(score[known], score[~known])
+        others["fpr95"] = metrics.fpr95_interval(score[known], score[~known])
+    # These have no design effect of their own, and borrow the accuracy's.
+    effect = design_effect(answers.label == truth, groups)
+    estimates |= {name: one and stretched(one, effect**0.5) for name, one in others.items()}
+    chips = {"answered": len(truth), "known": int(known.sum()), "unknown": int((~known).sum())}
+    return flat(widened_by_group(estimates, values, groups)) | {
+        "chips": chips | {"groups": len(set(groups.tolist()))}
     }
-    labels, pairs = [*classes, UNKNOWN], Counter(zip(right, label.tolist(), strict=True))
-    return flat(figures) | {
-        "chips": {"answered": len(answers), "known": int(known.sum()), "unknown": int((~known).sum())},
+
+
+def measure(answers: Answers, classes: Sequence[str]) -> dict[str, Any]:
+    multi_label = any(len(own) > 1 for own in answers.true_labels)
+    per_class = {name: _of_class(answers, name, multi_label) for name in classes}
+    present = [name for name in classes if per_class[name]["chips"]]
+    labels, pairs = [*classes, UNKNOWN], Counter(zip(answers.truth, answers.label, strict=True))
+    return headline(answers) | {
+        "multi_label": multi_label,
         "per_class": per_class,
+        "weakest_class": min(present, key=lambda name: per_class[name]["f1"], default=None),
         "confusion": {
             "labels": labels,
             "counts": [[pairs[true, said] for said in labels] for true in labels],
         },
-        "calibration": _calibration(confidence[known], named[known]) if known.any() else None,
+        "calibration": _calibration(answers),
     }
 
 
-def share_of(hits: NDArray[np.bool_]) -> Estimate | None:
-    return metrics.wilson_interval(int(hits.sum()), len(hits)) if len(hits) else None
+def _of_class(answers: Answers, name: str, multi_label: bool) -> dict[str, Any]:
+    own, groups, given = answers.show(name), answers.groups, answers.label == name
+    if multi_label:
+        given = np.array([name in one.labels for one in answers.predictions], bool)
+    shares = {
+        "recall": share(given, own, groups),
+        "precision": share(own, given, groups),
+        "closed_set_recall": share(answers.best == answers.truth, own, groups),
+        "unknown_rate": share(answers.label == UNKNOWN, own, groups),
+    }
+    if not own.any():
+        return {"chips": 0, "f1": None, "average_precision": None, **flat(shares)}
+    # The mean precision at each true chip's probability. scikit-learn's would take a second to import.
+    probability = answers.probability(name)
+    caught, alerted = (
+        len(side) - np.searchsorted(np.sort(side), probability[own])
+        for side in (probability[own], probability)
+    )
+    return {
+        "chips": int(own.sum()),
+        "f1": float(2 * (own & given).sum() / (own.sum() + given.sum())),
+        "average_precision": float(np.mean(caught / alerted)),
+        **flat(shares),
+    }
 
 
-def flat(figures: dict[str, Estimate | None]) -> dict[str, Any]:
-    values = {name: one.value if one else None for name, one in figures.items()}
-    intervals = {name: [one.low, one.high] if one else None for name, one in figures.items()}
-    return {**values, "intervals": intervals}
-
-
-def _calibration(confidence: NDArray[np.float64], correct: NDArray[np.bool_]) -> dict[str, Any]:
+def _calibration(answers: Answers) -> dict[str, Any] | None:
+    if not (known := answers.truth != UNKNOWN).any():
+        return None
+    confidence = np.array([one.confidence for one in answers.predictions], float)[known]
+    correct = (answers.best == answers.truth)[known]
     return {
         "expected_calibration_error": metrics.expected_calibration_error(confidence, correct),
         "mean_confidence": float(confidence.mean()),

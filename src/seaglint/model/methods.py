@@ -1,0 +1,41 @@
+"""A paragraph of methods, filled in from a model, for a user to adapt."""
+
+from seaglint.model.fitted import FittedModel
+from seaglint.model.options import PredictOptions
+from seaglint.model.parts import AUGMENTED
+from seaglint.openset.conformal import ConformalThreshold
+
+HEADS = {"kernel": "a kernel ridge regression head", "linear": "a linear head"}
+
+
+def methods(model: FittedModel, predict_options: PredictOptions = PredictOptions()) -> str:
+    spec, recipe, index = model.spec, model.spec.recipe, model.training_index
+    rate, views = predict_options.false_unknown_rate, model.views(predict_options)
+    scores = model.replay(predict_options)[1]
+    threshold = ConformalThreshold.fit(scores, spec.false_unknown_rate if rate is None else rate)
+    backbones = " and ".join(
+        dict.fromkeys(f"{m.backbone.name} at {m.backbone.size_px} px" for m in model.members)
+    )
+    start = {"pretrained": "pretrained", "random": "randomly initialised"}.get(recipe["weights"], "supplied")
+    learning, held_out = "kept frozen", "held out by grouped cross-validation"
+    if recipe["epochs"]:
+        learning, held_out = f"fine-tuned for {recipe['epochs']} epochs", "held out by group"
+    augmented = int((index.row_views == AUGMENTED).sum())
+    parts = ", ".join(model.members[0].fusion.names)
+    sentences = [
+        f"SAR chips{f' {spec.tile_km:g} km across' if spec.tile_km else ''} were classified with Seaglint "
+        f"{spec.versions['seaglint']} (model {model.fingerprint}) into {len(model.classes)} classes: "
+        f"{', '.join(model.classes)}.",
+        f"Each chip was normalised about its median and embedded by {backbones}, with {start} weights "
+        f"{learning}.",
+        f"On these embeddings {HEADS[recipe['head']]} was fitted, from {len(index.labels)} training chips"
+        f"{f' and {augmented} augmented samples' if augmented else ''} (seed {spec.seed}).",
+        f"Answers were averaged over an ensemble of {len(model.members)}." if model.members[1:] else "",
+        f"Test-time augmentation used up to {views} views of a chip." if views > 1 else "",
+        f"A chip was called unknown when its open-set score ({parts}) fell "
+        f"below a conformal threshold, set for a false-unknown rate of {threshold.rate * 100:.3g}% on "
+        f"{threshold.n} chips {held_out}."
+        if threshold.rate
+        else "No chip was called unknown.",
+    ]
+    return " ".join(filter(None, sentences))
