@@ -313,3 +313,22 @@ def test_each_chart_is_an_svg_file_that_the_page_shows_with_its_numbers_as_csv(p
     assert list(result.per_class.to_pandas().recall) == [0.5, 1]
     assert list(result.to_pandas().label) == [one.label for one in result.predictions]
     assert "&lt;oil&gt;" in result._repr_html_()
+
+
+def test_crops_of_training_chips_are_warned_of_in_the_terminal_the_json_and_the_page(
+    tiny_folder, simulated, tmp_path, command, monkeypatch
+):
+    monkeypatch.undo()
+    (data := tmp_path / "test/oil").mkdir(parents=True)
+    for number in range(4):
+        name = f"oil/oil_{number:04d}.png"
+        crop = Image.open(simulated / "train" / name).crop((5, 11, 87, 93))
+        crop.resize((96, 96) if number % 2 else crop.size).save(data / f"crop{number}.png")
+        Image.open(simulated / "test" / name).save(data / f"new{number}.png")
+    code, text, messages = command("evaluate", data.parent, "--model", tiny_folder, "--out", tmp_path / "out")
+    metrics = json.loads((tmp_path / "out/metrics.json").read_text())
+    assert [path[-9:] for path in metrics["overlaps_training"]] == [f"crop{n}.png" for n in range(4)]
+    assert (code, "Without leakage, on 4 chips" in text) == (0, True)
+    for said in (messages, metrics["warnings"][0], (tmp_path / "out/report.html").read_text("utf-8")):
+        assert "4 of 8 test chips overlap training chips" in said
+    assert "test_resnet at 64 px" in (tmp_path / "out/methods.txt").read_text()

@@ -2,7 +2,6 @@
 
 from seaglint.model.fitted import FittedModel
 from seaglint.model.options import PredictOptions
-from seaglint.model.parts import AUGMENTED
 from seaglint.openset.conformal import ConformalThreshold
 
 HEADS = {"kernel": "a kernel ridge regression head", "linear": "a linear head"}
@@ -20,7 +19,9 @@ def methods(model: FittedModel, predict_options: PredictOptions = PredictOptions
     learning, held_out = "kept frozen", "held out by grouped cross-validation"
     if recipe["epochs"]:
         learning, held_out = f"fine-tuned for {recipe['epochs']} epochs", "held out by group"
-    augmented = int((index.row_views == AUGMENTED).sum())
+    if spec.recalibrated:
+        held_out = "that were labelled apart from the training chips"
+    augmented = int((index.row_views < 0).sum())
     parts = ", ".join(model.members[0].fusion.names)
     sentences = [
         f"SAR chips{f' {spec.tile_km:g} km across' if spec.tile_km else ''} were classified with Seaglint "
@@ -29,7 +30,13 @@ def methods(model: FittedModel, predict_options: PredictOptions = PredictOptions
         f"Each chip was normalised about its median and embedded by {backbones}, with {start} weights "
         f"{learning}.",
         f"On these embeddings {HEADS[recipe['head']]} was fitted, from {len(index.labels)} training chips"
-        f"{f' and {augmented} augmented samples' if augmented else ''} (seed {spec.seed}).",
+        f"{f' and {augmented} augmented or simulated samples' if augmented else ''} (seed {spec.seed}).",
+        f"Simulated signatures, planted on training chips, taught these classes: {', '.join(spec.simulated)}."
+        if spec.simulated
+        else "",
+        "Further classes of a chip were named by a cut for each class, set on held-out chips."
+        if spec.label_cuts
+        else "",
         f"Answers were averaged over an ensemble of {len(model.members)}." if model.members[1:] else "",
         f"Test-time augmentation used up to {views} views of a chip." if views > 1 else "",
         f"A chip was called unknown when its open-set score ({parts}) fell "

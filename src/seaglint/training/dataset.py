@@ -13,6 +13,7 @@ import numpy as np
 from seaglint.chips.chip import ReadOptions
 from seaglint.chips.class_names import join_labels, label_key, match_label, split_labels
 from seaglint.chips.duplicates import Signature, find_duplicates, signature
+from seaglint.chips.patch_hashes import PatchHashes, patch_hashes
 from seaglint.chips.splits import join_groups
 from seaglint.errors import SeaglintError
 from seaglint.labels.labelled import Example, LabelledData, data_sources, read_labelled, source_name
@@ -41,6 +42,8 @@ class ChipDataset:
     profile: ChipProfile | None = None
     prominence: Mapping[str, float] = field(default_factory=dict)
     """By digest: how far a chip's most salient part stands out of its speckle."""
+    patch_hashes: Mapping[str, PatchHashes] = field(default_factory=dict)
+    """By digest."""
 
     @property
     def labels(self) -> list[str]:
@@ -60,6 +63,7 @@ class _Checked(NamedTuple):
     signature: Signature
     profile: ChipProfile
     prominence: float
+    patch_hashes: PatchHashes
 
 
 def read_dataset(data: LabelledData, read_options: ReadOptions, classes: Iterable[str] = ()) -> ChipDataset:
@@ -85,7 +89,7 @@ def read_dataset(data: LabelledData, read_options: ReadOptions, classes: Iterabl
         raise SeaglintError(
             f"{source_name(data[0])}: no usable chips. Mend the files named above, or check the labels."
         )
-    orders, examples, signatures, profiles, prominences = zip(*good, strict=True)
+    orders, examples, signatures, profiles, prominences, hashes = zip(*good, strict=True)
     dataset = ChipDataset(
         examples,
         tuple(s.digest for s in signatures),
@@ -95,6 +99,7 @@ def read_dataset(data: LabelledData, read_options: ReadOptions, classes: Iterabl
         tuple(skipped),
         ChipProfile.join(profiles),
         dict(zip((s.digest for s in signatures), prominences, strict=True)),
+        dict(zip((s.digest for s in signatures), hashes, strict=True)),
     )
     return dataset.take(_distinct(dataset, orders))
 
@@ -140,7 +145,7 @@ def _check(read_options: ReadOptions, example: Example) -> _Checked | str | None
         prominence = Patch.of(chip, COARSE_PX).prominence
     except SeaglintError:
         return None
-    return _Checked(signature(chip), ChipProfile.of(chip), prominence)
+    return _Checked(signature(chip), ChipProfile.of(chip), prominence, patch_hashes(chip))
 
 
 def _distinct(dataset: ChipDataset, orders: Sequence[int]) -> Indices:

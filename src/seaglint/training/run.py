@@ -124,7 +124,7 @@ class TrainingRun:
             row_views=np.array([*range(views)] * len(chips) + kinds, np.intp),
             row_partners=np.array([row.partner for row in rows], np.intp),
             row_labels=tuple(row.label or examples[row.chip].label for row in rows),
-            patch_hashes=np.zeros((len(examples), 64), np.uint64),
+            patch_hashes=np.array([self.dataset.patch_hashes[digest] for digest in self.dataset.digests]),
         )
 
     def rows(self, extract: Extraction, chips: Sequence[int], views: int) -> Embeddings:

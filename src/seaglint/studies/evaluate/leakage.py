@@ -13,6 +13,7 @@ from seaglint.openset.arrays import Indices
 from seaglint.progress import track
 from seaglint.readers.chip import read_chip
 from seaglint.runtime.pipeline import ahead
+from seaglint.training.dataset import stored_group
 
 KEYS = {"copy": "seen_in_training", "overlap": "overlaps_training", "group": "shares_training_group"}
 """What a chip has in common with the training chips, and the key of metrics.json that lists such chips."""
@@ -34,7 +35,7 @@ def find_leakage(
             return "copy", own
         if patches and patches.overlapped(chip):
             return "overlap", own
-        return "group" if example.group in groups else "", own
+        return "group" if stored_group(example) in groups else "", own
 
     found = list(track(ahead(inspect, examples, 64), "Comparing with the training chips", len(examples)))
     families = iter(find_duplicates([own for _, own in found if own]).tolist())
