@@ -22,6 +22,8 @@ BORDERS = {
     "sub-swaths": np.array([14, 0, 22, 6])[X // 60] > Y,
     "turned steps": ACROSS < -85 + 12 * (ALONG // 60),
     "ragged": 20 + np.random.default_rng(1).integers(-1, 2, (200, 1)) > X,
+    "notch": (Y < 40) & (abs(X - 200) < 12),
+    "between swaths": 50 - 0.8 * abs(X - 120) > Y,
     "gap": abs(ACROSS) < 4,
     "thin gap": Y == 90,
 }

@@ -236,3 +236,18 @@ def test_stacked_chips_are_not_taken_for_bands(count, dtype):
 def test_stacked_bands_of_one_image_are(slick):
     for bands in ([slick[::-1] / 10, slick], [slick, slick, slick]):
         assert np.allclose(read_chip(np.stack(bands)).amplitude, np.sqrt(slick))
+
+
+def test_a_step_with_a_missing_or_repeated_time_is_still_a_scene(cube, tmp_path):
+    cube = cube.assign_coords(time=np.array(["NaT", DAYS[1], DAYS[1]], "datetime64[ns]"))
+    cube.to_netcdf(tmp_path / "a.nc")
+    for given in (cube, tmp_path / "a.nc"):
+        assert len({scene.name for scene in find_scenes(given).scenes}) == 3
+
+
+def test_a_classic_netcdf_cut_short_is_not_padded_with_zeros(cube, scenes_in, tmp_path):
+    cube[0].to_netcdf(path := tmp_path / "a.nc", format="NETCDF3_CLASSIC")
+    assert scenes_in(path)[0].valid.all()
+    path.write_bytes(path.read_bytes()[:60_000])
+    with pytest.raises(SeaglintError, match="cut short"):
+        scenes_in(path)

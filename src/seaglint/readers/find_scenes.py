@@ -136,6 +136,7 @@ def _in_file(path: Path, read_options: ReadOptions, strict: bool) -> list[SceneR
 def _in_memory(array: DataArray, number: int, read_options: ReadOptions) -> Iterator[SceneRef]:
     path = Path(f"array {number}")
     passes = split_passes(array)
+    distinct = len({time for time, _ in passes}) == len(passes)
     for count, (_, one) in enumerate(passes, 1):
         time, checksum = None, hashlib.sha256(repr(sorted(map(repr, one.attrs.items()))).encode())
         with suppress(SeaglintError), open_raster(one, read_options) as raster:
@@ -145,7 +146,7 @@ def _in_memory(array: DataArray, number: int, read_options: ReadOptions) -> Iter
                 checksum.update(repr((channel.name, channel.tags, time, pixels.dtype, pixels.shape)).encode())
                 checksum.update(np.ascontiguousarray(pixels).data)
                 checksum.update(channel.locate()[0].vectors.tobytes() if channel.locate else b"")
-        name = _part_name(f"array-{number}", "" if len(passes) == 1 else time or str(count))
+        name = _part_name(f"array-{number}", "" if len(passes) == 1 else (distinct and time) or str(count))
         yield SceneRef(path, name, time=time, array=one, checksum=checksum.hexdigest())
 
 

@@ -71,9 +71,12 @@ def choose_bands(channels: Sequence[Channel], wanted: int | str | None, by_level
     for index in (index for index in pool if kinds[index] <= worst):
         channel = channels[index]
         passes.setdefault((time_in(channel.name, channel.tags), channel.epoch), []).append(index)
+    # Beside dated passes, one with no date is their mean or the like, unless it is a step of the same stack.
+    dated = {channels[group[0]].name for (time, _), group in passes.items() if time}
     chosen = [
         (time, index)
-        for (time, _), group in ([item for item in passes.items() if item[0][0]] or passes.items())
+        for (time, _), group in passes.items()
+        if time or not dated or channels[group[0]].name in dated
         for index in _of_one_date(channels, {index: kinds[index] for index in group}, by_level)
     ]
     times = [time for time, _ in chosen]

@@ -25,6 +25,8 @@ TOLERANCE = 0.012
 STEEPEST = 1.5
 """Steeper segments are seen better from the next edge."""
 STRAIGHT_SHARE = 0.6
+NOTCH_DEPTH = 4
+"""In widths. What reaches further into the sea is a trail."""
 JPEG_BLACK = 2
 JPEG_RINGING = 0.35
 """Of the sea's median amplitude."""
@@ -104,7 +106,7 @@ def _border_depths(black: Mask, empty: Mask, amplitude: NDArray[np.float32], cor
     depths[crossed | ~black[lines, depths - 1]] = 0
     seen = np.flatnonzero(depths)
     near, far = (amplitude[seen, np.minimum(depths[seen] + step, black.shape[1] - 1)] for step in (2, 16))
-    if np.count_nonzero((near > 0.5 * far) & (far > 0)) < min(2 * SHORTEST_PX, count / 4):
+    if np.count_nonzero((near > 0.5 * far) & (far > 0)) < min(1.5 * SHORTEST_PX, count / 4):
         return found
     smooth = np.sort(sliding_window_view(np.pad(depths, 3, "edge"), 7), 1)[:, 3]
     # An end of a run is open at a corner of the image, or at a line with no sea at all.
@@ -112,7 +114,7 @@ def _border_depths(black: Mask, empty: Mask, amplitude: NDArray[np.float32], cor
     runs = np.flatnonzero(np.diff(smooth > 0, prepend=False, append=False)).reshape(-1, 2)
     for start, stop in runs[runs[:, 1] - runs[:, 0] >= SHORTEST_PX].tolist():
         opens = is_open[max(start - 3, 0) : start + 1].any(), is_open[stop + 1 : stop + 5].any()
-        if not any(opens) and stop - start < count / 8:
+        if not any(opens) and stop - start < 2 * SHORTEST_PX:
             continue
         straight = list(_straight_segments(smooth, start, stop))
         kept = [
@@ -158,9 +160,11 @@ def _straight_segments(depths: Depths, start: int, stop: int) -> Iterator[_Segme
 
 
 def _protrudes(segment: _Segment, depths: Depths) -> bool:
-    """Whether it stands out from both its neighbours by more than its width, as the tip of a trail does."""
+    """Whether it stands out from both its neighbours by several times its width, as a trail does."""
     before, after = depths[max(segment.start - 3, 0)], depths[min(segment.stop + 2, len(depths) - 1)]
-    return bool(min(depths[segment.start] - before, depths[segment.stop - 1] - after) > len(segment))
+    return bool(
+        min(depths[segment.start] - before, depths[segment.stop - 1] - after) > NOTCH_DEPTH * len(segment)
+    )
 
 
 def _is_long(segment: _Segment, lines: int) -> bool:
@@ -189,12 +193,14 @@ def _is_border(
 ) -> bool:
     """Whether a run of lines that start black has a border's shape, and not that of a slick's end."""
     straight = sum(map(len, segments))
+    if not any(opens):
+        # Away from the corners there are only notches: square between sub-swaths, or a V between swaths.
+        wide, ends = len(depths) >= lines / 8, depths[[0, -1]]
+        square = all(abs(one.slope) < 0.02 for one in segments) and (wide or ends.min() >= SHORTEST_PX)
+        pointed = wide and len(segments) == 2 and ends.max() < BEND_PX and depths.max() >= 2 * SHORTEST_PX
+        return bool((square or pointed) and straight >= 0.85 * len(depths))
     if straight < min(3 * SHORTEST_PX, lines / 2):
         return False
-    if not any(opens):
-        # Away from the corners there are only the square notches between sub-swaths.
-        square = straight >= 0.85 * len(depths) and all(abs(segment.slope) < 0.02 for segment in segments)
-        return bool(square and len(depths) >= 2.5 * depths.max())
     if any(
         not is_open and depths[end] > 1.2 * len(depths) for is_open, end in zip(opens, (0, -1), strict=True)
     ):

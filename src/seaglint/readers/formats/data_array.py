@@ -143,4 +143,4 @@ def _time(plane: Any) -> dict[str, str]:
 
 
 def _tags(attrs: Mapping[Hashable, Any]) -> dict[str, str]:
-    return {str(key).lower(): str(value) for key, value in attrs.items() if np.ndim(value) == 0}
+    return {str(key).lower(): str(value) for key, value in attrs.items() if np.isscalar(value)}

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
@@ -28,6 +29,8 @@ def _open(path: Path, read_options: ReadOptions) -> Iterator[Raster]:
             cause = " ".join(str(getattr(error, "strerror", None) or error).split())[:120]
             raise SeaglintError(f"not a readable netCDF file ({cause}). Export it again.") from error
         try:
+            if _is_cut_short(path, groups["/"]):
+                raise SeaglintError(DAMAGED)
             largest = max(groups.values(), key=lambda group: max((v.size for v in group.values()), default=0))
             yield xarray_raster(largest.assign_attrs(groups["/"].attrs | largest.attrs))
         except RuntimeError as error:
@@ -35,6 +38,14 @@ def _open(path: Path, read_options: ReadOptions) -> Iterator[Raster]:
         finally:
             for group in groups.values():
                 group.close()
+
+
+def _is_cut_short(path: Path, dataset: Any) -> bool:
+    """The library would read zeros from beyond the end of a classic file, which is never compressed."""
+    with path.open("rb") as file:
+        is_classic = file.read(3) == b"CDF"
+    stored = (one.size * one.encoding.get("dtype", one.dtype).itemsize for one in dataset.variables.values())
+    return is_classic and path.stat().st_size < sum(stored)
 
 
 READER = Reader(

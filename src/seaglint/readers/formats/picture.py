@@ -54,7 +54,7 @@ def _open(path: Path, read_options: ReadOptions) -> Iterator[Raster]:
                 image = image.convert("L")
             pixels = np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
             pixels = upright(pixels, opened.getexif().get(ExifTags.Base.Orientation, 1))
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, Image.DecompressionBombError) as error:
         raise SeaglintError(DAMAGED) from error
     names = PICTURE_BANDS[len(pixels)]
     yield Raster([Channel.of(name, plane, nodata=clear) for name, plane in zip(names, pixels, strict=True)])
