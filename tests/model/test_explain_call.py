@@ -83,7 +83,7 @@ def test_an_evaluation_names_the_training_chip_behind_a_mistake(page, tiny_model
 
 
 def test_a_scan_explains_its_first_findings_only(page, tiny_model, tmp_path, monkeypatch):
-    monkeypatch.setattr("seaglint.scanning.scanner.EXPLAINED_FINDINGS", 1)
+    monkeypatch.setattr("seaglint.scanning.analysis.scanner.EXPLAINED_FINDINGS", 1)
     write_scene(tmp_path / "pass.zip", ["oil"], swath=Swath(lines=900, pixels=900))
     seaglint.scan(tiny_model, tmp_path / "pass.zip", tmp_path / "maps", land="none", false_unknown_rate=0.3)
     page.goto((tmp_path / "maps/pass/report.html").as_uri())

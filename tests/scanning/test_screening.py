@@ -8,7 +8,7 @@ import seaglint
 from seaglint.chips.chip import Chip
 from seaglint.model.screen import Screen, texture
 from seaglint.results import Prediction
-from seaglint.scanning.screening import clear
+from seaglint.scanning.analysis.screening import clear
 
 
 @dataclass(frozen=True)

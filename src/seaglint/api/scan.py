@@ -9,13 +9,13 @@ from seaglint.model.options import PredictOptions
 from seaglint.options import flatten_groups
 from seaglint.outputs import PathLike
 from seaglint.readers.find_scenes import Scenes, find_scenes
+from seaglint.scanning.analysis.predictor import Predictor
+from seaglint.scanning.analysis.scanner import Scanner
 from seaglint.scanning.batch import Batch
 from seaglint.scanning.folder import check_out
 from seaglint.scanning.job import SceneResults
 from seaglint.scanning.local import scan_here
 from seaglint.scanning.options import ScanOptions
-from seaglint.scanning.predictor import Predictor
-from seaglint.scanning.scanner import Scanner
 from seaglint.scenes import coastline
 from seaglint.scenes.options import OSM, SceneOptions
 

@@ -8,13 +8,13 @@ from seaglint.errors import SeaglintError
 from seaglint.outputs import locked
 from seaglint.progress import log
 from seaglint.readers.find_scenes import SceneRef
+from seaglint.scanning.analysis.scanner import Scanner
 from seaglint.scanning.catalogue import Catalogue, refuse_other_scan
 from seaglint.scanning.folder import is_whole, replacing
 from seaglint.scanning.index import write_index
 from seaglint.scanning.job import ScanJob, SceneResult, SceneResults, problem_of
 from seaglint.scanning.output import ScanOutput
 from seaglint.scanning.record import FailedScene, FileRecord, Provenance, ScanRecord
-from seaglint.scanning.scanner import Scanner
 from seaglint.scanning.verdicts.refresh import refresh_scans, take_in_all
 from seaglint.writer import LOCK
 

@@ -6,9 +6,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from seaglint.progress import log
 from seaglint.readers.find_scenes import SceneRef
+from seaglint.scanning.analysis.scanner import ReadScene
 from seaglint.scanning.batch import Batch, FolderTaken, Outcomes
 from seaglint.scanning.job import ScanJob, SceneResult, problem_of
-from seaglint.scanning.scanner import ReadScene
 from seaglint.scenes import coastline
 
 READ_AHEAD_PIXELS = 50_000_000

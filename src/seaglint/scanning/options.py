@@ -12,8 +12,8 @@ from seaglint.model.options import PredictOptions
 from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.readers.vectors.layers import source_name
+from seaglint.scanning.analysis.predictor import Predictor
 from seaglint.scanning.identity import identify_file
-from seaglint.scanning.predictor import Predictor
 from seaglint.scanning.record import FileRecord, Settings
 from seaglint.scenes.land import check_land
 from seaglint.scenes.options import NO_LAND, OSM, SceneOptions

@@ -9,11 +9,11 @@ from seaglint.maps.class_raster import on_map, write_classes, write_visibility
 from seaglint.maps.geojson import Feature, write_features
 from seaglint.maps.north_up import NorthUp
 from seaglint.reports.explanation import ExplanationView
+from seaglint.scanning.analysis.result import ScanResult
 from seaglint.scanning.folder import CLASSES, REPORT, TILES, VISIBILITY, tiles_member
 from seaglint.scanning.pages.picture import PICTURE, ScenePicture, reasons_as_json
 from seaglint.scanning.pages.report import write_report
 from seaglint.scanning.record import ScanRecord, write_record
-from seaglint.scanning.result import ScanResult
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from shapely.geometry import shape
 
-from seaglint.maps.geojson import to_geometries
+from seaglint.maps.geojson import to_geometries, traced
 from seaglint.readers.geolocation import Grid
 from seaglint.slicks.centre_line import along
 from seaglint.slicks.objects import DarkObject
@@ -54,9 +54,4 @@ class Measures:
 
 def _polygons(dark: DarkObject) -> Any:
     """With x the image's column and y its row."""
-    from rasterio.features import shapes
-    from rasterio.transform import Affine
-
-    corner = Affine.translation(dark.window[1].start, dark.window[0].start)
-    parts = [shape(part) for part, _ in shapes(dark.mask.astype(np.uint8), dark.mask, transform=corner)]
-    return shapely.segmentize(parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts), _LONGEST_EDGE_PX)
+    return shapely.segmentize(traced(dark.mask, *(span.start for span in dark.window)), _LONGEST_EDGE_PX)

@@ -16,8 +16,8 @@ from seaglint.errors import SeaglintError
 from seaglint.maps.geojson import Feature
 from seaglint.readers.geolocation import Grid
 from seaglint.results import UNKNOWN
+from seaglint.scanning.analysis.result import TOO_DARK, TOO_MASKED
 from seaglint.scanning.folder import CLASSES, SLICKS, TILES, VISIBILITY
-from seaglint.scanning.result import TOO_DARK, TOO_MASKED
 from seaglint.scanning.summary.grid import Cells, LatLonGrid
 from seaglint.scanning.verdicts.outlines import same_outlines
 from seaglint.scanning.verdicts.redraw import ClassMap

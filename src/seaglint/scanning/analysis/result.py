@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from seaglint.maps.colours import class_colours
 from seaglint.maps.geojson import Feature, to_geometries
 from seaglint.results import UNKNOWN
+from seaglint.scanning.analysis.tiles import TileResult
 from seaglint.scanning.folder import FEATURES, SLICKS, TARGETS
 from seaglint.scanning.record import Areas, Counts, InputRecord, Processing, Provenance, ScanRecord
-from seaglint.scanning.tiles import TileResult
 from seaglint.scenes.scene import Scene
 from seaglint.slicks.detector import DarkFeature
 from seaglint.slicks.wind import Wind

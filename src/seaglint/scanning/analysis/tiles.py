@@ -10,7 +10,7 @@ from seaglint.model.screen import Screen
 from seaglint.progress import track
 from seaglint.readers.inputs import Source
 from seaglint.results import UNKNOWN, Prediction
-from seaglint.scanning.screening import clear, plain_tiles
+from seaglint.scanning.analysis.screening import clear, plain_tiles
 from seaglint.scenes.cutting import outline
 from seaglint.scenes.multilook import Mask
 from seaglint.scenes.scene import DARK_DB, Conditions, Scene

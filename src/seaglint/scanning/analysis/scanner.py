@@ -19,20 +19,20 @@ from seaglint.readers.find_scenes import SceneRef
 from seaglint.readers.inputs import Source
 from seaglint.reports.explanation import ExplanationView
 from seaglint.results import NOT_FINITE, Prediction
-from seaglint.scanning.features import cell_outline, dark_features, merged_features, tile_features
+from seaglint.scanning.analysis.features import cell_outline, dark_features, merged_features, tile_features
+from seaglint.scanning.analysis.predictor import Predictor
+from seaglint.scanning.analysis.result import ScanResult
+from seaglint.scanning.analysis.tiles import agree_with_outlines, classify_tiles
 from seaglint.scanning.folder import FEATURES, LOOKALIKES, SLICKS, TARGETS, TILES
 from seaglint.scanning.identity import identify_scene
 from seaglint.scanning.options import ScanOptions
 from seaglint.scanning.output import ScanOutput
-from seaglint.scanning.predictor import Predictor
 from seaglint.scanning.record import (
     FORMAT_VERSION,
     ModelRecord,
     Provenance,
     ScanRecord,
 )
-from seaglint.scanning.result import ScanResult
-from seaglint.scanning.tiles import agree_with_outlines, classify_tiles
 from seaglint.scenes.multilook import Mask, Strip
 from seaglint.scenes.read import NoSea, read_scene
 from seaglint.scenes.scene import Scene

@@ -12,8 +12,8 @@ import shapely
 
 from seaglint.maps.geojson import Feature, to_geometries, traced
 from seaglint.results import UNKNOWN, Cell, Prediction
-from seaglint.scanning.result import ScanResult
-from seaglint.scanning.tiles import TileResult
+from seaglint.scanning.analysis.result import ScanResult
+from seaglint.scanning.analysis.tiles import TileResult
 from seaglint.scenes.scene import Scene
 from seaglint.scenes.tiling import Tile
 from seaglint.slicks.detector import DarkFeature

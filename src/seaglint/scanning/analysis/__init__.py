@@ -1,0 +1,1 @@
+"""From a scene that was read to its tiles, slicks and record."""
