@@ -83,7 +83,7 @@ def held_out(classes, own, others):
     return SimpleNamespace(
         classes=classes,
         replay=lambda _: (np.column_stack([chances, 1 - chances]), None, None),
-        calibration=SimpleNamespace(labels=np.repeat([0, 1], [len(own), len(others)])),
+        calibration=SimpleNamespace(present=np.eye(2, dtype=bool).repeat([len(own), len(others)], 0)),
     )
 
 
