@@ -9,7 +9,7 @@ from seaglint.errors import UsageError
 from seaglint.labels.sample_tiles import SampleOptions
 from seaglint.options import flatten_groups
 from seaglint.outputs import PathLike
-from seaglint.readers.find_scenes import find_scenes
+from seaglint.readers.find_scenes import Scenes, find_scenes
 from seaglint.readers.vectors.layers import VectorSource, is_path
 from seaglint.scanning.cutting.chips import TABLE, CutChips, write_chips
 from seaglint.scanning.cutting.plan import SceneOverrides, chip_scale, labelled_scenes
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @flatten_groups()
 def cut_chips(
-    scenes: PathLike | Iterable[PathLike] | None,
+    scenes: Scenes | None,
     labels: VectorSource | Iterable[VectorSource],
     out: PathLike,
     *,

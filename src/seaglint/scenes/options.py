@@ -3,9 +3,9 @@
 import hashlib
 import os
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any
 
-from seaglint.chips.chip import ReadOptions, Units
+from seaglint.chips.chip import ReadOptions
 from seaglint.errors import UsageError
 from seaglint.outputs import atomic_file, cache_folder
 
@@ -26,8 +26,6 @@ class SceneOptions:
     def __post_init__(self) -> None:
         object.__setattr__(self, "land", _land_name(self.land))
         object.__setattr__(self, "bbox", None if self.bbox is None else _checked_box(*map(float, self.bbox)))
-        if self.read_options.units not in get_args(Units):
-            raise UsageError(f'--units "{self.read_options.units}": use one of {", ".join(get_args(Units))}.')
         if not 0 <= self.overlap <= 0.9:
             raise UsageError(f"--overlap {self.overlap:g}: give a share from 0 to 0.9, such as 0.5.")
         if not 0 <= self.land_buffer_km <= 100:
