@@ -74,6 +74,11 @@ def test_a_scene_with_no_time_gets_a_message_or_the_time_given(raster, slick, ca
         find_scenes(undated, time="soon")
 
 
+def test_a_time_given_to_a_scan_reaches_its_record_and_tiles(raster, slick, rule):
+    (result,) = seaglint.scan(rule, raster(slick), land="none", time="1 June 2024 06:15")
+    assert result.summary["time"] == result.tiles[0]["properties"]["time"] == "2024-06-01T06:15:00Z"
+
+
 def test_a_scenes_files_are_all_that_its_pixels_come_from_but_no_statistics(raster, slick, tmp_path):
     rasterio.shutil.copy(source := raster(slick, "a.img", driver="ENVI"), tmp_path / "a.vrt", driver="VRT")
     (tmp_path / "a.vrt.aux.xml").write_text("<PAMDataset><Metadata/></PAMDataset>")

@@ -1,5 +1,7 @@
 """Files and arrays that hold several bands, pages or dates."""
 
+import csv
+import json
 import pickle
 import subprocess
 import sys
@@ -251,3 +253,13 @@ def test_a_classic_netcdf_cut_short_is_not_padded_with_zeros(cube, scenes_in, tm
     path.write_bytes(path.read_bytes()[:60_000])
     with pytest.raises(SeaglintError, match="cut short"):
         scenes_in(path)
+
+
+def test_chips_are_cut_from_the_date_of_a_data_array_that_a_label_names(cube, tmp_path):
+    point = Transformer.from_crs(32626, 4326, always_xy=True).transform(407_500, 4_993_500)
+    label = {"label": "oil", "time": DAYS[2]}
+    feature = {"type": "Feature", "properties": label, "geometry": {"type": "Point", "coordinates": point}}
+    (tmp_path / "a.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": [feature]}))
+    seaglint.cut_chips(cube, tmp_path / "a.geojson", tmp_path / "out", tile_km=12, land="none")
+    rows = csv.DictReader((tmp_path / "out/labels.csv").read_text().splitlines())
+    assert {row["time"][:10] for row in rows} == {DAYS[2]}
