@@ -244,3 +244,20 @@ def test_a_drawn_slick_is_measured_and_matched_anywhere(lon, lat):
 def test_every_planted_feature_is_what_the_tests_take_it_for(maps):
     grades = [at(maps / "sea/slicks.geojson", name) for name in PLANTED]
     assert [one and one["grade"] for one in grades] == ["A", "A", "B", None]
+
+
+def test_maps_are_redrawn_across_180_degrees(tmp_path):
+    (result,) = scan(write_sea(tmp_path / "sea.tif", "EPSG:32660", (815_000, 1_000_000)), tmp_path / "maps")
+    (across,) = (one for one in result.slicks if one["geometry"]["type"] == "MultiPolygon")
+    seaglint.review(tmp_path / "maps", {across["properties"]["slick_id"]: "lookalike:rain"})
+    (rain,) = (one for one in result.features if one["properties"]["label"] == "rain")
+    outline = shapely.geometry.shape(rain["geometry"])
+    assert outline.bounds[::2] == (-180, 180) and outline.area * 110**2 == pytest.approx(144, rel=0.1)
+
+
+def test_a_scan_that_a_gis_has_spoiled_holds_up_no_other(maps, tmp_path):
+    scan(write_sea(tmp_path / "other.tif", seed=1), maps)
+    edit(maps / "other/tiles.geojson", MISSED, lon=None, reviewed_label="ships")
+    with pytest.raises(seaglint.SeaglintError, match=r"are stored.*tiles.geojson has lost its field lon"):
+        give(maps, large="confirmed")
+    assert [row["confirmed"] for row in table(maps / "scenes.csv")] == ["0", "1"]

@@ -6,6 +6,7 @@ import socket
 import threading
 import webbrowser
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any
 
@@ -109,17 +110,18 @@ def serve(site: Site, port: int, browser: bool) -> None:
             uvicorn.Config(app, lifespan="off", ws="none", timeout_graceful_shutdown=5, **quiet)
         )  # type: ignore[arg-type]
         # In a thread of its own, since a notebook's main thread already runs an event loop.
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        try:
-            address = f"http://{HOST}:{port}/?token={token}"
-            print(f"{address}\nEach change is stored at once. Press Ctrl-C to stop.", flush=True)
-            if browser:
-                threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-            while thread.is_alive():
-                thread.join(0.5)
-        except KeyboardInterrupt:
-            pass
-        finally:
-            server.should_exit = True
-            thread.join()
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(server.run, [listener])
+            try:
+                address = f"http://{HOST}:{port}/?token={token}"
+                print(f"{address}\nEach change is stored at once. Press Ctrl-C to stop.", flush=True)
+                if browser:
+                    threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+                # Windows does not interrupt a wait with no end.
+                while not wait([running], 0.5).done:
+                    pass
+                running.result()
+            except KeyboardInterrupt:
+                pass
+            finally:
+                server.should_exit = True

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -80,13 +80,12 @@ def take_in_all(maps: Path) -> list[str]:
     for path, row in _typed_at_the_top(maps):
         typed[row["properties"].get("scene")].append((path, row))
     for folder, record in records.items():
-        try:
+        with _noting(problems, folder):
             rows = _differing(typed[record.scene], folder)
-            scan = take_in(folder) if rows or is_behind(folder, record, latest) else None
-            for path, row in rows if scan else ():
-                scan = scan and _stored(scan.adding(scan.typed_in(path, [row])))
-        except SeaglintError as error:
-            problems.append(str(error))
+            if rows or is_behind(folder, record, latest):
+                scan = take_in(folder)
+                for path, row in rows:
+                    scan = _stored(scan.adding(scan.typed_in(path, [row])))
     return problems
 
 
@@ -98,12 +97,9 @@ def refresh_scans(maps: Path) -> list[str]:
         if record.status == "done" and is_behind(folder, record, latest):
             from seaglint.scanning.verdicts.rewrite import rewrite
 
-            try:
-                with locked(maps / LOCK):
-                    if (scan := take_in(folder)).verdicts:
-                        rewrite(scan)
-            except (SeaglintError, OSError) as error:
-                problems.append(str(error))
+            with _noting(problems, folder), locked(maps / LOCK):
+                if (scan := take_in(folder)).verdicts:
+                    rewrite(scan)
     return list(dict.fromkeys(problems))
 
 
@@ -118,6 +114,17 @@ def refresh(maps: Path) -> list[str]:
         # Lists that did not change are not replaced, and would seem behind for ever.
         (maps / CHECKSUMS).touch()
     return problems
+
+
+@contextmanager
+def _noting(problems: list[str], folder: Path) -> Iterator[None]:
+    """One damaged scan must not hold up the rest."""
+    try:
+        yield
+    except (SeaglintError, OSError) as error:
+        problems.append(str(error))
+    except (KeyError, TypeError, ValueError) as error:
+        problems.append(f"{folder} was edited in a way that cannot be read ({error!r}). Restore its files.")
 
 
 def _record(folder: Path) -> ScanRecord | None:

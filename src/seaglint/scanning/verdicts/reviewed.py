@@ -200,6 +200,16 @@ def read_stored(folder: Path) -> ReviewedScan:
     if (record := read_record(folder)) is None:
         raise SeaglintError(f"{folder / RECORD} is missing or cut short. Scan the scene again.")
     files = {name: outlines_in(folder / name) for name in (SLICKS, LOOKALIKES, TILES)}
+    files[TILES] = [tile for tile in files[TILES] if id_of(tile)]
+    for name, features in files.items():
+        for own in (one["properties"] for one in features if id_of(one)):
+            if (
+                lost := [field for field in ("lon", "lat") if own.get(field) is None]
+                or {"label"} - own.keys()
+            ):
+                raise SeaglintError(
+                    f"{folder / name} has lost its field {min(lost)}. Restore it, or scan again."
+                )
     verdicts = VerdictStore(folder.absolute().parent).history(folder.absolute().name, record)
     return ReviewedScan(folder, record, files, tuple(verdicts))
 

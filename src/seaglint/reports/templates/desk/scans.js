@@ -98,7 +98,7 @@ async function decide(review, label = "", moveOn = true) {
   if (!["slick", "lookalike", "tile"].includes(kindOf(scene, feature))) return;
   const title = byId("title").textContent;
   await store({ id: idOf(feature), review, label, note: byId("note").value.trim() });
-  const saved = `Saved. ${title}: ${feature ? stateText(feature.properties) : "removed"}.`, next = moveOn && queue.following();
+  const saved = `Saved. ${title} → ${feature ? stateText(feature.properties) : "removed"}.`, next = moveOn && queue.following();
   say(moveOn && !next ? `${saved} Nothing more to review in this list.` : saved);
   if (next) await show(next);
 }

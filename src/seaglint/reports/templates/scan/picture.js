@@ -1,6 +1,6 @@
 // The analysed pixels are stored as the radar saw them. They are placed here, through the geolocation grid.
 const [NO_DATA, SEA, LAND, NOT_ANALYSED] = [0, 1, 2, 3];
-const LATTICE_PX = 16, SEA_GREY = 150, KEPT_BLOCKS = 120;
+const LATTICE_PX = 16, SEA_GREY = 165, KEPT_BLOCKS = 120;
 
 function pixelsOf(width, height, draw) {
   const pen = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
@@ -131,9 +131,10 @@ class Picture {
     const size = [east - west, north - south].map((length) => Math.ceil(length / pixelM));
     const { greys, codes } = await this.sample(west, north, pixelM, ...size, side / sidePx / this.layout.pixel_m);
     const sea = greys.filter((_, index) => codes[index] === SEA || codes[index] === NOT_ANALYSED).sort();
-    const [darkest, middle, upper] = [0.003, 0.6, 0.9].map((share) => sea[Math.floor(share * sea.length)]);
+    // The sea is taken high among the greys, since a wide slick fills most of its box.
+    const [darkest, middle, upper] = [0.003, 0.85, 0.97].map((share) => sea[Math.floor(share * sea.length)]);
     if (!sea.length) return { middle: 128, gain: 2 };
-    return { middle, gain: (SEA_GREY - 10) / Math.max(middle - darkest, 4 * (upper - middle), 16) };
+    return { middle, gain: (SEA_GREY - 10) / Math.max(middle - darkest, 2.5 * (upper - middle), 16) };
   }
 }
 

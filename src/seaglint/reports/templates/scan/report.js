@@ -11,6 +11,8 @@ const viewer = new Viewer((feature, point) => {
   drawLegend();
 });
 
+viewer.numbers = new Map([...document.querySelectorAll("#slicks [data-id]")].map((link, index) => [link.dataset.id, index + 1]));
+
 function drawLegend() {
   viewer.shown = new Set([...document.querySelectorAll("#legend input:checked")].map((box) => box.value));
   if (viewer.scene) viewer.draw();

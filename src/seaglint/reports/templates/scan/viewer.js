@@ -47,7 +47,10 @@ class Viewer {
     this.map.on("mousemove", ({ latlng }) => this.say([latlng.lng, latlng.lat]));
     this.map.on("mouseout", () => this.say(this.marked));
     this.map.on("click", (event) => this.pick(null, event));
-    this.map.on("moveend", () => (byId("north").style.rotate = `${this.scene.plane.northAt(this.centre)}deg`));
+    this.map.on("moveend", () => {
+      byId("north").style.rotate = `${this.scene.plane.northAt(this.centre)}deg`;
+      byId("map").classList.toggle("far", 2 * (this.scene.layout?.pixel_m ?? 50) * PLANE.scale(this.map.getZoom()) < 1);
+    });
     new ResizeObserver(() => this.map.invalidateSize()).observe(byId("map"));
     byId("position").onclick = () => this.copy();
     byId("whole").onclick = () => this.press("w");
@@ -129,6 +132,13 @@ class Viewer {
         const weight = isChosen(feature) ? 1.8 : 1.2, opacity = !chosen || isChosen(feature) ? 1 : 0.6;
         add(feature, { color, dashArray, weight, opacity, className: `${layer}${isChosen(feature) ? " chosen" : ""}` }, true);
       }
+    }
+    // From afar a slick may be smaller than a pixel, so each has a tag.
+    for (const slick of shown.has("slicks") ? scene.slicks : []) {
+      const { review, grade } = slick.properties, html = element("b", {}, this.numbers?.get(idOf(slick)) ?? grade ?? "+");
+      html.style.background = STATE_COLOURS[review || ""];
+      const icon = L.divIcon({ html, className: "tag", iconSize: null }), tag = L.marker(toLeaflet(scene.point(slick)), { icon, keyboard: false });
+      this.outlines.addLayer(tag.on("click", (event) => this.pick(slick, event)));
     }
     for (const { geometry } of shown.has("targets") ? scene.targets : []) {
       const style = { radius: 7, color: TARGET_COLOUR, weight: 1.2, fill: false, interactive: false, className: "target" };
