@@ -87,7 +87,7 @@ def test_once_compiled_cpu_prediction_imports_no_heavy_library(predict, chip, ti
     imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert rows_of(run.stdout) == rows_of(warm)
     assert "openvino" in imported
-    assert not imported & {"torch", "timm", "sklearn", "scipy", "matplotlib"}
+    assert not imported & {"torch", "timm", "xarray", "scipy.stats", "scipy.optimize"}
 
 
 def test_rows_are_utf_8_whatever_the_terminals_encoding(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import seaglint
+from seaglint.model.options import PredictOptions
 from seaglint.readers.chip import read_chip
 from seaglint.runtime.backbone import Backbone, lay_out
 from seaglint.runtime.devices import open_network
@@ -88,5 +89,8 @@ def test_a_training_chip_is_nearest_to_itself_and_named_once_despite_its_views(t
 def test_openvino_and_torch_draw_one_map(tiny_folder, monkeypatch):
     monkeypatch.setenv("SEAGLINT_PRECISION", "f32")
     model, chips = seaglint.load(tiny_folder), [planted(oil=(0, 1))]
-    first, second = (model.explain(chips, ["oil"], device)[0].heat for device in ("cpu", "torch-cpu"))
+    first, second = (
+        model.explain(chips, ["oil"], PredictOptions(device=device))[0].heat
+        for device in ("cpu", "torch-cpu")
+    )
     assert np.abs(first - second).max() < 0.01

@@ -4,9 +4,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from PIL import Image
 
 import seaglint
+from seaglint.chips.prepare import picture
+from seaglint.readers.chip import read_chip
 from seaglint.simulate.product import Swath
 from seaglint.simulate.scene import write_scene
 
@@ -31,6 +34,7 @@ def test_explaining_changes_no_answer_and_gives_every_input_a_row(command, tiny_
     assert {Image.open(tmp_path / "why" / row["picture"]).height for row in table} == {64}
     for row in table:
         assert (simulated / "train" / row["nearest_3"]).parent.name == row["nearest_3_label"]
+    assert "Nearest training" not in (tmp_path / "why/report.html").read_text()
 
 
 def test_earlier_explanations_are_replaced_only_on_request(command, tiny_folder, simulated, tmp_path):
@@ -53,6 +57,21 @@ def test_arrays_are_explained_and_a_blank_one_is_not(tiny_model, simulated):
     assert oil.explanation.nearest[0].name == "oil/oil_0003.png"
 
 
+def test_a_nearest_chip_is_pictured_only_from_a_file_with_its_pixels(tiny_model, simulated, tmp_path, caplog):
+    chip, moved = (
+        simulated / "train/oil/oil_0003.png",
+        shutil.copytree(simulated / "train/oil", tmp_path / "moved"),
+    )
+    found = seaglint.explain(tiny_model, chip, training_chips=moved)
+    assert np.array_equal(found[0].explanation.nearest[0].picture, picture(read_chip(chip), 128))
+    assert found.to_pandas()["nearest_1"].tolist() == ["oil/oil_0003.png"]
+    shutil.copy(moved / "oil_0004.png", moved / chip.name)
+    (changed,) = seaglint.explain(tiny_model, chip, training_chips=moved)
+    assert changed.explanation.nearest[0].picture is None and "lacks oil/oil_0003.png" in caplog.text
+    with pytest.raises(seaglint.UsageError, match="no such folder"):
+        seaglint.explain(tiny_model, chip, training_chips=tmp_path / "gone")
+
+
 def test_explaining_with_a_compiled_model_imports_no_torch(tiny_folder, tiny_model, simulated):
     tiny_model.networks("cpu")
     script = (
@@ -68,25 +87,42 @@ def test_the_page_shows_markup_in_names_as_text(page, simulated, tiny, tmp_path)
     shutil.copytree(simulated / "train/plain_sea", tmp_path / "data/sea")
     chip = (tmp_path / "data" / MARKUP / "oil_0000.png").rename(tmp_path / "data" / MARKUP / "<b>a.png")
     model = seaglint.train(tmp_path / "data", device="torch-cpu", **tiny | {"copies": 0})
-    seaglint.explain(model, chip, tmp_path / "why", device="torch-cpu", false_unknown_rate=0)
+    seaglint.explain(
+        model,
+        chip,
+        tmp_path / "why",
+        device="torch-cpu",
+        false_unknown_rate=0,
+        training_chips=tmp_path / "data",
+    )
     page.goto((tmp_path / "why/report.html").as_uri())
     assert page.inner_text("h2") == f"{MARKUP} 1"
-    assert page.inner_text(".nearest li").startswith(f"{MARKUP}/<b>a.png")
-    assert page.eval_on_selector_all("img", "all => all.map(one => one.naturalHeight)") == [64]
+    assert page.inner_text(".nearest small") == f"{MARKUP}/<b>a.png"
+    assert page.eval_on_selector_all("img", "all => all.map(one => one.naturalHeight)") == [64, 128, 128, 128]
 
 
 def test_an_evaluation_names_the_training_chip_behind_a_mistake(page, tiny_model, simulated, tmp_path):
     (tmp_path / "test.csv").write_text(f"path,label\n{simulated / 'train/oil/oil_0005.png'},plain_sea\n")
-    seaglint.evaluate(tiny_model, tmp_path / "test.csv", tmp_path / "out")
+    seaglint.evaluate(tiny_model, tmp_path / "test.csv", tmp_path / "out", training_chips=simulated / "train")
     page.goto((tmp_path / "out/report.html").as_uri())
-    assert page.inner_text(".mistakes .nearest li").startswith("oil/oil_0005.png oil")
+    assert page.inner_text(".mistakes .nearest small") == "oil/oil_0005.png"
 
 
-def test_a_scan_explains_its_first_findings_only(page, tiny_model, tmp_path, monkeypatch):
+def test_a_scan_explains_its_first_findings_only(page, tiny_model, simulated, tmp_path, monkeypatch):
     monkeypatch.setattr("seaglint.scanning.analysis.scanner.EXPLAINED_FINDINGS", 1)
     write_scene(tmp_path / "pass.zip", ["oil"], swath=Swath(lines=900, pixels=900))
-    seaglint.scan(tiny_model, tmp_path / "pass.zip", tmp_path / "maps", land="none", false_unknown_rate=0.3)
+    seaglint.scan(
+        tiny_model,
+        tmp_path / "pass.zip",
+        tmp_path / "maps",
+        land="none",
+        false_unknown_rate=0.3,
+        overlap=0.5,
+        training_chips=simulated / "train",
+    )
     page.goto((tmp_path / "maps/pass/report.html").as_uri())
     assert page.locator("#findings a").count() > 1
-    assert page.locator("#reasons img").get_attribute("alt") == page.get_attribute("#findings a", "data-id")
-    assert page.locator("#reasons .nearest li").count() == 3
+    assert page.locator("#reasons .why > img").get_attribute("alt") == page.get_attribute(
+        "#findings a", "data-id"
+    )
+    assert page.locator("#reasons .nearest img").count() == 3

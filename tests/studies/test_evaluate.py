@@ -57,7 +57,7 @@ class Scripted:
         hashes = np.zeros((1, 64), np.uint64)
         return SimpleNamespace(digests=self.trained_on, given_groups=["trained"], patch_hashes=hashes)
 
-    def explain(self, chips, labels, device):
+    def explain(self, chips, labels, predict_options):
         return [SimpleNamespace(heat=np.zeros((224, 224), np.float32), nearest=()) for _ in chips]
 
     def stream(self, inputs, read_options, predict_options):

@@ -25,7 +25,7 @@ from seaglint.writer import OutputFolder
 TABLE, CHIPS = "clusters.csv", "chips"
 
 
-@flatten_groups("watch", "miss_rate")
+@flatten_groups("watch", "miss_rate", "training_chips")
 def discover(
     model: Model | PathLike | None,
     inputs: PathLike | Iterable[PathLike],

@@ -39,9 +39,7 @@ def evaluate(
 
     def explain(indices: Sequence[int]) -> list[ExplanationView]:
         chips = [read_chip(examples[index].path, read_options) for index in indices]
-        return for_a_page(
-            model, chips, [result.predictions[i].label for i in indices], predict_options.device
-        )
+        return for_a_page(model, chips, [result.predictions[i].label for i in indices], predict_options)
 
     report(output, result, data, explain)
     return result

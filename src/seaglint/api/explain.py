@@ -9,7 +9,7 @@ from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
 from seaglint.options import flatten_groups
 from seaglint.outputs import PathLike
-from seaglint.predicting.explanations import Explained, explain_each, explanations_folder, written
+from seaglint.predicting.explanations import Explanations, answer_each, explanations_folder, written
 from seaglint.readers.inputs import Input, sources
 
 
@@ -22,18 +22,12 @@ def explain(
     read_options: ReadOptions,
     predict_options: PredictOptions,
     overwrite: bool = False,
-) -> list[Explained]:
+) -> Explanations:
     """Answer each chip with `model` (None: the starter), and say why.
 
     With `out`, writes explanations.csv, report.html and a picture for each chip there.
     """
     model, listed = as_model(model), list(sources(inputs))
     output = None if out is None else explanations_folder(Path(out), overwrite, (one.data for one in listed))
-    explained = explain_each(
-        model,
-        listed,
-        model.stream(listed, read_options, predict_options),
-        read_options,
-        predict_options.device,
-    )
-    return list(explained if output is None else written(explained, output, model.name))
+    explained = answer_each(model, listed, read_options, predict_options, explain=True)
+    return Explanations(explained if output is None else written(explained, output, model.name))

@@ -3,8 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import replace
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -13,15 +12,12 @@ from seaglint.chips.chip import ReadOptions
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
-from seaglint.openset.conformal import ConformalThreshold
-from seaglint.openset.metrics import wilson_interval
 from seaglint.options import flatten_groups
 from seaglint.outputs import PathLike
-from seaglint.predicting.explanations import explain_each, explanations_folder, written
-from seaglint.progress import log, track
-from seaglint.readers.inputs import Input, extra_columns, sources
-from seaglint.readers.table import write_table
-from seaglint.results import UNKNOWN, Cell, Prediction, Predictions
+from seaglint.predicting.explanations import Explained, answer_each, explanations_folder, written
+from seaglint.predicting.table import PredictionTable
+from seaglint.readers.inputs import Input, Source, sources
+from seaglint.results import Predictions
 from seaglint.writer import OutputFile
 
 if TYPE_CHECKING:
@@ -43,18 +39,10 @@ def predict(
 
     With `masks`, that folder gets `<chip>.png` for each chip: 255 on its slicks.
     """
-    model = as_model(model)
+    model, listed = as_model(model), list(sources(inputs))
     if masks:
-        inputs = list(sources(inputs))
-        _mask_writer(masks, model, inputs, predict_options, overwrite).write(read_options)
-    if cluster is None:
-        return Predictions(model.stream(sources(inputs), read_options, predict_options))
-    from seaglint.cluster.predict import Predicting, answers_on
-
-    listed = list(sources(inputs))
-    with answers_on(
-        cluster, model, Predicting(read_options, predict_options), listed, len(listed)
-    ) as answers:
+        _mask_writer(masks, model, listed, predict_options, overwrite).write(read_options)
+    with _answers(model, listed, len(listed), read_options, predict_options, False, cluster) as answers:
         return Predictions(one.prediction for one in answers)
 
 
@@ -80,51 +68,43 @@ def predict_table(
         return chain(inputs, (source.data for source in sources(inputs)))
 
     output = OutputFile(out, overwrite, read()) if out else None
-    if explain:
-        explanations = explanations_folder(explain, overwrite, read(), out)
+    explanations = explanations_folder(explain, overwrite, read(), out) if explain else None
     model = as_model(model)
-    outlines = _mask_writer(masks, model, inputs, predict_options, overwrite) if masks else None
-    threshold, counts = model.threshold(predict_options), Counter[str]()
-    if watch := model.watch(predict_options):
-        log.info("%s", watch.promise())
-    extra = dict.fromkeys(extra_columns(inputs), "")
-    # Listing is cheap, gives the time left, and refuses a bad table before any work is done.
-    total = sum(1 for _ in sources(inputs))
-    columns = list(Prediction("", extra=extra).row(model.classes, bool(watch)))
-
-    def rows(predictions: Iterable[Prediction]) -> Iterator[dict[str, Cell]]:
-        for prediction in track(predictions, "Predicting", total):
-            counts[prediction.label] += 1
-            if prediction.problem:
-                log.warning("%s: %s", prediction.path, prediction.problem)
-            yield replace(prediction, extra=extra | dict(prediction.extra)).row(model.classes, bool(watch))
-
-    if outlines:
-        outlines.write(read_options)
+    table = PredictionTable(model, inputs, predict_options)
+    if masks:
+        _mask_writer(masks, model, inputs, predict_options, overwrite).write(read_options)
     # Taken now: while a cluster is joined, sys.stdout leads to standard error.
     file: TextIO = sys.stdout
     with ExitStack() as stack:
-        if cluster is None:
-            model.networks(predict_options.device)
-            predictions = model.stream(sources(inputs), read_options, predict_options)
-            if explain:
-                explained = explain_each(
-                    model, sources(inputs), predictions, read_options, predict_options.device
-                )
-        else:
-            from seaglint.cluster.predict import Predicting, answers_on
-
-            job = Predicting(read_options, predict_options, bool(explain))
-            explained = stack.enter_context(answers_on(cluster, model, job, sources(inputs), total))
-            predictions = (one.prediction for one in explained)
-        if explain:
-            predictions = (one.prediction for one in written(explained, explanations, model.name))
+        answers = stack.enter_context(
+            _answers(
+                model, sources(inputs), table.total, read_options, predict_options, bool(explain), cluster
+            )
+        )
+        if explanations:
+            answers = written(answers, explanations, model.name)
         if output:
             scratch = stack.enter_context(output.writing()) / output.names[-1]
             file = stack.enter_context(scratch.open("w", encoding="utf-8", newline=""))
-        write_table(file, columns, rows(predictions))
-    _notice_drift(counts[UNKNOWN], total - counts[""], threshold)
-    return counts
+        table.write(file, (one.prediction for one in answers))
+    return table.counts
+
+
+def _answers(
+    model: Model,
+    inputs: Iterable[Source],
+    total: int,
+    read: ReadOptions,
+    options: PredictOptions,
+    explain: bool,
+    cluster: str | None,
+) -> AbstractContextManager[Iterator[Explained]]:
+    if cluster is None:
+        model.networks(options.device)  # If this fails, it does so before a table is begun.
+        return nullcontext(answer_each(model, inputs, read, options, explain))
+    from seaglint.cluster.predict import Predicting, answers_on
+
+    return answers_on(cluster, model, Predicting(read, options, explain), inputs, total)
 
 
 def _mask_writer(
@@ -133,14 +113,3 @@ def _mask_writer(
     from seaglint.predicting.masks import MaskWriter
 
     return MaskWriter.of(folder, model, list(sources(inputs)), options, overwrite)
-
-
-def _notice_drift(unknown: int, answered: int, threshold: ConformalThreshold) -> None:
-    # One model's own rate varies about the promised one, by as much as its calibration chips allow.
-    usual = wilson_interval(threshold.rate * threshold.n, threshold.n).high
-    if unknown >= 5 and wilson_interval(unknown, answered).low > usual:
-        log.warning(
-            "%d of %d chips are unknown, far more than the %.3g%% expected of known classes. They hold "
-            "something new, or come from another sea or processing, for which the promise does not hold.",
-            *(unknown, answered, threshold.rate * 100),
-        )

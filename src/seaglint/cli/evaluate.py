@@ -13,6 +13,7 @@ def evaluate(
     data: o.LabelledData,
     out: Annotated[Path, typer.Option(help="Folder for metrics.json, predictions.csv and report.html.")],
     model: o.Model = None,
+    training_chips: o.TrainingChips = None,
     overwrite: o.Overwrite = False,
     *,
     predict: o.Predict,
@@ -22,7 +23,13 @@ def evaluate(
     """Measure a model on labelled chips that it has not seen."""
     from seaglint.reports.evaluation import summary
 
-    evaluation = seaglint.evaluate(model, data, out, overwrite=overwrite, **o.keywords(predict, alert, read))
+    evaluation = seaglint.evaluate(
+        model,
+        data,
+        out,
+        overwrite=overwrite,
+        **o.keywords(predict, alert, read, training_chips=training_chips),
+    )
     typer.echo(summary(evaluation.metrics))
     typer.echo(out / "report.html")
     if evaluation.metrics["problems"]:

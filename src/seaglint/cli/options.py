@@ -28,6 +28,10 @@ Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or torch-cpu.")]
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Share the work over your Ray cluster: HOST:PORT, or auto.")
 ]
+TrainingChips = Annotated[
+    list[Path] | None,
+    Option(metavar="DATA", help="The model's training data, to show its nearest chips on the page."),
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output.")]
 TileKm = Annotated[float | None, Option(help="The side of a chip on the ground, in kilometres.")]
 Seed = Annotated[int, Option(min=0, help="Fixes every random choice.")]

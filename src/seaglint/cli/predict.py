@@ -24,6 +24,7 @@ def predict(
         typer.Option(metavar="DIR", help="Write DIR/<chip>.png, which is 255 on the chip's slicks."),
     ] = None,
     cluster: o.Cluster = None,
+    training_chips: o.TrainingChips = None,
     overwrite: o.Overwrite = False,
     *,
     predict: o.Predict,
@@ -34,7 +35,14 @@ def predict(
     from seaglint.api.predict import predict_table
 
     options = o.keywords(
-        predict, alert, read, explain=explain, masks=masks, cluster=cluster, overwrite=overwrite
+        predict,
+        alert,
+        read,
+        explain=explain,
+        masks=masks,
+        training_chips=training_chips,
+        cluster=cluster,
+        overwrite=overwrite,
     )
     counts = predict_table(model, inputs, out, **options)
     if explain:

@@ -19,6 +19,7 @@ def scan(
     wind: Annotated[Path | None, typer.Option(help="A netCDF file of u10 and v10, such as ERA5's.")] = None,
     platforms: Annotated[Path | None, typer.Option(help="A vector file or CSV of platforms.")] = None,
     cluster: o.Cluster = None,
+    training_chips: o.TrainingChips = None,
     overwrite: o.Overwrite = False,
     *,
     sea: o.Sea,
@@ -29,7 +30,16 @@ def scan(
     """Outline the slicks in whole scenes, and map what else is on the sea."""
     from seaglint.scanning.describe import describe
 
-    options = o.keywords(sea, predict, alert, read, tile_km=tile_km, overlap=overlap, cluster=cluster)
+    options = o.keywords(
+        sea,
+        predict,
+        alert,
+        read,
+        tile_km=tile_km,
+        overlap=overlap,
+        cluster=cluster,
+        training_chips=training_chips,
+    )
     results = seaglint.scan(
         model, scenes, out, time=time, wind=wind, platforms=platforms, overwrite=overwrite, **options
     )

@@ -14,7 +14,7 @@ from seaglint.cluster.connection import connected
 from seaglint.cluster.shared_files import SharedFile
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
-from seaglint.predicting.explanations import Explained, explain_each
+from seaglint.predicting.explanations import Explained, answer_each
 from seaglint.readers.inputs import Source
 from seaglint.results import Prediction
 
@@ -40,12 +40,7 @@ class Predicting:
     def __call__(self, model: Model, batch: Batch) -> list[Explained]:
         checked = [(source, file.problem() if file else "") for source, file in batch]
         seen = [source for source, problem in checked if not problem]
-        predictions = model.stream(seen, self.read_options, self.predict_options)
-        answers = (
-            explain_each(model, seen, predictions, self.read_options, self.predict_options.device)
-            if self.explain
-            else map(Explained, predictions)
-        )
+        answers = answer_each(model, seen, self.read_options, self.predict_options, self.explain)
         return [_unanswered(source, problem) if problem else next(answers) for source, problem in checked]
 
 

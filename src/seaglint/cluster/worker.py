@@ -20,7 +20,8 @@ from numpy.typing import NDArray
 
 from seaglint.errors import SeaglintError
 from seaglint.model.model import Model
-from seaglint.model.store.folder import MANIFEST, load
+from seaglint.model.store.folder import load
+from seaglint.model.store.write import MANIFEST
 from seaglint.outputs import atomic_file, cache_folder, locked
 from seaglint.progress import log
 

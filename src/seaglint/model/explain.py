@@ -6,7 +6,7 @@ to this one. That serves either head, and on simulated slicks it is far steadier
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 
 import numpy as np
@@ -17,8 +17,11 @@ from seaglint.chips.chip import Chip
 from seaglint.chips.class_names import split_labels
 from seaglint.chips.prepare import NEUTRAL, Prepared, prepare
 from seaglint.model.fitted import FittedModel
+from seaglint.model.options import PredictOptions
 from seaglint.model.parts import SIMULATED, Member
+from seaglint.model.training_files import Picture, TrainingFiles
 from seaglint.openset.arrays import Embeddings, unit
+from seaglint.progress import log
 from seaglint.results import UNKNOWN
 from seaglint.runtime.backbone import Network, PatchMaps
 
@@ -38,6 +41,8 @@ class Neighbour:
     label: str
     likeness: float
     """The cosine of the two chips' standardised embeddings: 1 for the same pixels, near 0 if unrelated."""
+    picture: Picture | None = field(default=None, compare=False, repr=False)
+    """In grey, if its file is among `training_chips`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +50,17 @@ class Explanation:
     label: str
     """The answer that is explained."""
     heat: Heat
-    """A square over the whole chip, from 0 to 1 at the place that speaks most for `label`."""
+    """A square over the whole chip, from 0 to 1 where it speaks most for `label`."""
     nearest: tuple[Neighbour, ...]
 
 
 class Explainer:
     """Explains a model's answers, with one network pass a chip."""
 
-    def __init__(self, model: FittedModel, networks: Sequence[Network]) -> None:
+    def __init__(self, model: FittedModel, networks: Sequence[Network], options: PredictOptions) -> None:
         self._model, self._networks = model, networks
+        self._files = None if options.training_chips is None else TrainingFiles(model, options.training_chips)
+        self._warned = False
         self._directions = [self._class_directions(member) for member in model.members]
 
     def __call__(self, chips: Sequence[Chip], labels: Sequence[str]) -> list[Explanation]:
@@ -109,14 +116,21 @@ class Explainer:
         return dict(zip(classes, centres - centres.mean(0), strict=True))
 
     def _nearest(self, likeness: NDArray[np.float32]) -> tuple[Neighbour, ...]:
-        training_index = self._model.training_index
-        return tuple(
+        index, files = self._model.training_index, self._files
+        nearest = tuple(
             Neighbour(
-                training_index.names[chip], training_index.labels[chip], min(1.0, float(likeness[chip]))
+                index.names[chip],
+                index.labels[chip],
+                min(1.0, float(likeness[chip])),
+                files.picture(chip) if files else None,
             )
             for chip in np.argsort(-likeness, kind="stable")[:NEIGHBOURS]
             if np.isfinite(likeness[chip])
         )
+        if files and not self._warned and (lost := [one.name for one in nearest if one.picture is None]):
+            log.warning("--training-chips lacks %s, or it has changed. Such chips are not shown.", lost[0])
+            self._warned = True
+        return nearest
 
 
 def _clearest(maps: PatchMaps) -> str:

@@ -76,10 +76,13 @@ class Model(FittedModel):
                 yield self._answer(row, threshold, watch, *next(answers)) if images else row
 
     def explain(
-        self, chips: Sequence[Chip], labels: Sequence[str], device: str = "auto"
+        self, chips: Sequence[Chip], labels: Sequence[str], predict_options: PredictOptions = PredictOptions()
     ) -> list[Explanation]:
         """For each chip and the label it got, a heat map and the nearest training chips."""
-        return Explainer(self, self.networks(device))(chips, labels) if chips else []
+        return self.explainer(predict_options)(chips, labels) if chips else []
+
+    def explainer(self, predict_options: PredictOptions) -> Explainer:
+        return Explainer(self, self.networks(predict_options.device), predict_options)
 
     def encoders(self, device: str = "auto") -> list[Encoder]:
         """Each member's, opened once."""

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
 from seaglint.errors import UsageError
 
@@ -20,11 +23,21 @@ class PredictOptions:
     miss_rate: float = MISS_RATE
     all_views: bool = False
     """Run every view and member on every chip, instead of stopping early."""
+    training_chips: Any = None
+    """The folders or tables that the model was trained on, so that pages can show its nearest chips."""
 
     def __post_init__(self) -> None:
         object.__setattr__(
             self, "watch", (self.watch,) if isinstance(self.watch, str) else tuple(self.watch or ())
         )
+        given = (
+            [self.training_chips] if isinstance(self.training_chips, str | PathLike) else self.training_chips
+        )
+        if isinstance(given, list | tuple):
+            if missing := [path for path in given if not Path(path).exists()]:
+                raise UsageError(f"--training-chips {missing[0]}: no such folder or table. Check the path.")
+            # A cluster's workers have another working folder.
+            object.__setattr__(self, "training_chips", tuple(Path(path).absolute() for path in given))
         if self.false_unknown_rate is not None and not 0 <= self.false_unknown_rate < 1:
             raise UsageError(
                 f"--false-unknown-rate is {self.false_unknown_rate}. Give a fraction from 0 to below 1: "

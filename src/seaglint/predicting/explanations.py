@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 
 import numpy as np
@@ -15,21 +15,21 @@ from PIL import Image
 from seaglint.chips.chip import Chip, ReadOptions
 from seaglint.chips.prepare import picture
 from seaglint.errors import UsageError
-from seaglint.model.explain import BATCH, NEIGHBOURS, Explainer, Explanation
+from seaglint.frames import ResultList
+from seaglint.model.explain import BATCH, NEIGHBOURS, Explanation
 from seaglint.model.model import Model
+from seaglint.model.options import PredictOptions
 from seaglint.readers.chip import read_chip
 from seaglint.readers.inputs import Source
 from seaglint.readers.table import row_text, write_table
 from seaglint.reports.explanation import ExplanationView, explanation_page, side_by_side
-from seaglint.results import Cell, Prediction
+from seaglint.results import Cell, Prediction, rows
 from seaglint.writer import OutputFolder
 
 TABLE, PICTURES = "explanations.csv", "heat"
 SHOWN_OF_A_LABEL = 48
-_COLUMNS = [
-    *("path", "label", "problem", "picture"),
-    *(f"nearest_{n}{part}" for n in range(1, NEIGHBOURS + 1) for part in ("", "_label", "_likeness")),
-]
+_NEAREST = [f"nearest_{n}{part}" for n in range(1, NEIGHBOURS + 1) for part in ("", "_label", "_likeness")]
+_COLUMNS = ["path", "label", "problem", "picture", *_NEAREST]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +42,19 @@ class Explained:
     """The chip in grey, at the size of the heat map."""
 
 
+class Explanations(ResultList[Explained]):
+    """A list, with `to_pandas()`: the prediction's columns, then the nearest training chips'."""
+
+    def records(self) -> Iterator[dict[str, Cell]]:
+        predictions = rows([one.prediction for one in self])
+        return (row | _nearest_cells(one.explanation) for row, one in zip(predictions, self, strict=True))
+
+
 def for_a_page(
-    model: Model, chips: Sequence[Chip], labels: Sequence[str], device: str
+    model: Model, chips: Sequence[Chip], labels: Sequence[str], predict_options: PredictOptions
 ) -> list[ExplanationView]:
     """The explanations of a few answers, as another job's page shows them."""
-    explained = zip(chips, model.explain(chips, labels, device), strict=True)
+    explained = zip(chips, model.explain(chips, labels, predict_options), strict=True)
     return [
         ExplanationView.of(picture(chip, len(why.heat)), why.heat, why.nearest) for chip, why in explained
     ]
@@ -61,14 +69,19 @@ def explanations_folder(
     return OutputFolder(folder, ("report.html", TABLE), overwrite, inputs, "--explain")
 
 
-def explain_each(
+def answer_each(
     model: Model,
     inputs: Iterable[Source],
-    predictions: Iterable[Prediction],
     read_options: ReadOptions,
-    device: str,
+    predict_options: PredictOptions,
+    explain: bool,
 ) -> Iterator[Explained]:
-    explainer, pairs = Explainer(model, model.networks(device)), zip(inputs, predictions, strict=True)
+    if not explain:
+        yield from map(Explained, model.stream(inputs, read_options, predict_options))
+        return
+    inputs, again = tee(inputs)
+    explainer = model.explainer(predict_options)
+    pairs = zip(again, model.stream(inputs, read_options, predict_options), strict=True)
     while batch := list(islice(pairs, BATCH)):
         chips = [read_chip(source.data, read_options) for source, prediction in batch if prediction.label]
         explanations = explainer(chips, [prediction.label for _, prediction in batch if prediction.label])
@@ -92,18 +105,23 @@ def written(items: Iterable[Explained], output: OutputFolder, model: str) -> Ite
         for number, item in enumerate(items, 1):
             prediction, why = item.prediction, item.explanation
             counts[prediction.label] += 1
-            cells: list[Cell] = [prediction.path, prediction.label, prediction.problem]
+            row = _nearest_cells(why) | {name: getattr(prediction, name) for name in _COLUMNS[:3]}
             if why and item.picture is not None:
                 stem = re.sub(r"[^A-Za-z0-9_-]+", "_", Path(prediction.path).stem)[-80:]
                 name = f"{PICTURES}/{number:06d}-{stem}.jpg"
                 _save_jpeg(scratch / name, side_by_side(item.picture, why.heat))
-                cells += [name, *(cell for n in why.nearest for cell in (n.name, n.label, n.likeness))]
+                row["picture"] = name
                 if counts[prediction.label] <= SHOWN_OF_A_LABEL:
                     shown.append((prediction, ExplanationView.of(item.picture, why.heat, why.nearest)))
-            table.write(row_text(_COLUMNS, dict(zip(_COLUMNS, cells, strict=False))) + "\n")
+            table.write(row_text(_COLUMNS, row) + "\n")
             yield item
         page = explanation_page(model, dict(sorted(counts.items())), shown)
         (scratch / "report.html").write_text(page, "utf-8", "backslashreplace")
+
+
+def _nearest_cells(why: Explanation | None) -> dict[str, Cell]:
+    cells: list[Cell] = [cell for n in (why.nearest if why else ()) for cell in (n.name, n.label, n.likeness)]
+    return dict(zip(_NEAREST, cells, strict=False))
 
 
 def _save_jpeg(path: Path, pixels: NDArray[np.uint8]) -> None:

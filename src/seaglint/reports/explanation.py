@@ -21,6 +21,8 @@ class Near(Protocol):
     def label(self) -> str: ...
     @property
     def likeness(self) -> float: ...
+    @property
+    def picture(self) -> NDArray[np.uint8] | None: ...
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,19 @@ class ExplanationView:
     """What the macros of `why.html` show of one chip."""
 
     picture: str
-    nearest: Sequence[Near]
+    nearest: Sequence[Mapping[str, object]]
+    """Those with a picture: a name alone tells a reader nothing."""
 
     @classmethod
     def of(
         cls, grey: NDArray[np.uint8], heat: NDArray[np.float32], nearest: Sequence[Near]
     ) -> "ExplanationView":
-        return cls(picture(side_by_side(grey, heat)), nearest)
+        shown = [
+            {"name": one.name, "label": one.label, "likeness": one.likeness, "picture": picture(one.picture)}
+            for one in nearest
+            if one.picture is not None
+        ]
+        return cls(picture(side_by_side(grey, heat)), shown)
 
 
 def side_by_side(grey: NDArray[np.uint8], heat: NDArray[np.float32]) -> NDArray[np.uint8]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib.metadata import version
 from threading import Event
@@ -104,7 +104,9 @@ class Scanner:
             noise = np.random.default_rng(0).random((32, 32), np.float32) + 1
             chip = Chip(noise, noise > 0)
             list(self.model.stream([Source("", chip)], predict_options=self.options.predict))
-            self.model.explain([chip], self.model.classes[:1], self.options.predict.device)
+            self.model.explain(
+                [chip], self.model.classes[:1], replace(self.options.predict, training_chips=None)
+            )
             if self._detector:
                 Outlines.of(SeaImage.of_chip(chip))
             self._warm.set()
@@ -172,7 +174,7 @@ class Scanner:
         # Behind an alert, the question is what looks like the watched class, whichever class won.
         labels = [one["watched"] if one.get("alert") else one["label"] for one in first]
         chips = [result.scene.chip(tiles[one["tile_id"]]) for one in first]
-        explained = self.model.explain(chips, labels, self.options.predict.device) if chips else []
+        explained = self.model.explain(chips, labels, self.options.predict) if chips else []
         return {
             one["tile_id"]: ExplanationView.of(picture(chip, len(why.heat)), why.heat, why.nearest)
             for one, chip, why in zip(first, chips, explained, strict=True)

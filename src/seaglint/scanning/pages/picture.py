@@ -9,7 +9,7 @@ import io
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any, Self
@@ -89,13 +89,7 @@ class ScenePicture:
 
 
 def reasons_as_json(explanations: Mapping[str, ExplanationView]) -> dict[str, Any]:
-    return {
-        tile_id: {
-            "picture": view.picture,
-            "nearest": [{"name": n.name, "label": n.label, "likeness": n.likeness} for n in view.nearest],
-        }
-        for tile_id, view in explanations.items()
-    }
+    return {tile_id: asdict(view) for tile_id, view in explanations.items()}
 
 
 def blocks_to_pass_on(archive: ZipFile, features: Iterable[Feature]) -> dict[str, bytes]:
