@@ -108,8 +108,7 @@ def test_an_evaluation_names_the_training_chip_behind_a_mistake(page, tiny_model
     assert page.inner_text(".mistakes .nearest small") == "oil/oil_0005.png"
 
 
-def test_a_scan_explains_its_first_findings_only(page, tiny_model, simulated, tmp_path, monkeypatch):
-    monkeypatch.setattr("seaglint.scanning.analysis.scanner.EXPLAINED_FINDINGS", 1)
+def test_a_scan_explains_its_findings(page, tiny_model, simulated, tmp_path):
     write_scene(tmp_path / "pass.zip", ["oil"], swath=Swath(lines=900, pixels=900))
     seaglint.scan(
         tiny_model,
@@ -117,12 +116,8 @@ def test_a_scan_explains_its_first_findings_only(page, tiny_model, simulated, tm
         tmp_path / "maps",
         land="none",
         false_unknown_rate=0.3,
-        overlap=0.5,
         training_chips=simulated / "train",
     )
     page.goto((tmp_path / "maps/pass/report.html").as_uri())
-    assert page.locator("#findings a").count() > 1
-    assert page.locator("#reasons .why > img").get_attribute("alt") == page.get_attribute(
-        "#findings a", "data-id"
-    )
-    assert page.locator("#reasons .nearest img").count() == 3
+    assert page.get_attribute("#reasons .why > img", "alt") == page.get_attribute("#findings a", "data-id")
+    assert page.locator("#reasons .why").first.locator(".nearest img").count() == 3

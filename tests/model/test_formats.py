@@ -1,4 +1,4 @@
-"""Models stored by earlier releases, which must open and answer as they did."""
+"""Models stored in each format, which must open and answer as they did."""
 
 import json
 import shutil
@@ -13,7 +13,7 @@ from seaglint.simulate.chips import write_chips
 STORED = Path(__file__).parent / "stored"
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_stored_model_gives_the_answers_that_it_gave(version, monkeypatch):
     monkeypatch.setenv("SEAGLINT_PRECISION", "f32")
     folder = STORED / f"format-{version}"
@@ -22,11 +22,14 @@ def test_a_stored_model_gives_the_answers_that_it_gave(version, monkeypatch):
     assert answers.keys() == expected.keys()
     for name, then in expected.items():
         assert answers[name].label == then.pop("label")
+        assert list(answers[name].labels) == then.pop("labels", [answers[name].label])
         now = {key: getattr(answers[name], key) for key in then}
         assert now == pytest.approx(then, rel=0.01, abs=0.02)
 
 
-@pytest.mark.parametrize(("version", "fingerprint"), [(1, "e1d672ec4ed2d37c"), (2, "7639179e030dc142")])
+@pytest.mark.parametrize(
+    ("version", "fingerprint"), [(1, "e1d672ec4ed2d37c"), (2, "7639179e030dc142"), (3, "cecf9f0784e6a0d6")]
+)
 def test_a_stored_model_keeps_the_fingerprint_that_its_scans_know_it_by(version, fingerprint, tmp_path):
     model = seaglint.load(STORED / f"format-{version}/model")
     model.save(tmp_path)

@@ -45,9 +45,8 @@ def unpack_old(content: bytes) -> dict[str, Any]:
             parts["row_partners"] = np.full_like(parts["row_chips"], NO_CHIP)
             parts["row_labels"] = tuple(parts["labels"][chip] for chip in parts["row_chips"])
         if tag == "Opinion":
-            parts["logits"] = np.zeros_like(
-                parts["probabilities"]
-            )  # Unused: these models have no label cuts.
+            # Unused: these models have no label cuts.
+            parts["logits"] = np.zeros_like(parts["probabilities"])
         if tag == "Calibration":
             parts["present"] = np.eye(parts["opinion"].probabilities.shape[3], dtype=bool)[
                 parts.pop("labels")
