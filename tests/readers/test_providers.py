@@ -9,6 +9,7 @@ from pyproj import CRS, Transformer
 
 from seaglint.errors import SeaglintError
 from seaglint.readers.chip import read_chip
+from seaglint.readers.decoding.conventions import polarisation_in
 from seaglint.readers.find_scenes import find_scenes
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -216,3 +217,14 @@ def test_a_file_named_amplitude_is_amplitude_but_a_picture_named_db_is_a_picture
     assert read_chip(raster(np.sqrt(slick), "a_VV_amp.tif")).units == "amplitude"
     assert read_chip(raster(20 * np.log10(np.sqrt(slick) * 900), "a_dB.tif")).units == "db"
     assert read_chip(raster(np.rint(np.sqrt(slick) * 400), "b_dB.tif")).units == "amplitude"
+
+
+@pytest.mark.parametrize(
+    ("name", "polarisation"),
+    [
+        *[("pass_vh", "VH"), ("Sigma0VV", "VV"), ("20240601T061500HH", "HH"), ("VV2", "VV")],
+        *[("img_8YWuJFw4wUT6Hv3g", ""), ("img_k3VH", ""), ("img_hh4Qz", "")],
+    ],
+)
+def test_a_polarisation_is_a_word_of_a_name_and_not_two_letters_of_an_id(name, polarisation):
+    assert polarisation_in(name) == polarisation

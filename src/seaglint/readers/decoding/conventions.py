@@ -61,6 +61,8 @@ CONVENTIONS = (
 )
 _COMPILED = [(re.compile(row.pattern, re.IGNORECASE), row) for row in CONVENTIONS]
 _POLARISED_FILE = re.compile(rf"[_. -]?(?<![a-z]){_POLARISATION}(?![a-z])", re.IGNORECASE)
+# Only a word of its own, or one joined to a quantity or a number: random ids hold these letters too.
+_POLARISATION_WORD = re.compile(r"(?<![A-Z\d])(?:(?:SIGMA|GAMMA|BETA|S|IW|\d+T)?\d+)?([VH]{2})\d*(?![A-Z\d])")
 _SIDE_FILE = re.compile(rf"(?P<product>.*?)(^|[_. -])(?P<layer>{_SIDE_LAYERS})", re.IGNORECASE)
 # TIFF's own DateTime is left out: it is when the file was written.
 _TIME_TAGS = (
@@ -85,8 +87,8 @@ def convention_of(path: Path) -> Convention:
     for pattern, row in _COMPILED:
         if found := pattern.fullmatch(stem):
             return replace(row, product=found["product"], layer=found["layer"] or "")
-    found = _POLARISED_FILE.search(stem)
-    return Convention("", product=stem[: found.start()] if found else stem, layer=polarisation_in(stem))
+    found = _POLARISED_FILE.search(stem) if (layer := polarisation_in(stem)) else None
+    return Convention("", product=stem[: found.start()] if found else stem, layer=layer)
 
 
 def side_file_of(path: Path) -> Convention | None:
@@ -98,7 +100,7 @@ def side_file_of(path: Path) -> Convention | None:
 def polarisation_in(name: str, tags: Mapping[str, str] | None = None) -> str:
     """VV, VH, HH or HV, if the name or else the tags state just one."""
     for text in (name, *((tags or {}).get(key, "") for key in _POLARISATION_TAGS)):
-        if len(found := set(re.findall("(?<![A-Z])[VH][VH](?![A-Z])", text.upper()))) == 1:
+        if len(found := set(_POLARISATION_WORD.findall(text.upper()))) == 1:
             return str(found.pop())
     return ""
 
