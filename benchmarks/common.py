@@ -17,7 +17,7 @@ WORK = HERE / "work"
 
 def share_features():
     """Let accuracy benchmarks reuse each other's features. A timed benchmark never calls this."""
-    os.environ["SEAGLINT_FEATURE_CACHE"] = str(WORK / "features")
+    os.environ.setdefault("SEAGLINT_FEATURE_CACHE", str(WORK / "features"))
 
 
 def machine():

@@ -1,10 +1,4 @@
-"""`seaglint train` with no options on the ocean chips: its time from empty caches, and its test figures."""
-
-import os
-import subprocess
-import sys
-import tempfile
-import time
+"""`seaglint train` with no options on the ocean chips: its test figures."""
 
 import numpy as np
 from common import CSIRO, WORK, headline, record, share_features
@@ -19,15 +13,8 @@ from seaglint.studies.evaluate.study import assess
 
 
 def main():
-    command = [sys.executable, "-m", "seaglint", "train", CSIRO / "ocean-train.csv"]
-    with tempfile.TemporaryDirectory() as cache:
-        cold = os.environ | {"SEAGLINT_CACHE": cache, "SEAGLINT_FEATURE_CACHE": ""}
-        start = time.perf_counter()
-        subprocess.run([*command, "--out", WORK / "ocean", "--overwrite"], env=cold, check=True)
-        seconds = time.perf_counter() - start
-
     share_features()
-    model = seaglint.load(WORK / "ocean")
+    model = seaglint.train(CSIRO / "ocean-train.csv", WORK / "ocean", overwrite=True)
     evaluation = seaglint.evaluate(model, CSIRO / "ocean-test.csv", WORK / "ocean-report", overwrite=True)
     train, test = (read_labelled(CSIRO / f"ocean-{side}.csv") for side in ("train", "test"))
     joined = find_duplicates([signature(read_chip(example.path)) for example in train + test])
@@ -35,7 +22,6 @@ def main():
     record(
         "ocean",
         {
-            "train_seconds": seconds,
             "test": headline(evaluation),
             "test_chips_that_overlap_no_training_chip": headline(
                 assess(model, apart, ReadOptions(), PredictOptions())

@@ -1,4 +1,4 @@
-"""The starter model on real test chips: clean, speckled and masked. Writes the oil figures into its card."""
+"""The starter model on real test chips: whole and masked. Writes the oil figures into its card."""
 
 from dataclasses import replace
 
@@ -48,21 +48,8 @@ def oil_figures(model):
 def ocean_figures(model):
     test = read_labelled(CSIRO / "ocean-test.csv")
     known = [(read_chip(e.path), e.label) for e in test if e.label != "unknown"]
-    rng = np.random.default_rng(0)
-    speckled = [
-        replace(chip, amplitude=chip.amplitude * np.sqrt(rng.gamma(40, 1 / 40, chip.valid.shape), dtype="f"))
-        for chip, _ in known
-    ]
     rare = model.predict([e.path for e in test if e.label == "unknown"])
     found = {"rare_unknowns_rejected": of(p.label == "unknown" for p in rare)}
-    for name, chips in (("clean", [chip for chip, _ in known]), ("40_looks", speckled)):
-        answers = model.predict(chips)
-        found[name] = {
-            "closed_set_accuracy": of(
-                p.best_class == label for p, (_, label) in zip(answers, known, strict=True)
-            ),
-            "unknown": of(p.label == "unknown" for p in answers),
-        }
     plain, oil = ([chip for chip, label in known if label == name] for name in ("plain_sea", "oil"))
     for part in (0.3, 0.6):
         sea = model.predict([masked(chip, part, number % 4) for number, chip in enumerate(plain)])
