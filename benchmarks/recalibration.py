@@ -1,4 +1,4 @@
-"""A model of `oil-train.csv`, recalibrated on half of `oil-test.csv`'s groups and tested on the other half."""
+"""A model of `oil-train.csv`, recalibrated on half of `oil-test.csv`'s groups and tested on the rest."""
 
 import csv
 from pathlib import Path

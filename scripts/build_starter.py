@@ -21,8 +21,8 @@ from seaglint.model.store.write import save
 from seaglint.readers.chip import read_chip
 
 CSIRO = Path(os.environ.get("SEAGLINT_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data/csiro"
-COPIES = 3800
-SIMULATED = ("oil", "internal_waves", "eddies", "wind_farms")
+COPIES = 3400
+SIMULATED = ("oil", "low_wind", "internal_waves", "eddies", "wind_farms")
 NOTES = """\
 ## Data and licence
 Trained on the *CSIRO Sentinel-1 SAR image dataset of oil- and non-oil features for machine learning*
@@ -36,8 +36,8 @@ The labels oil and no_oil are CSIRO's. All other labels are model-labelled, and 
 - It has not been checked on real full-resolution scenes. Treat a finding as a place to look.
 - The tile size of 12 km is an estimate: the dataset does not state its pixel size.
 - internal_waves, eddies and wind_farms were learned from simulation alone, planted on CSIRO's plain sea.
-  They were checked on one real picture of internal waves and on one real sea of films with eddies, and on
-  no real wind farm. Oil was learned from real and from simulated slicks.
+  They were checked on one real picture of internal waves, which is missed, on one real sea of films with
+  eddies, and on no real wind farm. oil and low_wind were learned from real and from simulated chips.
 - It knows no reefs or sea ice. Simulated ice and land teach it to call those unknown.
 """
 

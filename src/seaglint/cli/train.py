@@ -28,7 +28,7 @@ def train(
         list[str] | None,
         typer.Option(
             metavar="CLASS",
-            help="Also learn from oil, internal_waves, eddies or wind_farms planted on plain sea. Repeat it.",
+            help="Plant oil, low_wind, internal_waves, eddies or wind_farms on plain sea. Repeat it.",
         ),
     ] = None,
     background: o.Background = None,

@@ -19,6 +19,17 @@ def oil(rng: Generator, size_px: int) -> Field:
     return as_field(10 * np.log10(slick.damping))
 
 
+def low_wind(rng: Generator, size_px: int) -> Field:
+    """Oil's commonest look-alike: wide calms, whose edges fade and fray. Half have one in the middle."""
+    wind = texture(rng, size_px, (rng.uniform(0.8, 2.5), 40), rng.uniform(2, 2.8), log_uniform(rng, 1, 2.5))
+    if rng.random() < 0.5:
+        u, v = frame(rng, size_px, 0.1)
+        wind = wind * rng.uniform(0.4, 0.9) + 7 * np.hypot(u, v * rng.uniform(1, 2))
+    wind = wind + rng.uniform(0, 0.25) * texture(rng, size_px, (8, 50), 1, rng.uniform(1, 6))
+    calm = step(np.quantile(wind[::4, ::4], rng.uniform(0.25, 0.75)) - wind, log_uniform(rng, 0.5, 1.6))
+    return as_field(-log_uniform(rng, 4, 16) * calm)
+
+
 def internal_waves(rng: Generator, size_px: int) -> Field:
     """One or two packets of solitons: long curved crests, closer and fainter behind the leading one."""
     change = np.zeros((size_px, size_px), np.float32)
@@ -82,6 +93,7 @@ def wind_farms(rng: Generator, size_px: int) -> Field:
 
 _VARIED: dict[str, tuple[Signature, Signature]] = {
     "oil": (oil, phenomena.oil),
+    "low_wind": (low_wind, low_wind),
     "internal_waves": (internal_waves, phenomena.internal_waves),
     "eddies": (eddies, phenomena.eddies),
     "wind_farms": (wind_farms, phenomena.wind_farms),

@@ -25,7 +25,7 @@ BACKGROUND_WEIGHT = 1.5
 OIL_WEIGHT = 4
 """Slicks vary far more than the other simulated classes, and get that many times the samples."""
 AMONG_OTHERS = 0.35
-"""The share of simulated slicks that are planted among another phenomenon, and not on plain sea."""
+"""The share of simulated slicks and calms that are planted among another phenomenon, and not on plain sea."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def plan_planted(sources: Sequence[Source], kind: str, name: str, count: int, se
     """`name` is the class of that `kind` of signature, as the data spells it."""
     seas = [source for source in sources if source.background]
     others = [source for source in sources if source.shows and name not in source.shows]
-    among = round(AMONG_OTHERS * count) if others and kind == "oil" else 0
+    among = round(AMONG_OTHERS * count) if others and kind in ("oil", "low_wind") else 0
     stream = (seed, zlib.crc32(kind.encode()))
     drawn = _draw(seas, count - among, stream, 2 * MAX_FROM_A_CHIP) + _draw(
         others, among, stream, MAX_FROM_A_CHIP

@@ -9,7 +9,13 @@ from seaglint.simulate.not_sea import not_sea
 from seaglint.simulate.signatures import signature
 from seaglint.training.augment.patch import Patch
 from seaglint.training.augment.processing import reprocess
-from seaglint.training.augment.scene_effects import coast, off_centre, radiometry_db, sea_state_db
+from seaglint.training.augment.scene_effects import (
+    coast,
+    off_centre,
+    radiometry_db,
+    sea_state_db,
+    strong_wind_db,
+)
 
 VISIBLE_LOOKS = 0.45
 """A contrast c stays six deviations above speckle, at the scale of a thin slick, with this / c² looks."""
@@ -21,7 +27,10 @@ def augmented(patch: Patch, rng: Generator, background: bool) -> Chip:
         flattened = patch.amplitude ** (
             rng.uniform(0, 0.5) if rng.random() < 0.4 else log_uniform(rng, 0.8, 1.6)
         )
-        return _in_a_scene(Patch(flattened, patch.valid), rng, None)
+        patch = Patch(flattened, patch.valid)
+        if rng.random() < 0.2:
+            patch *= Patch.from_db(strong_wind_db(len(patch.valid), rng))
+        return _in_a_scene(patch, rng, None)
     if rng.random() < 0.15:
         patch = off_centre(patch, rng)
     patch = Patch(patch.amplitude ** log_uniform(rng, 0.8, 1.8), patch.valid)
@@ -40,9 +49,15 @@ def mixture(first: Patch, second: Patch, rng: Generator) -> Chip:
 
 def planted(kind: str, sea: Patch, rng: Generator, background: bool) -> Chip:
     """A simulated phenomenon on a real sea, whose own contrast is lowered until the phenomenon stands out."""
-    change = Patch.from_db(signature(kind, rng, len(sea.valid)))
-    sea = sea.fading(change.contrast * (rng.uniform(0.15, 0.55) if background else rng.uniform(0.45, 0.9)))
-    return _in_a_scene(sea * change, rng, change.contrast, masks=background)
+    db = signature(kind, rng, len(sea.valid))
+    # The sea keeps its level where most of the chip is calm.
+    change = Patch.from_db(db - np.median(db[::4, ::4]) * (kind == "low_wind"))
+    contrast = change.contrast
+    if kind == "oil" and background:
+        # A thin trail is seen along its length, although it fills no coarse cell.
+        contrast = max(contrast, 0.85 * (1 - float(change.amplitude.min())))
+    share = rng.uniform(0.15, 0.55) if background else rng.uniform(0.45, 0.9)
+    return _in_a_scene(sea.fading(contrast * share) * change, rng, contrast, masks=background)
 
 
 def outlier(number: int, size_px: int, rng: Generator) -> Chip:

@@ -28,8 +28,15 @@ def sea_state_db(size_px: int, rng: Generator) -> Field:
         phase = frame(rng, size_px)[0] * log_uniform(rng, 180, 560) + 2.5 * noise(rng, size_px, 12)
         db += np.sin(phase + noise(rng, size_px, 30)) * rng.uniform(0.2, 1.3)
     for _ in range(rng.integers(1, 5) * (rng.random() < 0.3)):
-        db += bump(np.hypot(*frame(rng, size_px, 0.45)), rng.uniform(0.006, 0.012)) * rng.uniform(3, 7)
+        db += bump(np.hypot(*frame(rng, size_px, 0.45)), rng.uniform(0.006, 0.012)) * rng.uniform(3, 8.5)
     return db
+
+
+def strong_wind_db(size_px: int, rng: Generator) -> Field:
+    """Close, deep streaks over the grain of waves, as a picture with a hard stretch shows them."""
+    streaks = texture(rng, size_px, (log_uniform(rng, 8, 30), 45), rng.uniform(0.3, 1.2), rng.uniform(3, 8))
+    waves = texture(rng, size_px, (1, 200), 0) * rng.uniform(0.5, 3)
+    return as_field(streaks * rng.uniform(0.6, 1.5) + waves)
 
 
 def radiometry_db(size_px: int, rng: Generator) -> Field:
