@@ -165,9 +165,11 @@ def test_what_is_typed_in_a_gis_counts_once_and_a_stale_copy_withdraws_nothing(m
 
 
 def test_a_spreadsheet_may_save_the_table_in_its_own_way(maps):
-    give(maps, small="confirmed")
+    seaglint.review(maps, {slick_id(maps, "small"): "confirmed"}, note="kept")
     rows = [row | {"reviewed_at": row["reviewed_at"] and "1/6/24 8:15"} for row in table(maps / "slicks.csv")]
     rows[0]["review"] = "UNSURE"
+    for row in rows:
+        del row["note"]
     with (maps / "slicks.csv").open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=";").writerows(
             [["June"], map(str.title, rows[0]), *map(dict.values, rows)]

@@ -169,5 +169,12 @@ def _differing(rows: list[tuple[Path, Feature]], folder: Path) -> list[tuple[Pat
     def said(own: Mapping[str, object]) -> tuple[str, ...]:
         return tuple(as_text(own.get(name)) for name in ("slick_id", "review", "reviewed_label", "note"))
 
-    held = {said(own) for own, _ in read_lines(folder / SLICKS)} if rows else set()
-    return [(path, row) for path, row in rows if said(row["properties"]) not in held]
+    held = {own.get("slick_id"): own for own, _ in read_lines(folder / SLICKS)} if rows else {}
+    differing = []
+    for path, row in rows:
+        own = held.get(row["properties"].get("slick_id"), {})
+        # A column that was deleted from the table clears nothing.
+        row = {"properties": own | row["properties"]} if path.name == SLICK_TABLE else row
+        if said(row["properties"]) != said(own):
+            differing.append((path, row))
+    return differing
