@@ -1,9 +1,12 @@
 import re
 import sqlite3
 
+import numpy as np
 import pytest
-from planted_maps import MISSED, Server, at, class_at, lonlat, properties, table
+from planted_maps import MISSED, Server, at, class_at, lonlat, properties, scan, table
 from playwright.sync_api import expect
+
+import seaglint
 
 MARKUP = '<img src=x onerror="alert(1)">'
 ON_SCREEN = """(lonLat) => {
@@ -136,3 +139,19 @@ def test_two_tabs_see_each_other_and_a_tablet_needs_no_keys(maps, ids, browser, 
     with sqlite3.connect(maps / "verdicts.sqlite") as database:
         rows = database.execute("SELECT review, reviewed_label FROM verdicts").fetchall()
     assert rows == [("confirmed", "oil"), ("unsure", ""), ("", "low_wind")]
+
+
+def test_a_verdict_that_a_rescan_lost_is_shown_and_can_be_added_back(maps, scanned, ids, browser, faults):
+    seaglint.review(maps, {ids["small"]: "confirmed"}, reviewer="first")
+    scan(scanned / "sea.tif", maps, blind=np.s_[:66, 240:], overwrite=True)
+    with Server(maps / "sea") as server:
+        tab = server.open(browser, faults)
+        settled(tab)
+        press(tab, "j")
+        assert "on another outline (dotted): Confirmed, by first" in tab.inner_text("#warnings")
+        tab.select_option("[name=kind]", "unmatched")
+        earlier = settled(tab)
+        assert "_drawn_" in press(tab, "c")
+        assert (tab.inner_text("#count"), press(tab, "z")) == ("0 listed", earlier)
+        tab.close()
+    assert {row["review"] for row in table(maps / "slicks.csv")} == {""}

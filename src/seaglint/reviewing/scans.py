@@ -3,19 +3,20 @@
 import io
 import json
 import threading
+import time
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 from zipfile import BadZipFile, ZipFile
-
-from pydantic import BaseModel, Field
 
 from seaglint.errors import SeaglintError
 from seaglint.maps.geojson import read_lines
 from seaglint.reviewing.queue import Row, queue_rows
+from seaglint.reviewing.requests import Given, Since, Undo
 from seaglint.reviewing.server import Site
 from seaglint.reviewing.updater import Updater
 from seaglint.scanning.folder import FEATURES, LOOKALIKES, SLICKS, TARGETS, TILES, UNMATCHED, read_features
@@ -28,32 +29,7 @@ from seaglint.scanning.verdicts.reviewed import ReviewedScan
 from seaglint.scanning.verdicts.store import Verdict, VerdictStore, content_keys, timestamp
 from seaglint.scanning.verdicts.words import MAX_NOTE, id_of
 
-Corner = tuple[Annotated[float, Field(ge=-180, le=180)], Annotated[float, Field(ge=-90, le=90)]]
-
-
-class Given(BaseModel):
-    """A verdict on the slick or tile `id`, on a drawn `outline`, or on an earlier outline to `restore`."""
-
-    scene: str
-    version: str
-    id: str = ""
-    outline: list[Corner] | None = Field(None, min_length=3, max_length=5000)
-    restore: str = ""
-    review: Literal["confirmed", "lookalike", "unsure", ""]
-    label: str = ""
-    note: str = ""
-    seen: int = 0
-    """The verdict that the page showed, so that one from another tab is not replaced unseen."""
-
-
-class Undo(BaseModel):
-    scene: str
-    number: int
-
-
-class Since(BaseModel):
-    after: int = Field(ge=0, lt=2**62)
-    rows: bool = False
+_FRESH_S = 5
 
 
 class ScanDesk:
@@ -62,6 +38,8 @@ class ScanDesk:
         self.store, self.giving = VerdictStore(maps), threading.Lock()
         self._read = lru_cache(8)(lambda folder, _stamps: take_in(folder))
         self._picture = lru_cache(8)(lambda folder, _stamps: _open_picture(folder))
+        # Read while the browser starts.
+        self._first_queue, self._started = [ThreadPoolExecutor(1).submit(self._queue)], time.monotonic()
 
     @property
     def site(self) -> Site:
@@ -70,9 +48,10 @@ class ScanDesk:
         return Site("desk/scans.html", lambda: context, get, {"verdict": self.verdict, "undo": self.undo})
 
     def queue(self, _: Mapping[str, Any]) -> dict[str, Any]:
-        latest = self.store.latest()
-        rows = [row for row in self._all_rows(latest, False) if row["kind"] != "lookalike"]
-        return {"rows": rows, "revision": max(latest.values(), default=0), "reviewer": self.reviewer}
+        with suppress(IndexError):
+            if time.monotonic() < self._started + _FRESH_S:
+                return self._first_queue.pop().result()
+        return self._queue()
 
     def lookalikes(self, _: Mapping[str, Any]) -> dict[str, Any]:
         return {"rows": [row for row in self._all_rows(self.store.latest()) if row["kind"] == "lookalike"]}
@@ -134,6 +113,11 @@ class ScanDesk:
     def _news(self, *scans: ReviewedScan) -> dict[str, Any]:
         changed = {scan.folder.name: self._data(scan) for scan in scans}
         return {"changed": changed, "rows": [row for scan in scans for row in _rows(scan)]}
+
+    def _queue(self) -> dict[str, Any]:
+        latest = self.store.latest()
+        rows = [row for row in self._all_rows(latest, False) if row["kind"] != "lookalike"]
+        return {"rows": rows, "revision": max(latest.values(), default=0), "reviewer": self.reviewer}
 
     def _all_rows(self, latest: Mapping[str, int], all_lookalikes: bool = True) -> list[Row]:
         """Read from the files, except where they are behind the verdicts."""

@@ -19,7 +19,7 @@ from seaglint.progress import log
 from seaglint.scanning.verdicts.refresh import refresh
 
 BEHIND = "The verdicts are stored, but some maps are behind."
-FIRST_PAUSE_S, PAUSE_S = 2, 0.4
+FIRST_PAUSE_S, PAUSE_S = 3, 0.4
 """The page opens, or shows the next slick, first."""
 WATCH_S = 30
 """How often it looks for verdicts typed in a GIS."""
@@ -72,6 +72,8 @@ class Updater:
 def _work(maps: Path) -> None:
     """Refresh for each line of standard input, and answer with the problems."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.nice(10)
     for _ in sys.stdin:
         try:
             problems = refresh(maps)

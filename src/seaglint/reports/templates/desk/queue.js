@@ -67,18 +67,16 @@ class Queue {
   select(row) {
     const list = byId("list");
     this.current = row;
-    this.draw();
-    if (this.index < 0) return;
     const top = this.index * ROW_PX;
-    list.scrollTop = Math.min(Math.max(list.scrollTop, top + 3 * ROW_PX - list.clientHeight), Math.max(top - ROW_PX, 0));
+    if (top >= 0) list.scrollTop = Math.min(Math.max(list.scrollTop, top + 3 * ROW_PX - list.clientHeight), Math.max(top - ROW_PX, 0));
     this.draw();
   }
 
   draw() {
     const { scrollTop, clientHeight } = byId("list"), first = Math.floor(scrollTop / ROW_PX), { rows } = this;
-    const open = rows.filter((row) => !isDone(row)).length, counted = (count) => count.toLocaleString("en");
+    const open = rows.filter((row) => !isDone(row)).length;
     const reviewable = !["scene", "unmatched"].includes(this.kind);
-    byId("count").textContent = reviewable ? `${counted(open)} to review, of ${counted(rows.length)} listed` : `${counted(rows.length)} listed`;
+    byId("count").textContent = reviewable ? `${grouped(open)} to review, of ${grouped(rows.length)} listed` : `${grouped(rows.length)} listed`;
     byId("rows").style.height = `${rows.length * ROW_PX}px`;
     byId("rows").replaceChildren(...rows.slice(first, first + Math.ceil(clientHeight / ROW_PX) + 1).map((row, n) => this.line(row, first + n)));
   }

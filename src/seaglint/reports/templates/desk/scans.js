@@ -55,7 +55,7 @@ async function show(row, move = true) {
 
 async function prefetch(row) {
   const next = row && (await load(row.scene).catch(() => null)), coming = next?.find(row.id);
-  if (coming) next.picture?.stretchFor(next.surroundings(coming), viewer.map.getSize().y);
+  if (coming && next.picture) viewer.prepare(next, coming);
 }
 
 function redraw() {

@@ -15,8 +15,9 @@ const isTile = ({ properties }) => !!properties.tile_id;
 const timeText = (time) => (time ? `${time.slice(0, 16).replace("T", " ")} UTC` : "No time");
 const classText = (label) => (label === "lookalike" ? "look-alike" : label.replaceAll("_", " "));
 const finalLabel = (tile) => tile.reviewed_label || tile.final_label || tile.label;
+const grouped = (number) => String(number).replace(/\B(?=(\d{3})+(?!\d))/g, ",");
 const amount = (value, unit, digits = value < 1 ? 2 : value < 100 ? 1 : 0) =>
-  value == null ? null : `${value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })}${unit}`;
+  value == null ? null : `${grouped(value.toFixed(digits))}${unit}`;
 const percent = (share) => (share == null ? null : amount(100 * share, "%", 0));
 
 function stateText({ review, reviewed_label: label, tile_id: tile }) {

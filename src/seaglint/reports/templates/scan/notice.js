@@ -23,7 +23,7 @@ async function noticeMap(scene, plane, box, width, height) {
   const [west, north] = [(box[0] + box[2] - width * pixelM) / 2, (box[1] + box[3] + height * pixelM) / 2];
   if (scene.picture) {
     const picture = new Picture(scene.picture.blocks, plane);
-    shade(canvas, await picture.sample(west, north, pixelM, width, height), await picture.stretchFor(box, height));
+    shade(canvas, await picture.sample(west, north, pixelM, width, height), palette(await picture.stretchFor(box, height)));
   }
   const pen = canvas.getContext("2d"), toPixel = ([x, y]) => [(x - west) / pixelM, (north - y) / pixelM];
   const stroke = (lines, strokeStyle, lineWidth) => {

@@ -1,11 +1,16 @@
 // The analysed pixels are stored as the radar saw them. They are placed here, through the geolocation grid.
 const [NO_DATA, SEA, LAND, NOT_ANALYSED] = [0, 1, 2, 3];
-const LATTICE_PX = 16, SEA_GREY = 165, KEPT_BLOCKS = 120;
+const LATTICE_PX = 16, SEA_GREY = 165, KEPT_BLOCKS = 80, KEPT_TILES = 48;
 
-function pixelsOf(width, height, draw) {
-  const pen = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
-  draw(pen);
-  return pen.getImageData(0, 0, width, height).data;
+const scratch = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+
+// The greys of a part of an image, enlarged `times`.
+function greysOf(image, left, top, width, height, times = 1) {
+  Object.assign(scratch.canvas, { width, height });
+  scratch.drawImage(image, left, top, width / times, height / times, 0, 0, width, height);
+  const colours = scratch.getImageData(0, 0, width, height).data, greys = new Uint8Array(width * height);
+  for (let index = 0; index < greys.length; index++) greys[index] = colours[4 * index];
+  return greys;
 }
 
 function loadImage(src) {
@@ -14,47 +19,49 @@ function loadImage(src) {
   });
 }
 
+// Makes a value once for each key, and forgets the oldest beyond `most`.
+function remembering(most, make) {
+  const made = new Map();
+  return (...key) => {
+    const name = String(key);
+    if (!made.has(name)) made.set(name, make(...key));
+    if (made.size > most) made.delete(made.keys().next().value);
+    return made.get(name);
+  };
+}
+
 // A scene's stored picture. `address` gives the URL of a block, or nothing where a page left it out.
 class Blocks {
   constructor(layout, address) {
-    Object.assign(this, { layout, address, images: new Map() });
-    this.mask = loadImage(layout.mask).then((image) => ({
-      width: image.width,
-      codes: pixelsOf(image.width, image.height, (pen) => pen.drawImage(image, 0, 0)),
-    }));
+    Object.assign(this, { layout, address, block: remembering(KEPT_BLOCKS, this.read.bind(this)) });
+    this.mask = loadImage(layout.mask).then((image) => ({ width: image.width, codes: greysOf(image, 0, 0, image.width, image.height) }));
   }
 
-  async draw(pen, level, row, column) {
+  async read(level, row, column) {
     const { block_px: side, levels } = this.layout;
     for (let up = 0; level + up < levels; up++) {
-      const image = await this.image(`${level + up}/${row >> up}_${column >> up}`);
-      if (!image) continue;
-      const part = side >> up, [top, left] = [row, column].map((index) => (index % 2 ** up) * part);
-      return pen.drawImage(image, left, top, part, part, column * side, row * side, side, side);
+      const url = this.address(`${level + up}/${row >> up}_${column >> up}`), image = url && (await loadImage(url));
+      const [top, left] = [row, column].map((index) => (index % 2 ** up) * (side >> up));
+      if (image) return greysOf(image, left, top, side, side, 2 ** up);
     }
+    return new Uint8Array(side * side);
   }
 
-  image(name) {
-    if (!this.images.has(name)) {
-      const url = this.address(name);
-      if (this.images.size > KEPT_BLOCKS) this.images.delete(this.images.keys().next().value);
-      this.images.set(name, url && loadImage(url));
-    }
-    return this.images.get(name);
-  }
-
-  // RGBA values of a window of one level.
   async window(level, left, top, width, height) {
-    const side = this.layout.block_px, drawn = [];
-    const pen = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
-    pen.translate(-left, -top);
-    for (let row = Math.floor(top / side); row * side < top + height; row++) {
-      for (let column = Math.floor(left / side); column * side < left + width; column++) {
-        drawn.push(this.draw(pen, level, row, column));
+    const side = this.layout.block_px, greys = new Uint8Array(width * height), copies = [];
+    const copy = async (row, column) => {
+      const block = await this.block(level, row, column), x = Math.max(left, column * side);
+      const length = Math.min(left + width, (column + 1) * side) - x;
+      for (let y = Math.max(top, row * side); y < Math.min(top + height, (row + 1) * side); y++) {
+        const start = (y % side) * side + (x % side);
+        greys.set(block.subarray(start, start + length), (y - top) * width + x - left);
       }
+    };
+    for (let row = Math.floor(top / side); row * side < top + height; row++) {
+      for (let column = Math.floor(left / side); column * side < left + width; column++) copies.push(copy(row, column));
     }
-    await Promise.all(drawn);
-    return pen.getImageData(0, 0, width, height).data;
+    await Promise.all(copies);
+    return greys;
   }
 }
 
@@ -63,10 +70,32 @@ function bracket(nodes, at) {
   return [low, (at - nodes[low]) / (nodes[low + 1] - nodes[low])];
 }
 
+// Fills a view, between the nodes of a lattice that has `across` pairs of row and column to a line.
+function resample({ width, height, greys, codes }, lattice, across, { source, top, left, rows, columns, scale }, mask, layout) {
+  const [down, right] = layout.cell.map((side) => 1 / side), line = new Float64Array(2 * across);
+  const { height: lastRow, width: lastColumn } = layout, { codes: cells, width: cellsAcross } = mask;
+  for (let y = 0; y < height; y++) {
+    const u = ((y % LATTICE_PX) + 0.5) / LATTICE_PX, above = Math.floor(y / LATTICE_PX) * line.length;
+    for (let k = 0; k < line.length; k++) line[k] = lattice[above + k] * (1 - u) + lattice[above + line.length + k] * u;
+    for (let x = 0; x < width; x++) {
+      const node = 2 * ((x / LATTICE_PX) | 0), v = ((x % LATTICE_PX) + 0.5) / LATTICE_PX;
+      const row = line[node] * (1 - v) + line[node + 2] * v, column = line[node + 1] * (1 - v) + line[node + 3] * v;
+      if (!(row >= 0 && column >= 0 && row < lastRow && column < lastColumn)) continue;
+      codes[y * width + x] = cells[((row * down) | 0) * cellsAcross + ((column * right) | 0)];
+      const r = Math.max(row * scale - top - 0.5, 0), c = Math.max(column * scale - left - 0.5, 0);
+      const i = r | 0, j = c | 0, p = r - i, q = c - j, at = i * columns + j;
+      const next = j + 1 < columns ? 1 : 0, below = i + 1 < rows ? at + columns : at;
+      greys[y * width + x] = 0.5 + (source[at] * (1 - q) + source[at + next] * q) * (1 - p) + (source[below] * (1 - q) + source[below + next] * q) * p;
+    }
+  }
+}
+
 class Picture {
   constructor(blocks, plane) {
     const { lon, lat, height, width } = blocks.layout, shares = [...Array(17).keys()].map((step) => step / 16);
     Object.assign(this, { blocks, layout: blocks.layout, nodes: lon.map((one, i) => plane.project([one, lat[i]])) });
+    this.tile = remembering(KEPT_TILES, (west, north, metres, side) => this.sample(west, north, metres / side, side, side));
+    this.stretchFor = remembering(4, this.measureStretch.bind(this));
     const edge = shares.flatMap((share) => [[share, 0], [share, 1], [0, share], [1, share]]);
     this.box = boxOf(edge.map(([down, across]) => this.place(down * height, across * width)));
   }
@@ -103,30 +132,12 @@ class Picture {
     const view = { width, height, greys: new Uint8Array(width * height), codes: new Uint8Array(width * height) };
     if (!(rows > 0 && columns > 0)) return view;
     const [source, mask] = await Promise.all([this.blocks.window(level, left, top, columns, rows), this.blocks.mask]);
-    const [cellRows, cellColumns] = layout.cell, { greys, codes } = view;
-    for (let y = 0; y < height; y++) {
-      const u = ((y % LATTICE_PX) + 0.5) / LATTICE_PX, above = Math.floor(y / LATTICE_PX) * across;
-      const line = lattice.slice(above, above + across).map(([row, column], index) => {
-        const below = lattice[above + across + index];
-        return [row + (below[0] - row) * u, column + (below[1] - column) * u];
-      });
-      for (let x = 0; x < width; x++) {
-        const node = (x / LATTICE_PX) | 0, a = line[node], b = line[node + 1], v = (x + 0.5) / LATTICE_PX - node;
-        const row = a[0] + (b[0] - a[0]) * v, column = a[1] + (b[1] - a[1]) * v;
-        if (!(row >= 0 && column >= 0 && row < layout.height && column < layout.width)) continue;
-        codes[y * width + x] = mask.codes[4 * (((row / cellRows) | 0) * mask.width + ((column / cellColumns) | 0))];
-        const r = Math.max(row * scale - top - 0.5, 0), c = Math.max(column * scale - left - 0.5, 0);
-        const i = r | 0, j = c | 0, p = r - i, q = c - j, at = 4 * (i * columns + j);
-        const right = j + 1 < columns ? 4 : 0, down = i + 1 < rows ? 4 * columns : 0;
-        greys[y * width + x] = 0.5 + (source[at] * (1 - q) + source[at + right] * q) * (1 - p)
-          + (source[at + down] * (1 - q) + source[at + down + right] * q) * p;
-      }
-    }
+    resample(view, Float64Array.from(lattice.flat()), across, { source, top, left, rows, columns, scale }, mask, layout);
     return view;
   }
 
   // A stretch that shows the sea in a box, seen `sidePx` wide, and leaves room below it for what is dark.
-  async stretchFor([west, south, east, north], sidePx) {
+  async measureStretch([west, south, east, north], sidePx) {
     const side = Math.max(east - west, north - south), pixelM = side / 96;
     const size = [east - west, north - south].map((length) => Math.ceil(length / pixelM));
     const { greys, codes } = await this.sample(west, north, pixelM, ...size, side / sidePx / this.layout.pixel_m);
@@ -138,14 +149,19 @@ class Picture {
   }
 }
 
-function shade(canvas, { width, height, greys, codes }, { middle, gain }, contrast = 1, brightness = 0) {
+// A colour for each code of the mask and each grey.
+function palette({ middle, gain }, contrast = 1, brightness = 0) {
   const tints = [null, (g) => [g, g, g], (g) => [96 + g / 3, 88 + g / 3, 64 + g / 3], (g) => [0.75 * g + 10, 0.8 * g + 16, 0.7 * g + 76]];
   const table = new Uint8ClampedArray(4 * 256 * tints.length);
   for (let value = 0; value < 256; value++) {
     const grey = Math.min(Math.max(SEA_GREY + brightness + (value - middle) * gain * contrast, 0), 255);
     tints.forEach((tint, code) => tint && table.set([...tint(grey), 255], 4 * (256 * code + value)));
   }
-  const image = new ImageData(width, height), out = new Uint32Array(image.data.buffer), colours = new Uint32Array(table.buffer);
+  return new Uint32Array(table.buffer);
+}
+
+function shade(canvas, { width, height, greys, codes }, colours) {
+  const image = new ImageData(width, height), out = new Uint32Array(image.data.buffer);
   for (let index = 0; index < out.length; index++) out[index] = colours[256 * codes[index] + greys[index]];
-  Object.assign(canvas, { width, height }).getContext("2d").putImageData(image, 0, 0);
+  canvas.getContext("2d", { willReadFrequently: true }).putImageData(image, 0, 0);
 }

@@ -4,6 +4,8 @@ const PLANE = L.extend({}, L.CRS.Simple, {
   scale: (zoom) => 2 ** (zoom / ZOOMS_TO_DOUBLE) / 4096,
   zoom: (scale) => ZOOMS_TO_DOUBLE * Math.log2(scale * 4096),
 });
+const SAMPLED_PX = TILE_PX * Math.min(Math.round(devicePixelRatio) || 1, 2);
+const tileOf = (picture, { x, y, z }, metres = TILE_PX / PLANE.scale(z)) => picture.tile(x * metres, -y * metres, metres, SAMPLED_PX);
 const toLeaflet = ([x, y]) => L.latLng(y, x);
 const toBounds = ([west, south, east, north]) => L.latLngBounds([south, west], [north, east]);
 
@@ -40,7 +42,7 @@ class Viewer {
   constructor(onPick) {
     const calm = { zoomAnimation: false, fadeAnimation: false, markerZoomAnimation: false, inertia: false };
     this.map = L.map("map", { crs: PLANE, attributionControl: false, keyboard: false, minZoom: 0, maxZoom: 26, ...calm });
-    Object.assign(this, { onPick, shown: new Set(), views: new Map(), stretch: { middle: 128, gain: 2 } });
+    Object.assign(this, { onPick, shown: new Set(), views: new Map() });
     this.outlines = L.layerGroup().addTo(this.map);
     this.cross = L.marker([0, 0], { icon: L.divIcon({ className: "cross", iconSize: [15, 15] }), interactive: false, keyboard: false });
     L.control.scale({ imperial: false, maxWidth: 140 }).addTo(this.map);
@@ -71,6 +73,7 @@ class Viewer {
     this.pixels?.remove();
     this.views.clear();
     Object.assign(this, { scene, chosen: feature, stretch, pixels: scene.picture && this.pixelLayer(scene.picture) });
+    this.reshade();
     this.map.fitBounds(toBounds(box), { animate: false });
     this.mark(feature ? scene.point(feature) : this.centre, false);
     this.draw();
@@ -83,13 +86,24 @@ class Viewer {
     this.reshade();
   }
 
+  // Samples what `show` will need, while the analyst is still looking at something else.
+  async prepare(scene, feature) {
+    const box = scene.surroundings(feature), zoom = this.map.getBoundsZoom(toBounds(box)), half = this.map.getSize().divideBy(2);
+    const centre = this.map.project(toBounds(box).getCenter(), zoom);
+    const [first, last] = [centre.subtract(half), centre.add(half)].map((corner) => corner.divideBy(TILE_PX).floor());
+    await scene.picture.stretchFor(box, this.map.getSize().y);
+    for (let y = first.y; y <= last.y; y++) {
+      for (let x = first.x; x <= last.x; x++) await tileOf(scene.picture, { x, y, z: zoom });
+      await new Promise(setTimeout);
+    }
+  }
+
   pixelLayer(picture) {
     const layer = L.gridLayer({ tileSize: TILE_PX, bounds: toBounds(picture.box), maxZoom: 26, updateWhenIdle: false });
-    const side = TILE_PX * Math.min(Math.round(devicePixelRatio) || 1, 2);
-    layer.createTile = ({ x, y, z }, done) => {
-      const canvas = element("canvas"), metres = TILE_PX / PLANE.scale(z);
-      picture.sample(x * metres, -y * metres, metres / side, side, side).then((view) => {
-        if (canvas.isConnected) this.reshade([...this.views.set(canvas, view)].slice(-1));
+    layer.createTile = (coordinates, done) => {
+      const canvas = element("canvas", { width: SAMPLED_PX, height: SAMPLED_PX });
+      tileOf(picture, coordinates).then((view) => {
+        if (canvas.isConnected) shade(canvas, this.views.set(canvas, view).get(canvas), this.colours);
         done(null, canvas);
       });
       return canvas;
@@ -97,9 +111,9 @@ class Viewer {
     return layer.on("tileunload", ({ tile }) => this.views.delete(tile));
   }
 
-  reshade(views = this.views) {
-    const [contrast, brightness] = [2 ** byId("contrast").value, +byId("brightness").value];
-    for (const [canvas, view] of views) shade(canvas, view, this.stretch, contrast, brightness);
+  reshade() {
+    this.colours = this.stretch && palette(this.stretch, 2 ** byId("contrast").value, +byId("brightness").value);
+    for (const [canvas, view] of this.views) shade(canvas, view, this.colours);
   }
 
   // `shown` names the layers: slicks, lookalikes, targets, tiles, alerts, and `class:` before a class.
