@@ -114,7 +114,7 @@ def test_two_tabs_see_each_other_and_a_tablet_needs_no_keys(maps, ids, browser, 
         desk = server.open(browser, faults)
         tablet = server.open(browser, faults, viewport={"width": 768, "height": 1024}, has_touch=True)
         # Held back, so that the tablet has not yet heard of the desk's verdict.
-        tablet.route("**/changes?*", lambda route: None)
+        tablet.route("**/changes?*", lambda route: route.fulfill(json={"revision": 0}))
         assert settled(desk) == settled(tablet) == ids["large"]
         press(desk, "c")
         tablet.tap("#dismiss")

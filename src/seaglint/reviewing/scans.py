@@ -26,7 +26,7 @@ from seaglint.scanning.record import RECORD
 from seaglint.scanning.verdicts.give import new_verdict
 from seaglint.scanning.verdicts.refresh import is_behind, own_scans, take_in
 from seaglint.scanning.verdicts.reviewed import ReviewedScan
-from seaglint.scanning.verdicts.store import Verdict, VerdictStore, content_keys, timestamp
+from seaglint.scanning.verdicts.store import Verdict, VerdictStore, content_keys, in_force, timestamp
 from seaglint.scanning.verdicts.words import MAX_NOTE, id_of
 
 _FRESH_S = 5
@@ -87,7 +87,7 @@ class ScanDesk:
                 feature = scan.drawn(geometry)
             elif given.id in scan.by_id:
                 feature = scan.by_id[given.id]
-                if _last_number(scan.history.get(given.id, [])) != given.seen:
+                if given.seen != max((v.number for v in in_force(scan.history.get(given.id, []))), default=0):
                     return self._news(scan)
             else:
                 raise SeaglintError("The scene has no such slick or tile. Load the page again.")
@@ -201,7 +201,3 @@ def _entries(history: list[Verdict]) -> list[dict[str, Any]]:
     fields = ("number", "review", "reviewed_label", "note", "reviewer", "reviewed_at", "source")
     given = (verdict for verdict in history if not verdict.undoes)
     return [{name: getattr(one, name) for name in fields} | {"undone": one.number in undone} for one in given]
-
-
-def _last_number(history: list[Verdict]) -> int:
-    return max((entry["number"] for entry in _entries(history) if not entry["undone"]), default=0)

@@ -105,10 +105,10 @@ def serve(site: Site, port: int, browser: bool) -> None:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port, token = listener.getsockname()[1], secrets.token_urlsafe()
         app = application(site, port, token)
-        quiet = {"log_config": None, "access_log": False, "server_header": False, "proxy_headers": False}
-        server = uvicorn.Server(
-            uvicorn.Config(app, lifespan="off", ws="none", timeout_graceful_shutdown=5, **quiet)
-        )  # type: ignore[arg-type]
+        config = uvicorn.Config(
+            app, lifespan="off", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=5
+        )
+        server = uvicorn.Server(config)
         # In a thread of its own, since a notebook's main thread already runs an event loop.
         with ThreadPoolExecutor(1) as pool:
             running = pool.submit(server.run, [listener])

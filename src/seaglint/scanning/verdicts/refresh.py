@@ -75,7 +75,7 @@ def take_in(folder: Path) -> ReviewedScan:
 
 def take_in_all(maps: Path) -> list[str]:
     """Store what was typed into any file, before a scan or a refresh replaces it. Gives the problems."""
-    latest, problems, records = VerdictStore(maps).latest(), [], own_scans(maps)
+    latest, problems, records = VerdictStore(maps).latest(), list[str](), own_scans(maps)
     typed = defaultdict(list)
     for path, row in _typed_at_the_top(maps):
         typed[row["properties"].get("scene")].append((path, row))

@@ -21,6 +21,7 @@ from seaglint.scanning.verdicts.store import (
     Verdict,
     VerdictStore,
     content_keys,
+    in_force,
     standing,
     timestamp,
 )
@@ -151,7 +152,7 @@ class ReviewedScan:
     def _drawn(self) -> list[Feature]:
         """A drawn slick stands by itself, until a scan outlines it too."""
         keys, record = content_keys(self.record), self.record
-        subjects = {id_of(one.subject): one.subject for one in self.verdicts if one.content in keys}
+        subjects = {id_of(one.subject): one.subject for one in in_force(self.verdicts) if one.content in keys}
         drawn = [one for one in subjects.values() if one["properties"].get("origin") == DRAWN]
         found = same_outlines(drawn, [*self._outlined, *self.files[LOOKALIKES]])
         blank = {"scene": record.scene, "time": record.time} | dict.fromkeys(_UNMEASURED)

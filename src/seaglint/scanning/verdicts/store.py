@@ -52,11 +52,15 @@ class Verdict:
         return self.review, self.reviewed_label, self.note
 
 
-def standing(history: Sequence[Verdict]) -> Verdict | None:
-    """The last verdict that was not undone, unless it is blank."""
+def in_force(history: Sequence[Verdict]) -> list[Verdict]:
+    """The verdicts that were not undone."""
     undone = {verdict.undoes for verdict in history}
-    last = next((one for one in reversed(history) if not one.undoes and one.number not in undone), None)
-    return last if last and any(last.says) else None
+    return [verdict for verdict in history if not verdict.undoes and verdict.number not in undone]
+
+
+def standing(history: Sequence[Verdict]) -> Verdict | None:
+    """The last of them, unless it is blank."""
+    return next((last for last in in_force(history)[-1:] if any(last.says)), None)
 
 
 def timestamp(time: datetime | None = None) -> str:
