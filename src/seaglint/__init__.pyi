@@ -1,6 +1,7 @@
 from .api.ablate import ablate as ablate
 from .api.audit import audit as audit
 from .api.chips import cut_chips as cut_chips
+from .api.crossvalidate import crossvalidate as crossvalidate
 from .api.demo import demo as demo
 from .api.discover import discover as discover
 from .api.evaluate import evaluate as evaluate

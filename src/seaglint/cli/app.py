@@ -16,7 +16,7 @@ from seaglint.options import flatten_groups
 from seaglint.progress import log
 
 COMMANDS = (
-    *("demo", "scan", "review", "summarise", "train", "predict", "evaluate"),
+    *("demo", "scan", "review", "summarise", "train", "predict", "evaluate", "crossvalidate"),
     *("chips", "audit", "discover", "ablate", "export", "simulate", "info"),
 )
 

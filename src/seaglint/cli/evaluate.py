@@ -21,15 +21,13 @@ def evaluate(
     read: o.Read,
 ) -> None:
     """Measure a model on labelled chips that it has not seen."""
+    options = o.keywords(predict, alert, read, training_chips=training_chips)
+    show(seaglint.evaluate(model, data, out, overwrite=overwrite, **options), out)
+
+
+def show(evaluation: "seaglint.Evaluation", out: Path) -> None:
     from seaglint.reports.evaluation import summary
 
-    evaluation = seaglint.evaluate(
-        model,
-        data,
-        out,
-        overwrite=overwrite,
-        **o.keywords(predict, alert, read, training_chips=training_chips),
-    )
     typer.echo(summary(evaluation.metrics))
     typer.echo(out / "report.html")
     if evaluation.metrics["problems"]:

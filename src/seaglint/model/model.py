@@ -92,6 +92,12 @@ class Model(FittedModel):
             ]
         return self._encoders[device]
 
+    def with_encoders(self, encoders: Sequence[Encoder], device: str) -> "Model":
+        """The same model, which on `device` uses these instead of opening its own."""
+        model = replace(self)
+        model._encoders[device] = list(encoders)
+        return model
+
     def networks(self, device: str = "auto") -> list[Network]:
         return [encoder.network for encoder in self.encoders(device)]
 

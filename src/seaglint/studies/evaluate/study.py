@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -41,6 +41,11 @@ class Evaluation(Tabular):
     """All that metrics.json holds."""
     predictions: Predictions
     """One for each chip, in order. `extra["true_label"]` is the right answer."""
+
+    @classmethod
+    def of(cls, metrics: dict[str, Any], predictions: Predictions) -> Self:
+        figures = {name: metrics[name] for name in metrics["intervals"]}
+        return cls(**figures, metrics=metrics, predictions=predictions)
 
     @property
     def figures(self) -> Rows:
@@ -109,8 +114,7 @@ def assess(
         *data_warnings(metrics, len(examples)),
         *_promise_warning(metrics),
     ]
-    figures = {name: metrics[name] for name in metrics["intervals"]}
-    return Evaluation(**figures, metrics=metrics, predictions=predictions)
+    return Evaluation.of(metrics, predictions)
 
 
 def right_answers(labels: Iterable[str], classes: Sequence[str]) -> dict[str, str]:
@@ -173,11 +177,16 @@ def _leakage_warning(metrics: Mapping[str, Any], chips: int) -> Iterator[str]:
     yield f"{found}. This leakage flatters the model. {rest}"
 
 
-def _promise_warning(metrics: Mapping[str, Any]) -> Iterator[str]:
+def promise_broken(metrics: Mapping[str, Any]) -> bool:
     rate, n = metrics["threshold"]["rate"], metrics["threshold"]["calibration_chips"]
     found = metrics["intervals"]["false_unknown_rate"]
     # One model's own rate varies about the promised one, by as much as its calibration chips allow.
-    if found and n and found[0] > wilson_interval(rate * n, n).high:
+    return bool(found and n and found[0] > wilson_interval(rate * n, n).high)
+
+
+def _promise_warning(metrics: Mapping[str, Any]) -> Iterator[str]:
+    if promise_broken(metrics):
+        rate = metrics["threshold"]["rate"]
         yield (
             f"{metrics['false_unknown_rate']:.1%} of known chips were called unknown, where {rate:.1%} was "
             "promised. They differ from the training chips: check --units, or see train --recalibrate."

@@ -1,0 +1,69 @@
+"""`crossvalidate`: a recipe's accuracy on regions, or groups, that it was not trained on."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from seaglint.chips.chip import ReadOptions
+from seaglint.chips.prepare import picture
+from seaglint.labels.labelled import LabelledData, read_labelled
+from seaglint.options import flatten_groups
+from seaglint.outputs import PathLike
+from seaglint.readers.chip import read_chip
+from seaglint.reports import page
+from seaglint.reports.explanation import ExplanationView
+from seaglint.studies.crossvalidate.folds import Split
+from seaglint.studies.crossvalidate.study import CrossValidation, cross_validate
+from seaglint.studies.evaluate.output import output_folder, report
+from seaglint.training.dataset import read_dataset
+from seaglint.training.finetune.launch import finish_on_main, none_outside_main
+from seaglint.training.start import check_settings, choose_recipe, start_run
+
+
+@none_outside_main
+@flatten_groups()
+def crossvalidate(
+    data: LabelledData,
+    out: PathLike | None = None,
+    *,
+    by: str | None = None,
+    folds: int | None = None,
+    recipe: PathLike | None = None,
+    background: str | Sequence[str] = (),
+    absent: Mapping[str, str] | None = None,
+    tile_km: float | None = None,
+    false_unknown_rate: float | None = None,
+    read_options: ReadOptions,
+    device: str = "auto",
+    seed: int = 0,
+    overwrite: bool = False,
+    **settings: Any,
+) -> CrossValidation:
+    """Hold out each value of the column `by` in turn or, without it, each of `folds` (5) grouped folds.
+
+    With both, the column's values are dealt into `folds`. The other options are those of `train`, and `out`
+    gets the files of `evaluate`. A frozen backbone computes its embeddings once.
+    """
+    finish_on_main("crossvalidate")
+    check_settings(None, tile_km, false_unknown_rate, seed)
+    start = partial(
+        start_run,
+        recipe=choose_recipe(None, recipe, **settings),
+        background=background,
+        absent=absent,
+        tile_km=tile_km,
+        false_unknown_rate=false_unknown_rate,
+        seed=seed,
+        device=device,
+    )
+    examples = read_labelled(data)
+    split = Split.of(examples, by, folds)
+    output = output_folder(out, overwrite, data, examples)
+    result, tested = cross_validate(examples, read_dataset(data, read_options), split, start)
+
+    def show(indices: Sequence[int]) -> list[ExplanationView]:
+        chips = (read_chip(tested[index].path, read_options) for index in indices)
+        return [ExplanationView(page.picture(picture(chip, 224)), ()) for chip in chips]
+
+    report(output, result, data, show)
+    return result

@@ -1,0 +1,128 @@
+"""Train without each fold in turn, and measure the answers to the chips held out."""
+
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from seaglint.errors import SeaglintError
+from seaglint.frames import Rows, html_table
+from seaglint.labels.labelled import Example
+from seaglint.model.methods import methods
+from seaglint.model.model import Model
+from seaglint.model.options import PredictOptions
+from seaglint.progress import log
+from seaglint.readers.inputs import Source
+from seaglint.reports.figures import fold_rows
+from seaglint.results import Prediction, Predictions
+from seaglint.studies.crossvalidate.embeddings import FoldRun, RememberingEncoder
+from seaglint.studies.crossvalidate.folds import Split, joined_groups
+from seaglint.studies.evaluate.metrics import Answers, measure
+from seaglint.studies.evaluate.study import (
+    Evaluation,
+    data_warnings,
+    label_notes,
+    labelled,
+    problems,
+    promise_broken,
+    right_answers,
+)
+from seaglint.training.dataset import ChipDataset
+from seaglint.training.run import TrainingRun
+from seaglint.training.train import train
+
+
+class CrossValidation(Evaluation):
+    """The pooled figures, and the out-of-fold predictions, whose `extra["fold"]` names their fold."""
+
+    @property
+    def folds(self) -> Rows:
+        return Rows(fold_rows(self.metrics))
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + html_table(self.folds, "Each fold")
+
+
+def cross_validate(
+    examples: Sequence[Example],
+    dataset: ChipDataset,
+    split: Split,
+    start: Callable[[ChipDataset], TrainingRun],
+) -> tuple[CrossValidation, list[Example]]:
+    """The result, and the example of each of its predictions. `start` makes a run as `train` would."""
+    whole = start(dataset)
+    groups, training_groups = joined_groups(examples, dataset)
+    names = np.array(split.fold_names(examples, groups, whole.seed), object)
+    # A label that only rules a class out has no right answer.
+    testable = (names != "") & [one.label not in whole.label_space.absent for one in examples]
+    if not (order := split.ordered(names[testable].tolist())):
+        raise SeaglintError("No chip can be held out. Each class needs chips of two or more groups.")
+    encoders, answered = dict[str, RememberingEncoder](), dict[int, Prediction]()
+    folds, paragraphs, checkpoints = list[dict[str, Any]](), dict[int, str](), []
+    for number, name in enumerate(order, 1):
+        held_out, own_groups = np.flatnonzero(testable & (names == name)), groups[names == name]
+        log.info("Fold %d of %d: holding out %s (%d chips).", number, len(order), name, len(held_out))
+        kept = np.flatnonzero(~np.isin(training_groups, own_groups))
+        try:
+            model = train(run := FoldRun.of(start(dataset.take(kept)), encoders))
+        except SeaglintError as error:
+            raise type(error)(f"Without fold {name}: {error}") from error
+        chips, threshold = [examples[index] for index in held_out], model.threshold()
+        own = _predict(model, run, chips, name)
+        answered.update(zip(held_out.tolist(), own, strict=True))
+        set_aside = int((np.isin(groups, own_groups) & (names != name)).sum())
+        folds.append(
+            {"fold": name, "training_chips": len(kept), "chips_set_aside": set_aside}
+            | measure(Answers.of(own, groups[held_out]), model.classes)
+            | {"threshold": {"rate": float(threshold.rate), "calibration_chips": int(threshold.n)}}
+            | label_notes((one.label for one in chips), model.classes)
+        )
+        paragraphs[len(kept)] = methods(model)
+        checkpoints.append(run.checkpoints)
+    for folder in checkpoints:
+        shutil.rmtree(folder, ignore_errors=True)
+
+    tested, classes = [examples[index] for index in sorted(answered)], whole.label_space.classes
+    predictions, rate = Predictions(answered[index] for index in sorted(answered)), whole.false_unknown_rate
+    promise = f"Each fold's training chips set its threshold, for {rate * 100:.3g}% false unknowns."
+    metrics = measure(Answers.of(predictions, groups[testable]), classes) | {
+        "by": split.by,
+        "folds": folds,
+        "watch": None,
+        "watches": [],
+        "model": {"recipe": whole.recipe.name, "seed": whole.seed, "classes": list(classes)},
+        "methods": f"{paragraphs[max(paragraphs)]} Accuracy was estimated by {len(folds)}-fold "
+        f"cross-validation, {split.description}, with 95% intervals resampled by group. The counts above "
+        "are of the largest training set.",
+        "threshold": {"rate": rate, "promise": promise},
+        **label_notes((one.label for one in tested), classes),
+        "problems": problems(predictions),
+    }
+    metrics["warnings"] = [*data_warnings(metrics, len(tested)), *_warnings(folds, int((~testable).sum()))]
+    return CrossValidation.of(metrics, predictions), tested
+
+
+def _predict(model: Model, run: FoldRun, chips: Sequence[Example], fold: str) -> list[Prediction]:
+    model = model.with_encoders([run.encoder(member.backbone) for member in model.members], run.device)
+    right = right_answers((one.label for one in chips), model.classes)
+    sources = (Source(one.name, one.path) for one in chips)
+    answers = model.stream(sources, run.dataset.read_options, PredictOptions(device=run.device))
+    return [labelled(p, one, right[one.label], fold=fold) for p, one in zip(answers, chips, strict=True)]
+
+
+def _warnings(folds: Sequence[dict[str, Any]], untested: int) -> Iterator[str]:
+    if untested:
+        yield (
+            f"{untested} chips were only trained on: they have no value in the column, only rule a class "
+            "out, or are their class's one group."
+        )
+    if shared := [f"{fold['fold']} ({fold['chips_set_aside']})" for fold in folds if fold["chips_set_aside"]]:
+        yield f"Chips that share a group with held-out ones were not trained on, in: {', '.join(shared)}."
+    if lost := [f'"{name}" in {fold["fold"]}' for fold in folds for name in fold["labels_not_in_model"]]:
+        yield f"These classes occur only in one fold, where they count as unknown: {', '.join(lost)}."
+    if broken := [f"{one['fold']} ({one['false_unknown_rate']:.1%})" for one in folds if promise_broken(one)]:
+        yield (
+            f"Far more known chips were called unknown than promised, in: {', '.join(broken)}. On a new sea, "
+            "label some chips and reset the threshold with train --recalibrate."
+        )
