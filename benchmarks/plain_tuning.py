@@ -14,7 +14,7 @@ from torchvision.transforms import InterpolationMode, v2
 
 from seaglint.chips.prepare import prepare
 from seaglint.runtime.torch.network import half_precision
-from seaglint.training.finetune.loop import WEIGHT_DECAY, Pictures, fine_tune
+from seaglint.training.finetune.loop import WEIGHT_DECAY, PreparedChips, fine_tune
 from seaglint.training.finetune.schedule import cosine
 
 WARM_UP_STEPS = 2
@@ -126,11 +126,12 @@ def precision(device):
 def pictures(chips, labels, size_px):
     classes, numbers = np.unique(labels, return_inverse=True)
     images = np.stack([prepare(chip, size_px) for chip in chips]).astype(np.float16)
-    return Pictures(images, np.eye(len(classes), dtype=bool)[numbers])
+    return PreparedChips(images, np.eye(len(classes), dtype=bool)[numbers])
 
 
 def halves(pictures, count):
     """The first `count`, and the rest."""
     return [
-        Pictures(pictures.images[rows], pictures.allowed[rows]) for rows in (slice(count), slice(count, None))
+        PreparedChips(pictures.images[rows], pictures.allowed[rows])
+        for rows in (slice(count), slice(count, None))
     ]

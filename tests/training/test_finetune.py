@@ -11,7 +11,7 @@ from seaglint.errors import SeaglintError
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.torch.modules import build, find_weights
 from seaglint.training.finetune import loop as finetune
-from seaglint.training.finetune.loop import Pictures, average, fine_tune, loss_of
+from seaglint.training.finetune.loop import PreparedChips, average, fine_tune, loss_of
 from seaglint.training.recipe import load_recipe
 
 
@@ -19,7 +19,7 @@ def pictures(count, seed=0, size_px=32):
     """Noise, with a dark square in every other image."""
     images = np.random.default_rng(seed).normal(size=(count, size_px, size_px)).astype(np.float16)
     images[::2, 8:24, 8:24] -= 3
-    return Pictures(images, np.tile(np.eye(2, dtype=bool), (count // 2, 1)))
+    return PreparedChips(images, np.tile(np.eye(2, dtype=bool), (count // 2, 1)))
 
 
 def accuracy(tuned):

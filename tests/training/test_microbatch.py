@@ -23,7 +23,7 @@ from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.torch.modules import find_weights
 from seaglint.training.finetune import launch
 from seaglint.training.finetune import loop as finetune
-from seaglint.training.finetune.loop import Classifier, Pictures, fine_tune
+from seaglint.training.finetune.loop import Classifier, PreparedChips, fine_tune
 from seaglint.training.finetune.microbatch import MicroBatches
 from seaglint.training.recipe import load_recipe
 
@@ -46,7 +46,7 @@ def full_precision(monkeypatch):
 def pictures(count):
     images = np.random.default_rng(count).normal(size=(count, 48, 48)).astype(np.float16)
     images[::2, 8:24, 8:24] -= 3
-    return Pictures(images, np.eye(2, dtype=bool)[np.arange(count) % 2])
+    return PreparedChips(images, np.eye(2, dtype=bool)[np.arange(count) % 2])
 
 
 @cache

@@ -1,7 +1,5 @@
 """`ablate`: measure each part of the reference method on the user's chips, and write the tables."""
 
-import json
-import os
 import shutil
 from collections.abc import Sequence
 from typing import Any
@@ -9,18 +7,18 @@ from typing import Any
 from seaglint.chips.chip import ReadOptions
 from seaglint.chips.views import MAX_VIEWS
 from seaglint.errors import UsageError
-from seaglint.labels.labelled import read_labelled
-from seaglint.model.options import PredictOptions
+from seaglint.labels.labelled import LabelledData, read_labelled
 from seaglint.options import flatten_groups
 from seaglint.outputs import PathLike
 from seaglint.reports.ablation import ablation_page
-from seaglint.studies.ablate.plan import MEMBERS
+from seaglint.studies.ablate.rows import MEMBERS
 from seaglint.studies.ablate.runs import AblationRun
 from seaglint.studies.ablate.study import Ablation, read_test, study
+from seaglint.studies.files import write_files
 from seaglint.training.dataset import read_dataset
 from seaglint.training.finetune.launch import finish_on_main, none_outside_main
-from seaglint.training.label_space import LabelSpace
 from seaglint.training.recipe import load_recipe
+from seaglint.training.start import check_settings, start_run
 from seaglint.writer import OutputFolder
 
 SET_BY_ROWS = ("ema", "head", "pooling", "react_percentile", "scores", "views")
@@ -29,8 +27,8 @@ SET_BY_ROWS = ("ema", "head", "pooling", "react_percentile", "scores", "views")
 @none_outside_main
 @flatten_groups()
 def ablate(
-    train: PathLike | Sequence[PathLike],
-    test: PathLike | Sequence[PathLike],
+    train: LabelledData,
+    test: LabelledData,
     out: PathLike | None = None,
     *,
     recipe: PathLike = "finetune",
@@ -54,25 +52,28 @@ def ablate(
     chosen = load_recipe(recipe, **settings)
     if not chosen.frozen and settings.get("members") is None:
         chosen = chosen.model_copy(update={"members": MEMBERS})
-    PredictOptions(false_unknown_rate)
+    check_settings(None, None, false_unknown_rate, seed)
     if not 1 <= max_views <= MAX_VIEWS:
         raise UsageError(f"--max-views is {max_views}. Give 1 to {MAX_VIEWS}.")
-    if seed < 0:
-        raise UsageError(f"--seed is {seed}. Give 0 or more.")
     output = None if out is None else OutputFolder(out, ("report.html", "ablation.json"), overwrite)
 
     examples = read_labelled(test)
-    dataset = read_dataset([train] if isinstance(train, str | os.PathLike) else train, read_options)
-    label_space = LabelSpace.of(
-        dataset.labels, [background] if isinstance(background, str) else background, {}
+    dataset = read_dataset(train, read_options)
+    run = AblationRun.of(
+        start_run(
+            dataset,
+            chosen,
+            background=background,
+            false_unknown_rate=false_unknown_rate,
+            seed=seed,
+            device=device,
+        )
     )
-    run = AblationRun(dataset, label_space, chosen, seed, device, None, false_unknown_rate)
     ablation = study(run, read_test(examples, read_options), max_views)
     if output:
         with output.writing() as scratch:
-            # A file's name need not be valid UTF-8.
-            (scratch / "report.html").write_text(ablation_page(ablation.results), "utf-8", "backslashreplace")
-            (scratch / "ablation.json").write_text(json.dumps(ablation.results, indent=2) + "\n", "utf-8")
+            page = ablation_page(ablation.results)
+            write_files(scratch, {"report.html": page, "ablation.json": ablation.results})
     for variant in (run, run.unaugmented()):
         shutil.rmtree(variant.checkpoints, ignore_errors=True)
     return ablation

@@ -19,7 +19,7 @@ from seaglint.readers.table import write_table
 from seaglint.reports.clusters import PICTURE_PX, clusters_page
 from seaglint.results import Cell
 from seaglint.studies.discover.inputs import from_files, from_scan, split_inputs
-from seaglint.studies.discover.study import FACTS, Clustered, Discovery, sort_into_kinds
+from seaglint.studies.discover.study import FACTS, Clustered, Discovery, cluster_chips
 from seaglint.writer import OutputFolder
 
 TABLE, CHIPS = "clusters.csv", "chips"
@@ -60,7 +60,7 @@ def discover(
         for problem in problems:
             log.warning("%s", problem)
         unknown = {chip.path: chip for harvest in harvests for chip in harvest.unknown}
-        clustered = sort_into_kinds(model, list(unknown.values()), predict_options.device, seed)
+        clustered = cluster_chips(model, list(unknown.values()), predict_options.device, seed)
         return Discovery(clustered, sum(harvest.answered for harvest in harvests), problems)
 
     if output is None:

@@ -27,6 +27,18 @@ from seaglint.runtime.pipeline import ahead
 from seaglint.training.augment.patch import COARSE_PX, Patch
 
 
+class CheckedChip(NamedTuple):
+    signature: Signature
+    profile: ChipProfile
+    prominence: float
+    patch_hashes: PatchHashes
+
+
+class Unusable(NamedTuple):
+    problem: str
+    blank: bool
+
+
 @dataclass(frozen=True)
 class ChipDataset:
     """Distinct, readable chips. Their pixels stay on disk."""
@@ -45,6 +57,27 @@ class ChipDataset:
     patch_hashes: Mapping[str, PatchHashes] = field(default_factory=dict)
     """By digest."""
 
+    @classmethod
+    def of(
+        cls,
+        examples: Sequence[Example],
+        chips: Sequence[CheckedChip],
+        groups: Indices,
+        read_options: ReadOptions,
+        skipped: Sequence[str] = (),
+    ) -> "ChipDataset":
+        return cls(
+            tuple(examples),
+            tuple(chip.signature.digest for chip in chips),
+            groups,
+            int(np.median([chip.profile.side_px[0] for chip in chips])),
+            read_options,
+            tuple(skipped),
+            ChipProfile.join([chip.profile for chip in chips]),
+            {chip.signature.digest: chip.prominence for chip in chips},
+            {chip.signature.digest: chip.patch_hashes for chip in chips},
+        )
+
     @property
     def labels(self) -> list[str]:
         return [example.label for example in self.examples]
@@ -59,28 +92,21 @@ class ChipDataset:
         return replace(self, examples=examples, digests=digests, groups=self.groups[chips])
 
 
-class _Checked(NamedTuple):
-    signature: Signature
-    profile: ChipProfile
-    prominence: float
-    patch_hashes: PatchHashes
-
-
 def read_dataset(data: LabelledData, read_options: ReadOptions, classes: Iterable[str] = ()) -> ChipDataset:
     """Where two of `data` hold the same pixels, the later label wins. Labels are spelled as `classes`."""
     data = data_sources(data)
     listed = _listed(data, tuple(dict.fromkeys(name for label in classes for name in split_labels(label))))
-    outcomes = ahead(partial(_check, read_options), (example for _, example in listed), 64)
+    outcomes = check_chips([example for _, example in listed], read_options)
     good, skipped, blank = [], [], []
-    for (order, example), outcome in zip(listed, track(outcomes, "Reading chips", len(listed)), strict=True):
-        if isinstance(outcome, _Checked):
-            good.append((order, example, *outcome))
-        elif outcome:
-            log.warning("Skipped %s: %s", example.name, outcome)
-            outcome = outcome.replace(str(example.path), example.path.name)
-            skipped.append(f"{portable(example.name)}: {outcome}".encode(errors="replace").decode())
-        else:
+    for (order, example), outcome in zip(listed, outcomes, strict=True):
+        if isinstance(outcome, CheckedChip):
+            good.append((order, example, outcome))
+        elif outcome.blank:
             blank.append(example.name)
+        else:
+            log.warning("Skipped %s: %s", example.name, outcome.problem)
+            problem = outcome.problem.replace(str(example.path), example.path.name)
+            skipped.append(f"{portable(example.name)}: {problem}".encode(errors="replace").decode())
     if blank:
         log.warning(
             "Left out %d blank chips, such as %s: there is nothing in them to learn.", len(blank), blank[0]
@@ -89,19 +115,16 @@ def read_dataset(data: LabelledData, read_options: ReadOptions, classes: Iterabl
         raise SeaglintError(
             f"{source_name(data[0])}: no usable chips. Mend the files named above, or check the labels."
         )
-    orders, examples, signatures, profiles, prominences, hashes = zip(*good, strict=True)
-    dataset = ChipDataset(
-        examples,
-        tuple(s.digest for s in signatures),
-        join_groups(find_duplicates(signatures).tolist(), [example.group for example in examples]),
-        int(np.median([profile.side_px[0] for profile in profiles])),
-        read_options,
-        tuple(skipped),
-        ChipProfile.join(profiles),
-        dict(zip((s.digest for s in signatures), prominences, strict=True)),
-        dict(zip((s.digest for s in signatures), hashes, strict=True)),
+    orders, examples, checked = zip(*good, strict=True)
+    groups = join_groups(
+        find_duplicates([c.signature for c in checked]).tolist(), [e.group for e in examples]
     )
+    dataset = ChipDataset.of(examples, checked, groups, read_options, skipped)
     return dataset.take(_distinct(dataset, orders))
+
+
+def check_chips(examples: Sequence[Example], read_options: ReadOptions) -> list[CheckedChip | Unusable]:
+    return list(track(ahead(partial(_check, read_options), examples, 64), "Reading chips", len(examples)))
 
 
 def portable(name: str) -> str:
@@ -135,17 +158,16 @@ def _listed(data: Sequence[Path | DataFrame], classes: tuple[str, ...]) -> list[
     return known
 
 
-def _check(read_options: ReadOptions, example: Example) -> _Checked | str | None:
-    """What training needs to know of a chip, why it cannot be read, or None if it is blank."""
+def _check(read_options: ReadOptions, example: Example) -> CheckedChip | Unusable:
     try:
         chip = read_chip(example.path, read_options)
     except SeaglintError as error:
-        return cause(error, example.path)
+        return Unusable(cause(error, example.path), blank=False)
     try:
         prominence = Patch.of(chip, COARSE_PX).prominence
-    except SeaglintError:
-        return None
-    return _Checked(signature(chip), ChipProfile.of(chip), prominence, patch_hashes(chip))
+    except SeaglintError as error:
+        return Unusable(str(error), blank=True)
+    return CheckedChip(signature(chip), ChipProfile.of(chip), prominence, patch_hashes(chip))
 
 
 def _distinct(dataset: ChipDataset, orders: Sequence[int]) -> Indices:

@@ -2,12 +2,12 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -30,7 +30,7 @@ from seaglint.training.recipe import Recipe
 
 # torch and timm are imported where they are used: extending a compiled model needs neither.
 if TYPE_CHECKING:
-    from seaglint.training.finetune.loop import Pictures, Tuned
+    from seaglint.training.finetune.loop import PreparedChips, Tuned
 
 SMALLEST_PX = 64
 FEATURELESS = 8.0
@@ -53,6 +53,11 @@ class TrainingRun:
     device: str = "auto"
     tile_km: float | None = None
     false_unknown_rate: float = 0.01
+
+    @classmethod
+    def of(cls, run: "TrainingRun", **more: Any) -> Self:
+        """The same run, as a subclass."""
+        return cls(**{one.name: getattr(run, one.name) for one in fields(run)}, **more)
 
     @property
     def allowed(self) -> Allowed:
@@ -188,8 +193,8 @@ class TrainingRun:
             },
         )
 
-    def _pictures(self, samples: Sequence[Sample], size_px: int) -> "Pictures":
-        from seaglint.training.finetune.loop import Pictures
+    def _pictures(self, samples: Sequence[Sample], size_px: int) -> "PreparedChips":
+        from seaglint.training.finetune.loop import PreparedChips
 
         images = np.empty((len(samples), size_px, size_px), np.float16)
         chips = ahead(
@@ -197,4 +202,4 @@ class TrainingRun:
         )
         for image, chip in zip(images, chips, strict=True):
             image[:] = prepare(chip, size_px, self.recipe.preparation)
-        return Pictures(images, self.allowed[[sample.chip for sample in samples]])
+        return PreparedChips(images, self.allowed[[sample.chip for sample in samples]])

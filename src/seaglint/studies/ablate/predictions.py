@@ -13,8 +13,8 @@ from seaglint.openset.linear import LinearHead
 from seaglint.openset.training_data import HeadConfig
 from seaglint.progress import log
 from seaglint.runtime.backbone import Backbone, Pooling
-from seaglint.studies.ablate.plan import Setting
-from seaglint.studies.ablate.runs import AblationRun, Described, describe, timed_tune
+from seaglint.studies.ablate.rows import Setting
+from seaglint.studies.ablate.runs import AblationRun, Embedded, embed, timed_tune
 from seaglint.training.dataset import ChipDataset
 from seaglint.training.fit import FIT, split_fit
 from seaglint.training.recipe import load_recipe
@@ -40,7 +40,7 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class _Vote:
+class _MemberOutputs:
     """One network's part in one setting."""
 
     test: ViewOutputs
@@ -53,77 +53,50 @@ class _Vote:
 def answer(
     run: AblationRun, part: Indices, test: ChipDataset, settings: Sequence[Setting]
 ) -> dict[Setting, Answers]:
-    votes: dict[Setting, list[_Vote]] = {setting: [] for setting in settings}
+    members: dict[Setting, list[_MemberOutputs]] = {setting: [] for setting in settings}
     for number, start in enumerate(run.backbones()):
-        wanted = [setting for setting in votes if number < setting.members]
-        learn = _frozen if run.recipe.frozen else _tuned
-        for setting, vote in learn(run, start, number, part, test, wanted):
-            votes[setting].append(vote)
-    return {setting: _count(run, setting, cast) for setting, cast in votes.items()}
+        wanted = [setting for setting in members if number < setting.members]
+        for setting, member in _networks(run, start, number, part, test, wanted):
+            members[setting].append(member)
+    return {setting: _ensemble(run, setting, own) for setting, own in members.items()}
 
 
-def _tuned(
-    run: AblationRun,
-    start: Backbone,
-    number: int,
-    part: Indices,
-    test: ChipDataset,
-    wanted: list[Setting],
-) -> Iterator[tuple[Setting, _Vote]]:
+def _networks(
+    run: AblationRun, start: Backbone, number: int, part: Indices, test: ChipDataset, wanted: list[Setting]
+) -> Iterator[tuple[Setting, _MemberOutputs]]:
+    """Member `number` under each of `wanted`. One training run carries all the decays."""
+    pooling: Pooling = "layers" if any(one.score == "default" for one in wanted) else "last"
     for augmented in sorted({setting.augmented for setting in wanted}):
         variant = run if augmented else run.unaugmented()
         decays = sorted({setting.decay for setting in wanted if setting.augmented == augmented})
-        log.info("Training member %d %s augmentation.", number + 1, "with" if augmented else "without")
-        networks, seconds = timed_tune(variant, start, number, part, decays)
-        for decay, tuned in networks.items():
+        log.info("Member %d, %s augmentation.", number + 1, "with" if augmented else "without")
+        tuned, seconds = ({}, 0.0) if run.recipe.frozen else timed_tune(variant, start, number, part, decays)
+        for decay in decays:
             own = [s for s in wanted if (s.augmented, s.decay) == (augmented, decay)]
-            log.info("Testing %s.", f"EMA {decay:g}" if decay else "the live weights")
-            described = _describe(variant, tuned.backbone, part, test, own)
+            backbone = replace(tuned[decay].backbone if tuned else start, pooling=pooling)
+            embedded = embed(variant, backbone, part, test, max(setting.views for setting in own))
+            layer = tuned[decay].layer if tuned else _linear_probe(variant, part, embedded)
             for setting in own:
-                yield setting, _vote(variant, part, described, tuned.layer, setting, seconds)
+                yield setting, _outputs(variant, part, embedded, layer, setting, seconds)
 
 
-def _frozen(
-    run: AblationRun,
-    start: Backbone,
-    number: int,
-    part: Indices,
-    test: ChipDataset,
-    wanted: list[Setting],
-) -> Iterator[tuple[Setting, _Vote]]:
-    log.info("Testing member %d.", number + 1)
-    described = _describe(run, start, part, test, wanted)
-    width = described.blocks["penultimate"].stop
-    for augmented in sorted({setting.augmented for setting in wanted}):
-        variant = run if augmented else run.unaugmented()
-        shown = run.label_space.targets(
-            variant.training_index(np.flatnonzero(part == FIT).tolist()).row_labels
-        ).present
-        # Hardened copies come last, so the rows without them are the first ones.
-        own = replace(described, fit=described.fit[: len(shown)])
-        single = shown.sum(1) == 1
-        layer = LinearHead.fit(own.fit[single, :width], shown[single].argmax(1))
-        for setting in wanted:
-            if setting.augmented == augmented:
-                yield setting, _vote(variant, part, own, layer, setting, 0.0)
+def _linear_probe(run: AblationRun, part: Indices, embedded: Embedded) -> LinearHead:
+    index = run.training_index(np.flatnonzero(part == FIT).tolist())
+    shown = run.label_space.targets(index.row_labels).present
+    single = shown.sum(1) == 1
+    return LinearHead.fit(
+        embedded.fit[single, : embedded.blocks["penultimate"].stop], shown[single].argmax(1)
+    )
 
 
-def _describe(
-    run: AblationRun, backbone: Backbone, part: Indices, test: ChipDataset, settings: list[Setting]
-) -> Described:
-    pooling: Pooling = "layers" if any(setting.score == "default" for setting in settings) else "last"
-    views = max(setting.views for setting in settings)
-    return describe(run, replace(backbone, pooling=pooling), part, test, views)
-
-
-def _vote(
+def _outputs(
     run: AblationRun,
     part: Indices,
-    found: Described,
+    found: Embedded,
     layer: LinearHead,
     setting: Setting,
     seconds: float,
-) -> _Vote:
+) -> _MemberOutputs:
     if setting.score == "default":
         method, width = load_recipe("quick").head_config(found.blocks), None
     else:
@@ -135,29 +108,29 @@ def _vote(
     fit, held_out = found.fit[:, :width], found.held_out[:, : setting.views, :width]
     fitted = split_fit(method, layer, fit, held_out, run.training_index(chips), run.label_space, part)
 
-    def opinion(features: NDArray[np.float32]) -> ViewOutputs:
-        return ViewOutputs.of(fitted.fusion, fitted.head(np.concatenate(features)), features.shape[1])
+    def outputs(embeddings: NDArray[np.float32]) -> ViewOutputs:
+        return ViewOutputs.of(fitted.fusion, fitted.head(np.concatenate(embeddings)), embeddings.shape[1])
 
     calibration = (
-        opinion(fit[: len(chips), None]) if setting.threshold == "training" else fitted.calibration.outputs
+        outputs(fit[: len(chips), None]) if setting.threshold == "training" else fitted.calibration.outputs
     )
-    return _Vote(
-        opinion(found.test[:, : setting.views, :width]), calibration, seconds, found.seconds_per_pass
+    return _MemberOutputs(
+        outputs(found.test[:, : setting.views, :width]), calibration, seconds, found.seconds_per_pass
     )
 
 
-def _count(run: AblationRun, setting: Setting, votes: list[_Vote]) -> Answers:
-    probabilities, scores = ViewOutputs.together([vote.test for vote in votes]).verdict(setting.views)
-    _, known = ViewOutputs.together([vote.calibration for vote in votes]).verdict(setting.views)
+def _ensemble(run: AblationRun, setting: Setting, members: list[_MemberOutputs]) -> Answers:
+    probabilities, scores = ViewOutputs.together([member.test for member in members]).verdict(setting.views)
+    _, known = ViewOutputs.together([member.calibration for member in members]).verdict(setting.views)
     rate = run.false_unknown_rate if setting.threshold else 0.0
     if setting.threshold == "training":
         lowest = float(np.quantile(known, rate, method="lower")) if rate else -np.inf
     else:
         lowest = ConformalThreshold.fit(known, rate).score
     cost = Cost(
-        training_runs=0 if run.recipe.frozen else len(votes),
-        training_seconds=sum(vote.training_seconds for vote in votes),
-        passes_per_chip=setting.views * len(votes),
-        seconds_per_chip=setting.views * sum(vote.seconds_per_pass for vote in votes),
+        training_runs=0 if run.recipe.frozen else len(members),
+        training_seconds=sum(member.training_seconds for member in members),
+        passes_per_chip=setting.views * len(members),
+        seconds_per_chip=setting.views * sum(member.seconds_per_pass for member in members),
     )
     return Answers(probabilities.argmax(1), scores if setting.threshold else None, scores < lowest, cost)

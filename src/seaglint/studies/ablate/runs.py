@@ -1,4 +1,4 @@
-"""The costly work of an ablation: training runs and features, each done once, timed, and kept on disk."""
+"""The costly work of an ablation: training runs and embeddings, each done once, timed, and kept on disk."""
 
 import hashlib
 import json
@@ -29,7 +29,7 @@ NO_AUGMENTATION = {"rotation": False, "flips": False, "crop": 1.0, "jitter": 0.0
 
 
 class AblationRun(TrainingRun):
-    """A course with checkpoints of its own: one left by `train` would be resumed with its time unknown."""
+    """A run with checkpoints of its own: one left by `train` would be resumed with its time unknown."""
 
     @property
     def checkpoints(self) -> Path:
@@ -40,11 +40,11 @@ class AblationRun(TrainingRun):
 
 
 @dataclass(frozen=True)
-class Described:
-    """One network's features."""
+class Embedded:
+    """One network's embeddings."""
 
     fit: Embeddings
-    """The rows of the course's ledger: one view of each fitted chip, then hardened copies."""
+    """The rows of the training index: one view of each fitted chip, then augmented samples."""
     held_out: NDArray[np.float32]
     test: NDArray[np.float32]
     """Both (chips, views, dimensions)."""
@@ -56,14 +56,14 @@ class Described:
 def timed_tune(
     run: TrainingRun, start: Backbone, number: int, part: Indices, decays: Sequence[float]
 ) -> tuple[dict[float, "Tuned"], float]:
-    """`course.tune`, and the seconds that it took, those of interrupted runs included."""
+    """`run.tune`, and the seconds that it took, those of interrupted runs included."""
     file = run.checkpoints / f"{_name(number, start.weights.sha256, decays)}.json"
     with _stopwatch(file):
         tuned = run.tune(start, number, part, decays)
     return tuned, json.loads(file.read_text())["seconds"]
 
 
-def describe(run: TrainingRun, backbone: Backbone, part: Indices, test: ChipDataset, views: int) -> Described:
+def embed(run: TrainingRun, backbone: Backbone, part: Indices, test: ChipDataset, views: int) -> Embedded:
     precision = os.environ.get("SEAGLINT_PRECISION")
     file = run.checkpoints / f"{_name(backbone.cache_key, test.digests, views, run.device, precision)}.npz"
     if not file.exists():
@@ -72,16 +72,21 @@ def describe(run: TrainingRun, backbone: Backbone, part: Indices, test: ChipData
         held_out = extract([*map(Sample, np.flatnonzero(part != FIT).tolist())], views, "Calibrating")
         extract = Extraction.on(test, backbone, run.recipe.turn, run.device)
         began = time.perf_counter()
-        features = extract([*map(Sample, range(len(test.examples)))], views, "Testing")
-        seconds = (time.perf_counter() - began) / (len(features) * views)
+        embeddings = extract([*map(Sample, range(len(test.examples)))], views, "Testing")
+        seconds = (time.perf_counter() - began) / (len(embeddings) * views)
         widths = {name: block.stop - block.start for name, block in extract.blocks.items()}
         with atomic_file(file) as scratch:
             np.savez(
-                scratch, fit=fit, held_out=held_out, test=features, seconds=seconds, widths=json.dumps(widths)
+                scratch,
+                fit=fit,
+                held_out=held_out,
+                test=embeddings,
+                seconds=seconds,
+                widths=json.dumps(widths),
             )
     with np.load(file) as kept:
         blocks = lay_out(json.loads(str(kept["widths"])))
-        return Described(kept["fit"], kept["held_out"], kept["test"], float(kept["seconds"]), blocks)
+        return Embedded(kept["fit"], kept["held_out"], kept["test"], float(kept["seconds"]), blocks)
 
 
 @contextmanager

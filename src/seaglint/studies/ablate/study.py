@@ -9,22 +9,19 @@ from typing import Any
 import numpy as np
 
 from seaglint.chips.chip import ReadOptions
-from seaglint.chips.duplicates import digest
-from seaglint.chips.prepare import refuse_blank
 from seaglint.errors import SeaglintError
 from seaglint.labels.labelled import Example
 from seaglint.openset.arrays import Indices
 from seaglint.openset.conformal import ConformalThreshold
 from seaglint.openset.metrics import Estimate
-from seaglint.progress import log, track
-from seaglint.readers.chip import cause, read_chip
+from seaglint.progress import log
 from seaglint.results import UNKNOWN
 from seaglint.studies.ablate.metrics import NO_CLASS, differences, figures
-from seaglint.studies.ablate.plan import Row, Setting, Table, plan
 from seaglint.studies.ablate.predictions import Answers, answer
+from seaglint.studies.ablate.rows import Row, Setting, Table, plan
 from seaglint.studies.ablate.runs import AblationRun
 from seaglint.studies.evaluate.study import right_answers
-from seaglint.training.dataset import ChipDataset
+from seaglint.training.dataset import ChipDataset, Unusable, check_chips
 from seaglint.training.fit import CALIBRATION, FIT, VALIDATION, train_val_cal_split
 
 
@@ -44,31 +41,21 @@ class Ablation:
 
 def read_test(examples: Sequence[Example], read_options: ReadOptions) -> ChipDataset:
     """The readable test chips, all of them: unlike in training, unknowns and copies stay."""
-    kept, digests, sides, skipped = [], [], [], []
-    for example in track(examples, "Reading test chips", len(examples)):
-        try:
-            chip = read_chip(example.path, read_options)
-            refuse_blank(chip)
-        except SeaglintError as error:
-            skipped.append(f"{example.name}: {cause(error, example.path)}")
-            log.warning("Skipped %s", skipped[-1])
-            continue
-        kept.append(example)
-        digests.append(digest(chip))
-        sides.append(max(chip.valid.shape))
-    if not kept:
+    listed = list(zip(examples, check_chips(examples, read_options), strict=True))
+    skipped = [f"{example.name}: {chip.problem}" for example, chip in listed if isinstance(chip, Unusable)]
+    for problem in skipped:
+        log.warning("Skipped %s", problem)
+    if not (usable := [(example, chip) for example, chip in listed if not isinstance(chip, Unusable)]):
         raise SeaglintError("No usable test chips. Mend the files named above.")
-    groups = np.arange(len(kept))
-    return ChipDataset(
-        tuple(kept), tuple(digests), groups, int(np.median(sides)), read_options, tuple(skipped)
-    )
+    kept, chips = zip(*usable, strict=True)
+    return ChipDataset.of(kept, chips, np.arange(len(kept)), read_options, skipped)
 
 
 def study(run: AblationRun, test: ChipDataset, max_views: int) -> Ablation:
     classes, recipe = run.label_space.classes, run.recipe
     right = right_answers(test.labels, classes)
-    places = {name: place for place, name in enumerate(classes)} | {UNKNOWN: NO_CLASS}
-    truth = np.array([places[right[label]] for label in test.labels], np.intp)
+    indices = {name: index for index, name in enumerate(classes)} | {UNKNOWN: NO_CLASS}
+    truth = np.array([indices[right[label]] for label in test.labels], np.intp)
     part = train_val_cal_split(run.training_index(), run.label_space, run.seed)
     sizes = {"fit": FIT, "validation": VALIDATION, "calibration": CALIBRATION}
     chips = {name: int((part == side).sum()) for name, side in sizes.items()}

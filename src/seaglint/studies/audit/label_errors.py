@@ -20,7 +20,7 @@ from seaglint.training.fit import FOLDS
 def held_out_probabilities(
     members: Sequence[NDArray[np.float32]], labels: Indices, groups: Indices, seed: int
 ) -> Logits:
-    """(chips, classes), from each backbone's features (chips, views, dimensions). Needs two groups."""
+    """(chips, classes), from each backbone's embeddings (chips, views, dimensions). Needs two groups."""
     targets = Targets.of(np.eye(labels.max() + 1, dtype=bool)[labels])
     fold = stratified_group_split(labels, groups, [1] * FOLDS, seed)
     # A class of one group is held out too: a misspelt label makes just such a class.

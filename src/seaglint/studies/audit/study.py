@@ -1,26 +1,22 @@
 """Find what is wrong in labelled data: labels, copies and files."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from seaglint.chips.chip import ReadOptions
-from seaglint.chips.duplicates import Signature, find_duplicates, signature, whole_duplicates
-from seaglint.chips.prepare import refuse_blank
+from seaglint.chips.duplicates import find_duplicates, whole_duplicates
 from seaglint.chips.splits import join_groups
-from seaglint.errors import SeaglintError
+from seaglint.frames import Tabular
 from seaglint.labels.labelled import Example
-from seaglint.progress import log, track
-from seaglint.readers.chip import cause, read_chip
+from seaglint.progress import log
 from seaglint.results import UNKNOWN, Cell
-from seaglint.runtime.pipeline import ahead
-from seaglint.studies.audit.duplicates import find_repeats
+from seaglint.studies.audit.duplicates import duplicate_of
 from seaglint.studies.audit.label_errors import held_out_probabilities
 from seaglint.training.augment.plan import Sample
-from seaglint.training.dataset import ChipDataset
+from seaglint.training.dataset import ChipDataset, Unusable, check_chips
 from seaglint.training.label_space import LabelSpace
 from seaglint.training.recipe import Recipe
 from seaglint.training.run import TrainingRun
@@ -53,10 +49,13 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Audit:
+class Audit(Tabular):
     findings: tuple[Finding, ...]
     """One for each listed chip, the most suspect first."""
     labels_checked: bool
+
+    def records(self) -> Iterator[dict[str, Cell]]:
+        return (finding.row() for finding in self.findings)
 
     @property
     def counts(self) -> Counter[str]:
@@ -67,29 +66,28 @@ class Audit:
 def inspect(
     examples: Sequence[Example], recipe: Recipe, read_options: ReadOptions, device: str, seed: int
 ) -> Audit:
-    outcomes = list(track(ahead(partial(_read, read_options), examples, 64), "Reading chips", len(examples)))
-    listed = list(zip(examples, outcomes, strict=True))
+    listed = list(zip(examples, check_chips(examples, read_options), strict=True))
     findings = [
-        Finding(e, ("unreadable",), suspicion=1.0, problem=o) for e, o in listed if isinstance(o, str)
+        Finding(e, ("unreadable",), suspicion=1.0, problem=c.problem)
+        for e, c in listed
+        if isinstance(c, Unusable)
     ]
-    good = [(example, *outcome) for example, outcome in listed if not isinstance(outcome, str)]
-    if not good:
+    if not (good := [(example, chip) for example, chip in listed if not isinstance(chip, Unusable)]):
         return Audit(tuple(findings), False)
-    readable, signatures, sides = zip(*good, strict=True)
+    readable, chips = zip(*good, strict=True)
+    signatures = [chip.signature for chip in chips]
     family = whole_duplicates(signatures)
-    repeats = find_repeats(signatures, family.tolist(), [example.label for example in readable])
+    duplicates = duplicate_of(signatures, family.tolist(), [example.label for example in readable])
     groups = join_groups(find_duplicates(signatures, family).tolist(), _given_groups(readable))
-    dataset = ChipDataset(
-        readable, tuple(s.digest for s in signatures), groups, int(np.median(sides)), read_options, ()
-    )
-    opinions = _opinions(dataset, recipe, device, seed)
+    dataset = ChipDataset.of(readable, chips, groups, read_options)
+    held_out = _held_out(dataset, recipe, device, seed)
     for index, example in enumerate(readable):
-        finding = _judged(example, opinions.get((dataset.digests[index], example.label)))
-        if repeat := repeats.get(index):
+        finding = _finding(example, held_out.get((dataset.digests[index], example.label)))
+        if duplicate := duplicates.get(index):
             finding = replace(
-                finding, reasons=(*finding.reasons, repeat.kind), copy_of=readable[repeat.other]
+                finding, reasons=(*finding.reasons, duplicate.kind), copy_of=readable[duplicate.other]
             )
-            if repeat.kind == "conflicting_labels":
+            if duplicate.kind == "conflicting_labels":
                 finding = replace(
                     finding,
                     reasons=finding.reasons[::-1],
@@ -97,16 +95,7 @@ def inspect(
                 )
         findings.append(finding)
     findings.sort(key=lambda finding: (not finding.problem, -(finding.suspicion or 0), not finding.reasons))
-    return Audit(tuple(findings), bool(opinions))
-
-
-def _read(read_options: ReadOptions, example: Example) -> tuple[Signature, int] | str:
-    try:
-        chip = read_chip(example.path, read_options)
-        refuse_blank(chip)
-    except SeaglintError as error:
-        return cause(error, example.path)
-    return signature(chip), max(chip.valid.shape)
+    return Audit(tuple(findings), bool(held_out))
 
 
 def _given_groups(examples: Sequence[Example]) -> list[str | None]:
@@ -117,7 +106,7 @@ def _given_groups(examples: Sequence[Example]) -> list[str | None]:
     return [None if example.group in large else example.group for example in examples]
 
 
-def _opinions(
+def _held_out(
     dataset: ChipDataset, recipe: Recipe, device: str, seed: int
 ) -> dict[tuple[str, str], dict[str, float]]:
     """Held-out probabilities for each digest and label. Exact copies that agree count once."""
@@ -131,7 +120,9 @@ def _opinions(
     samples = [Sample(chip) for chip in range(len(distinct))]
     # Members that would start from one set of weights are one network while it is frozen.
     backbones = {backbone.key: backbone for backbone in run.backbones()}.values()
-    members = [run.extraction(backbone)(samples, recipe.views, "Describing chips") for backbone in backbones]
+    members = [
+        run.extraction(backbone)(samples, recipe.views, "Computing embeddings") for backbone in backbones
+    ]
     probabilities = held_out_probabilities(members, run.allowed.argmax(1), dataset.groups, seed)
     return {
         key: dict(zip(run.label_space.classes, row, strict=True))
@@ -139,7 +130,7 @@ def _opinions(
     }
 
 
-def _judged(example: Example, probabilities: dict[str, float] | None) -> Finding:
+def _finding(example: Example, probabilities: dict[str, float] | None) -> Finding:
     if probabilities is None:
         return Finding(example, () if example.label else ("no_label",))
     own, best = probabilities[example.label], max(probabilities, key=probabilities.__getitem__)

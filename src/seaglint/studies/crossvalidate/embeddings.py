@@ -1,9 +1,9 @@
 """Embed each chip and augmented sample once, for all the folds that train or test on it."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,12 +61,6 @@ class FoldRun(TrainingRun):
     """A training run that shares `encoders`, by backbone, with the other folds."""
 
     encoders: dict[str, RememberingEncoder] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, run: TrainingRun, encoders: dict[str, RememberingEncoder]) -> Self:
-        # A fine-tuned backbone belongs to one fold.
-        shared = encoders if run.recipe.frozen else {}
-        return cls(**{one.name: getattr(run, one.name) for one in fields(run)}, encoders=shared)
 
     def encoder(self, backbone: Backbone) -> RememberingEncoder:
         if backbone.key not in self.encoders:

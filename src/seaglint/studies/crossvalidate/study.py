@@ -65,7 +65,9 @@ def cross_validate(
         log.info("Fold %d of %d: holding out %s (%d chips).", number, len(order), name, len(held_out))
         kept = np.flatnonzero(~np.isin(training_groups, own_groups))
         try:
-            model = train(run := FoldRun.of(start(dataset.take(kept)), encoders))
+            # A fine-tuned backbone belongs to one fold.
+            run = FoldRun.of(start(dataset.take(kept)), encoders=encoders if whole.recipe.frozen else {})
+            model = train(run)
         except SeaglintError as error:
             raise type(error)(f"Without fold {name}: {error}") from error
         chips, threshold = [examples[index] for index in held_out], model.threshold()

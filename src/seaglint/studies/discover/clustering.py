@@ -1,6 +1,6 @@
 """Clusters of chips that are as alike as the chips of a known class.
 
-Average linkage on the cosine of standardised features. The model sets the cut, so the number of clusters
+Average linkage on the cosine of standardised embeddings. The model sets the cut, so the number of clusters
 is never asked for, and chips of one new kind stay one cluster.
 """
 

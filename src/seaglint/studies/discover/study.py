@@ -1,4 +1,4 @@
-"""Sort unknown chips into kinds, so that a user can name a kind and train on it."""
+"""Cluster unknown chips, so that a user can name a cluster and train on it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -59,12 +59,12 @@ class Discovery:
         return clusters
 
 
-def sort_into_kinds(
+def cluster_chips(
     model: Model, chips: Sequence[UnknownChip], device: str, seed: int
 ) -> tuple[Clustered, ...]:
     if not chips:
         return ()
-    points, signatures = _describe(model, chips, device)
+    points, signatures = _embed(model, chips, device)
     numbers = cluster(points, class_likeness(model), seed)
     together = join_groups(find_duplicates(signatures).tolist(), [chip.group for chip in chips])
     names = {key: chip.group for key, chip in zip(together, chips, strict=True) if chip.group}
@@ -75,24 +75,24 @@ def sort_into_kinds(
     return tuple(Clustered(chips[i], int(numbers[i]), groups[i]) for i in arrange(points, numbers))
 
 
-def _describe(model: Model, chips: Sequence[UnknownChip], device: str) -> tuple[Embeddings, list[Signature]]:
+def _embed(model: Model, chips: Sequence[UnknownChip], device: str) -> tuple[Embeddings, list[Signature]]:
     encoders = model.encoders(device)
 
-    def take(unknown_chip: UnknownChip) -> tuple[Signature, list[Any]]:
+    def preprocess(unknown_chip: UnknownChip) -> tuple[Signature, list[Any]]:
         chip = read_chip(unknown_chip.path, unknown_chip.read_options)
         return signature(chip), [encoder.preprocess(chip) for encoder in encoders]
 
     def directions(batch: list[tuple[Signature, list[Any]]]) -> Embeddings:
-        features = (
-            encoder([taken[n] for _, taken in batch], range(1))[:, 0] for n, encoder in enumerate(encoders)
+        embeddings = (
+            encoder([images[n] for _, images in batch], range(1))[:, 0] for n, encoder in enumerate(encoders)
         )
-        members = zip(model.members, features, strict=True)
+        members = zip(model.members, embeddings, strict=True)
         return unit(np.hstack([unit(member.head.anchors.standardise(own)) for member, own in members]))
 
-    described = (
+    embedded = (
         pair
-        for batch in batches(take, chips, encoders[0].network.batch_size)
+        for batch in batches(preprocess, chips, encoders[0].network.batch_size)
         for pair in zip(directions(batch), (mark for mark, _ in batch), strict=True)
     )
-    points, signatures = zip(*track(described, "Describing unknown chips", len(chips)), strict=True)
+    points, signatures = zip(*track(embedded, "Computing embeddings", len(chips)), strict=True)
     return np.stack(points), list(signatures)

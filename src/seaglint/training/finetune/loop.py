@@ -44,7 +44,7 @@ STEPS_WORTH_COMPILING = 5000
 
 
 @dataclass(frozen=True)
-class Pictures:
+class PreparedChips:
     images: NDArray[np.float16]
     """Prepared: (N, H, W)."""
     allowed: Allowed
@@ -84,8 +84,8 @@ def loss_of(logits: Tensor, allowed: Tensor, smoothing: float = 0) -> Tensor:
 @without_tf32(full_precision)
 def fine_tune(
     start: Backbone,
-    fit: Pictures,
-    validation: Pictures,
+    fit: PreparedChips,
+    validation: PreparedChips,
     recipe: Recipe,
     seed: int,
     device: str,
@@ -146,7 +146,7 @@ def fine_tune(
     return tuned
 
 
-def _steps_per_epoch(fit: Pictures, recipe: Recipe) -> int:
+def _steps_per_epoch(fit: PreparedChips, recipe: Recipe) -> int:
     return max(1, len(fit.images) // recipe.batch_size)
 
 
@@ -178,7 +178,7 @@ class _Run:
         self.optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=decay, fused=True)
         self.scaler = torch.amp.GradScaler(device.type, enabled=half == torch.float16)
 
-    def try_steps(self, fit: Pictures, rows: int) -> list[int]:
+    def try_steps(self, fit: PreparedChips, rows: int) -> list[int]:
         """Two steps, the second beside the optimiser's moments. Gives the parameters that took no part."""
         ddp_buckets = [torch.empty_like(weight) for weight in self.network.parameters()]
         for step in range(2):
@@ -195,7 +195,9 @@ class _Run:
         self.wrapped = torch.compile(ddp) if self.micro.compiled and not has_batch_norm(ddp) else ddp
         return self
 
-    def learn(self, fit: Pictures, validation: Pictures, seed: int, file: Path) -> dict[float, Classifier]:
+    def learn(
+        self, fit: PreparedChips, validation: PreparedChips, seed: int, file: Path
+    ) -> dict[float, Classifier]:
         recipe, per_epoch, rank = self.recipe, _steps_per_epoch(fit, self.recipe), launch.rank()
         modules = {"live": self.network, **{f"ema {decay}": ema for decay, ema in self.averages.items()}}
         checkpoint = Checkpoint(file, modules, self.optimiser, self.scaler)
@@ -225,7 +227,7 @@ class _Run:
         launch.gather(0)
         return {0: self.network} | {decay: ema.module for decay, ema in self.averages.items()}
 
-    def _tensors(self, chips: Pictures, rows: NDArray[np.intp]) -> tuple[Tensor, Tensor]:
+    def _tensors(self, chips: PreparedChips, rows: NDArray[np.intp]) -> tuple[Tensor, Tensor]:
         images, allowed = (
             to_device(torch.from_numpy(part[rows]), self.device) for part in (chips.images, chips.allowed)
         )
@@ -249,7 +251,7 @@ class _Run:
             ema.update(self.network, step=step + 1)
 
     @torch.no_grad()
-    def _validate(self, chips: Pictures) -> float:
+    def _validate(self, chips: PreparedChips) -> float:
         count, network = len(chips.images), self.network.eval()
         batches = np.array_split(np.arange(count), math.ceil(count / self.micro.size))
         own = batches[launch.rank() :: launch.processes()]

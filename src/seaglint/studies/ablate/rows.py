@@ -106,7 +106,7 @@ def plan(recipe: Recipe, max_views: int) -> list[Table]:
             "scores",
             "Scores",
             "One network and the same views. Seaglint's default is the quick recipe's kernel head and "
-            "scores, which also read earlier layers; the rest read the penultimate features.",
+            "scores, which also read earlier layers; the rest read the penultimate embeddings.",
             scores,
             whole,
         ),
@@ -124,8 +124,8 @@ def plan(recipe: Recipe, max_views: int) -> list[Table]:
 def _steps(recipe: Recipe, whole: Setting) -> list[Row]:
     closed, members = replace(whole, views=1, threshold=None), len(recipe.member_backbones)
     if recipe.frozen:
-        why = None if recipe.copies else "the backbone is frozen, and the recipe has no hardened copies"
-        augmentation = Row("+ augmentation (hardened copies only)", closed, None, why)
+        why = None if recipe.copies else "the backbone is frozen, and the recipe has no augmented samples"
+        augmentation = Row("+ augmentation (augmented samples only)", closed, None, why)
         alone = "an ensemble of frozen backbones needs --backbone several times"
     else:
         augmentation, alone = Row("+ augmentation", replace(closed, decay=0), 0.970), "--members is 1"
