@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from seaglint.chips.duplicates import GRID, Signature, find_duplicates
+from seaglint.openset.arrays import Targets
 from seaglint.readers.inputs import sources
-from seaglint.studies.audit.label_errors import held_out_probabilities
+from seaglint.studies.audit.label_errors import held_out_logits
 from seaglint.studies.discover.clustering import arrange, cluster
 
 
@@ -37,9 +38,8 @@ def copies(count):
 
 def labels(count):
     points, kind = kinds(count)
-    return lambda: (
-        held_out_probabilities([points[:, None]], kind, np.arange(count), 0).argmax(1) == kind
-    ).all()
+    targets, folds = Targets.of(np.eye(3, dtype=bool)[kind]), np.arange(count)[:, None] % 10
+    return lambda: (held_out_logits(points[:, None], points, targets, folds).argmax(1) == kind).all()
 
 
 def clusters(count):

@@ -55,6 +55,8 @@ def run(simulated, brief, tmp_path_factory):
 
 def test_rows_share_four_training_runs_and_see_no_more_views_than_they_need(run):
     ablation, folder, runs, views, cache = run
+    flat = ablation.to_pandas().set_index(["table", "name"])
+    assert flat.auroc_low["scores", "Energy"] == ablation.row("scores", "Energy")["auroc"]["low"]
     assert runs == [
         (0, False, [0]),
         (0, True, [0, 0.9, 0.95, 0.99, 0.995]),

@@ -2,6 +2,7 @@ import csv
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -104,3 +105,23 @@ def test_the_command_exits_with_1_for_an_unreadable_file_and_keeps_earlier_outpu
     assert (code, out.splitlines()) == (1, ["1 chips: 1 unreadable.", str(tmp_path / "out/report.html")])
     assert "gone.png" in err
     assert "--overwrite" in command("audit", listing, "--out", tmp_path / "out")[2]
+
+
+def test_a_true_second_class_is_no_wrong_label(simulated, tiny, tmp_path):
+    paths = sorted(simulated.glob("train/*/*.png"))
+    rows = [(path, path.parent.name) for path in paths]
+    for number in range(9):
+        names = (f"test/{kind}/{kind}_{number:04d}.png" for kind in ("oil", "wind_farms"))
+        oil, farm = (np.asarray(Image.open(simulated / name), np.float32) for name in names)
+        Image.fromarray(oil * farm / np.median(farm)).save(tmp_path / f"{number}.tif")
+        rows.append(
+            (tmp_path / f"{number}.tif", [["oil"], ["wind_farms"], ["oil", "wind_farms"]][number % 3])
+        )
+    rows[0] = (paths[0], "wind_farms")
+    found = seaglint.audit(
+        pd.DataFrame(rows, columns=["path", "label"]), **tiny | {"copies": 300}
+    ).to_pandas()
+    mixed = found[found.path.str.endswith(".tif")]
+    assert set(mixed.reason) == {"", "second_class"}
+    assert set(mixed.suggested_label[mixed.reason != ""]) == {"oil;wind_farms"}
+    assert found.set_index("path").reason[str(paths[0])] == "wrong_label"

@@ -3,9 +3,11 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import seaglint
+from seaglint.labels.labelled import read_labelled
 from seaglint.simulate.chips import write_chips
 from seaglint.simulate.product import Swath
 from seaglint.simulate.scene import write_scene
@@ -109,3 +111,18 @@ def test_the_unknown_tiles_of_a_scan_become_chips_that_train_takes(tiny_model, t
     (tmp_path / "pass.zip").unlink()
     (problem,) = seaglint.discover(tiny_model, tmp_path / "maps/pass", tmp_path / "again").problems
     assert "no longer at" in problem
+
+
+def test_a_folder_of_named_clusters_is_read_by_its_table_not_as_a_class_called_chips(chips, tmp_path):
+    shutil.copytree(chips / NEW, tmp_path / "chips")
+    (tmp_path / "clusters.csv").write_text(
+        f"path,cluster,label\nchips/{NEW}_0000.png,1,new\nchips/{NEW}_0001.png,2,"
+    )
+    assert [example.label for example in read_labelled(tmp_path)] == ["new"]
+
+
+def test_a_dataframe_goes_in_and_the_named_result_is_training_data(tiny_model, chips):
+    frame = pd.DataFrame({"path": sorted((chips / NEW).iterdir())[:4], "lon": 3.0, "lat": 56.0})
+    found = seaglint.discover(tiny_model, frame, false_unknown_rate=0.5).to_geopandas()
+    assert [point.coords[0] for point in found.geometry] == [(3, 56)] * 4
+    assert {one.path for one in read_labelled(found.assign(label="new"))} == set(frame.path)

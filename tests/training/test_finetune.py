@@ -7,6 +7,7 @@ from safetensors.torch import load_file
 from torch import nn
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
+import seaglint
 from seaglint.errors import SeaglintError
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.torch.modules import build, find_weights
@@ -158,3 +159,25 @@ def test_the_real_swin_v2_large_takes_steps_in_all_its_layers(tmp_path, steps):
     assert all(value.isfinite().all() for value in after.values())
     moved = {name.split(".blocks")[0] for name in after if not torch.equal(before[name], after[name])}
     assert moved >= {"patch_embed.proj.weight", "layers.0", "layers.1", "layers.2", "layers.3", "norm.weight"}
+
+
+def test_a_changed_correction_column_starts_a_killed_run_afresh(
+    simulated, tiny, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setenv("SEAGLINT_CACHE", str(tmp_path / "cache"))
+    save, chips = finetune.Checkpoint.save, sorted(simulated.glob("train/*/*.png"))[::3]
+
+    def save_then_die(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    def resumes(corrections):
+        rows = (f"{chip},{chip.parent.name},{int(n < corrections)}" for n, chip in enumerate(chips))
+        (tmp_path / "labels.csv").write_text("\n".join(["path,label,correction", *rows]))
+        caplog.clear()
+        with caplog.at_level("INFO", "seaglint"), pytest.raises(KeyboardInterrupt):
+            seaglint.train(tmp_path / "labels.csv", recipe="finetune", **tiny | {"size": 32, "copies": 0})
+        return "Resuming" in caplog.text
+
+    monkeypatch.setattr(finetune.Checkpoint, "save", save_then_die)
+    assert [resumes(corrections) for corrections in (0, 0, 5)] == [False, True, False]

@@ -43,8 +43,9 @@ def ablate(
 ) -> Ablation:
     """Train on `train`, and measure each row of the ablation on `test`.
 
-    With `out`, writes ablation.json and report.html there. The recipe, with `settings` over it, gives the
-    backbone and how it learns; the rows choose the head, score, EMA and views. An interrupted call resumes.
+    With `out`, writes ablation.json, ablation.csv and report.html there. The recipe, with `settings` over it,
+    gives the backbone and how it learns; the rows choose the head, score, EMA and views. An interrupted call
+    resumes.
     """
     finish_on_main("ablate, which times each row,")
     if fixed := [name for name in SET_BY_ROWS if settings.get(name) is not None]:
@@ -72,8 +73,8 @@ def ablate(
     ablation = study(run, read_test(examples, read_options), max_views)
     if output:
         with output.writing() as scratch:
-            page = ablation_page(ablation.results)
-            write_files(scratch, {"report.html": page, "ablation.json": ablation.results})
+            files = {"report.html": ablation_page(ablation.results), "ablation.json": ablation.results}
+            write_files(scratch, files | {"ablation.csv": ablation.records()})
     for variant in (run, run.unaugmented()):
         shutil.rmtree(variant.checkpoints, ignore_errors=True)
     return ablation

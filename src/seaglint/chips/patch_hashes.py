@@ -110,7 +110,7 @@ class PatchIndex:
         around = (expected[nearest][:, :, None] + _SLACK).clip(0, np.subtract(signs.shape, 1))
         wrong = np.bitwise_count(signs[around[..., 0], around[..., 1]] ^ self.signs[rows][nearest][..., None])
         agreeing = ((wrong.min(2) <= MOST_WRONG_SIGNS) & usable[nearest]).sum(1)
-        return rows[agreeing >= np.maximum(FEWEST_AGREEING, 0.7 * usable[nearest].sum(1))]
+        return np.compress(agreeing >= np.maximum(FEWEST_AGREEING, 0.7 * usable[nearest].sum(1)), rows)
 
 
 def _image(chip: Chip) -> Image.Image:

@@ -104,15 +104,22 @@ def _read(place: Path | DataFrame) -> Iterator[tuple[str, Example]]:
     return _table(place)
 
 
+def table_of(folder: Path) -> Path | None:
+    """The table of a folder that has no class folders, as `chips` and `discover` write it."""
+    inside = entries(folder)
+    subfolders = [path.name for path in inside if path.is_dir() and any(images_in(path, (folder.resolve(),)))]
+    tables = {path.stem.lower(): path for path in inside if is_table(path)}
+    return tables.get("labels", tables.get("clusters")) if len(subfolders) < 2 else None
+
+
 def _folder(folder: Path) -> Iterator[tuple[str, Example]]:
+    if table := table_of(folder):
+        log.info("Reading labels from %s.", table)
+        yield from _table(table)
+        return
     inside = entries(folder)
     found = {path: list(images_in(path, (folder.resolve(),))) for path in inside if path.is_dir()}
     classes = {path: images for path, images in found.items() if images}
-    listing = next((path for path in inside if is_table(path) and path.stem.lower() == "labels"), None)
-    if listing and len(classes) < 2:
-        log.info("Reading labels from %s.", listing)
-        yield from _table(listing)
-        return
     if not classes:
         raise SeaglintError(
             f"{folder}: has no class folders with PNG, JPEG or TIFF files. Put each class's chips in a "
@@ -121,7 +128,7 @@ def _folder(folder: Path) -> Iterator[tuple[str, Example]]:
     for path, images in classes.items():
         if path.name.lower() in _SPLITS and all(image.parent != path for image in images):
             raise SeaglintError(f'{folder}: "{path.name}" is a split, not a class. Give {path} instead.')
-    if listing:
+    if listing := next((path for path in inside if is_table(path) and path.stem.lower() == "labels"), None):
         log.warning("Labels come from the class folders. To use %s and its groups, name it instead.", listing)
     if loose := sum(is_image(path) and path not in found for path in inside):
         log.warning("%s: images skipped because they are in no class folder: %d.", folder, loose)

@@ -1,13 +1,14 @@
 """The tables of an ablation, as a page and as Markdown."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from seaglint.reports.page import NO_VALUE, render
 
 Results = Mapping[str, Any]
+FIGURES = ("open_set_accuracy", "closed_set_accuracy", "auroc", "unknown_recall", "false_unknown_rate")
 COLUMNS = (
     "Report, %",
     "Open-set, %",
@@ -32,6 +33,17 @@ class Cell:
 
 def ablation_page(results: Results) -> str:
     return render("ablation.html", results=results, columns=COLUMNS, notes=_notes(results), cells=_cells)
+
+
+def ablation_rows(results: Results) -> Iterator[dict[str, Any]]:
+    """The rows that were run, flat: each figure and each change with the ends of its interval."""
+    ends = {"value": "", "low": "_low", "high": "_high"}
+    for key, table in results["tables"].items():
+        for row in (row for row in table["rows"] if not row["not_run"]):
+            figures = {name: row[name] for name in FIGURES}
+            figures |= {f"{name}_change": one for name, one in (row["difference"] or {}).items()}
+            cells = {name + ends[end]: one and one[end] for name, one in figures.items() for end in ends}
+            yield {"table": key, "name": row["name"], "against": row["against"], **cells, **row["cost"]}
 
 
 def markdown(results: Results) -> str:

@@ -16,6 +16,7 @@ SECTIONS = (
         120,
         "A model that never saw the chip takes it for another class.",
     ),
+    ("second_class", "A second class", 48, "The label holds, and another class seems to be there too."),
     ("conflicting_labels", "Conflicting labels", 60, "One picture has two labels. Keep the right one."),
     ("copy", "Exact copies", 24, "The same pixels again. Training counts them once."),
     ("near_copy", "Near-copies", 24, "The same picture, turned, resized or saved again."),

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from seaglint.openset.arrays import Blocks, Embeddings, Indices
 from seaglint.outputs import atomic_file
 from seaglint.runtime.backbone import Backbone, lay_out
+from seaglint.runtime.encoder import open_encoder
 from seaglint.training.augment.plan import Sample
 from seaglint.training.dataset import ChipDataset
 from seaglint.training.embeddings import Extraction
@@ -70,7 +71,10 @@ def embed(run: TrainingRun, backbone: Backbone, part: Indices, test: ChipDataset
         extract = run.extraction(backbone)
         fit = run.rows(extract, np.flatnonzero(part == FIT).tolist(), 1)
         held_out = extract([*map(Sample, np.flatnonzero(part != FIT).tolist())], views, "Calibrating")
-        extract = Extraction.on(test, backbone, run.recipe.turn, run.device)
+        # Not through training's cache, which would make the passes seem free.
+        extract = Extraction(
+            test, backbone, run.recipe.turn, open_encoder(backbone, run.recipe.turn, run.device)
+        )
         began = time.perf_counter()
         embeddings = extract([*map(Sample, range(len(test.examples)))], views, "Testing")
         seconds = (time.perf_counter() - began) / (len(embeddings) * views)

@@ -10,11 +10,13 @@ import numpy as np
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
+from seaglint.frames import Record, Tabular
 from seaglint.labels.labelled import Example
 from seaglint.openset.arrays import Indices
 from seaglint.openset.conformal import ConformalThreshold
 from seaglint.openset.metrics import Estimate
 from seaglint.progress import log
+from seaglint.reports.ablation import ablation_rows
 from seaglint.results import UNKNOWN
 from seaglint.studies.ablate.metrics import NO_CLASS, differences, figures
 from seaglint.studies.ablate.predictions import Answers, answer
@@ -26,7 +28,7 @@ from seaglint.training.fit import CALIBRATION, FIT, VALIDATION, train_val_cal_sp
 
 
 @dataclass(frozen=True, repr=False)
-class Ablation:
+class Ablation(Tabular):
     results: dict[str, Any]
     """All that ablation.json holds."""
 
@@ -35,12 +37,18 @@ class Ablation:
         rows: dict[str, dict[str, Any]] = {row["name"]: row for row in self.results["tables"][table]["rows"]}
         return rows[name]
 
+    def records(self) -> Iterator[Record]:
+        return ablation_rows(self.results)
+
     def __repr__(self) -> str:
         return f"Ablation(tables={list(self.results['tables'])})"
 
 
 def read_test(examples: Sequence[Example], read_options: ReadOptions) -> ChipDataset:
     """The readable test chips, all of them: unlike in training, unknowns and copies stay."""
+    if mixed := sum(len(example.labels) > 1 for example in examples):
+        log.warning("The reference method is single-label. Left out %d test chips with several.", mixed)
+        examples = [example for example in examples if len(example.labels) == 1]
     listed = list(zip(examples, check_chips(examples, read_options), strict=True))
     skipped = [f"{example.name}: {chip.problem}" for example, chip in listed if isinstance(chip, Unusable)]
     for problem in skipped:

@@ -14,16 +14,13 @@ from seaglint.labels.labelled import Example
 from seaglint.progress import log
 from seaglint.results import UNKNOWN, Cell
 from seaglint.studies.audit.duplicates import duplicate_of
-from seaglint.studies.audit.label_errors import held_out_probabilities
-from seaglint.training.augment.plan import Sample
+from seaglint.studies.audit.label_errors import LabelCheck, check_labels
 from seaglint.training.dataset import ChipDataset, Unusable, check_chips
 from seaglint.training.label_space import LabelSpace
 from seaglint.training.recipe import Recipe
 from seaglint.training.run import TrainingRun
 
 COLUMNS = ("path", "label", "reason", "suggested_label", "suspicion", "copy_of", "problem", "group")
-WRONG_ODDS = 2
-"""A label is likely wrong when another class is this many times as probable."""
 CONFLICT_SUSPICION = 0.5
 """Of two labels for one chip, at most one is right."""
 FEWEST_GROUPS = 3
@@ -80,9 +77,11 @@ def inspect(
     duplicates = duplicate_of(signatures, family.tolist(), [example.label for example in readable])
     groups = join_groups(find_duplicates(signatures, family).tolist(), _given_groups(readable))
     dataset = ChipDataset.of(readable, chips, groups, read_options)
-    held_out = _held_out(dataset, recipe, device, seed)
+    checks = _label_checks(dataset, recipe, device, seed)
     for index, example in enumerate(readable):
-        finding = _finding(example, held_out.get((dataset.digests[index], example.label)))
+        finding = Finding(example, () if example.label else ("no_label",))
+        if check := checks.get((dataset.digests[index], example.label)):
+            finding = Finding(example, check.reasons, check.suggested_label, check.suspicion)
         if duplicate := duplicates.get(index):
             finding = replace(
                 finding, reasons=(*finding.reasons, duplicate.kind), copy_of=readable[duplicate.other]
@@ -95,7 +94,7 @@ def inspect(
                 )
         findings.append(finding)
     findings.sort(key=lambda finding: (not finding.problem, -(finding.suspicion or 0), not finding.reasons))
-    return Audit(tuple(findings), bool(held_out))
+    return Audit(tuple(findings), bool(checks))
 
 
 def _given_groups(examples: Sequence[Example]) -> list[str | None]:
@@ -106,10 +105,10 @@ def _given_groups(examples: Sequence[Example]) -> list[str | None]:
     return [None if example.group in large else example.group for example in examples]
 
 
-def _held_out(
+def _label_checks(
     dataset: ChipDataset, recipe: Recipe, device: str, seed: int
-) -> dict[tuple[str, str], dict[str, float]]:
-    """Held-out probabilities for each digest and label. Exact copies that agree count once."""
+) -> dict[tuple[str, str], LabelCheck]:
+    """By digest and label. Exact copies that agree count once."""
     keys = zip(dataset.digests, dataset.labels, strict=True)
     distinct = {key: index for index, key in enumerate(keys) if key[1] not in ("", UNKNOWN)}
     dataset = dataset.take(np.array(list(distinct.values()), np.intp))
@@ -117,22 +116,4 @@ def _held_out(
         log.warning("Labels are not checked: that needs two classes, and three chips that are not copies.")
         return {}
     run = TrainingRun(dataset, LabelSpace.of(dataset.labels, (), {}), recipe, seed, device)
-    samples = [Sample(chip) for chip in range(len(distinct))]
-    # Members that would start from one set of weights are one network while it is frozen.
-    backbones = {backbone.key: backbone for backbone in run.backbones()}.values()
-    members = [
-        run.extraction(backbone)(samples, recipe.views, "Computing embeddings") for backbone in backbones
-    ]
-    probabilities = held_out_probabilities(members, run.allowed.argmax(1), dataset.groups, seed)
-    return {
-        key: dict(zip(run.label_space.classes, row, strict=True))
-        for key, row in zip(distinct, probabilities.tolist(), strict=True)
-    }
-
-
-def _finding(example: Example, probabilities: dict[str, float] | None) -> Finding:
-    if probabilities is None:
-        return Finding(example, () if example.label else ("no_label",))
-    own, best = probabilities[example.label], max(probabilities, key=probabilities.__getitem__)
-    reasons = ("wrong_label",) if probabilities[best] > WRONG_ODDS * own else ()
-    return Finding(example, reasons, "" if best == example.label else best, 1 - own)
+    return dict(zip(distinct, check_labels(run), strict=True))

@@ -70,7 +70,7 @@ def cross_validate(
             model = train(run)
         except SeaglintError as error:
             raise type(error)(f"Without fold {name}: {error}") from error
-        chips, threshold = [examples[index] for index in held_out], model.threshold()
+        chips, threshold = [examples[index] for index in held_out.tolist()], model.threshold()
         own = _predict(model, run, chips, name)
         answered.update(zip(held_out.tolist(), own, strict=True))
         set_aside = int((np.isin(groups, own_groups) & (names != name)).sum())

@@ -1,7 +1,6 @@
 """The unknown chips among what the user names: files, folders, tables and finished scans."""
 
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,16 +8,17 @@ from typing import Any
 from seaglint.chips.chip import ReadOptions
 from seaglint.chips.class_names import label_key
 from seaglint.errors import SeaglintError, UsageError
+from seaglint.labels.labelled import LabelledData, data_sources
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
-from seaglint.outputs import PathLike
 from seaglint.progress import log, track
 from seaglint.readers.folders import entries
+from seaglint.readers.frame import DataFrame
 from seaglint.readers.inputs import Source
 from seaglint.results import UNKNOWN, Cell
 from seaglint.scanning.folder import TILES, read_features
 from seaglint.scanning.record import RECORD, read_record
-from seaglint.studies.discover.study import FACTS, UnknownChip
+from seaglint.studies.discover.study import FACTS, Discovery, UnknownChip, cluster_chips
 
 
 @dataclass(frozen=True)
@@ -28,22 +28,32 @@ class UnknownSet:
     problems: list[str] = field(default_factory=list)
 
 
-def split_inputs(inputs: PathLike | Iterable[PathLike]) -> tuple[list[Path], list[PathLike]]:
+def split_inputs(inputs: LabelledData) -> tuple[list[Path], list[Path | DataFrame]]:
     """The folders of scanned scenes, and all else."""
-    given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-    if not given or not all(isinstance(one, str | os.PathLike) for one in given):
+    try:
+        given = data_sources(inputs)
+    except TypeError:
+        given = []
+    if not given:
         raise UsageError("discover lists files for train. Name chips, folders, tables or a scan's folder.")
     scans: dict[Path, Path] = {}
-    others = []
-    for one in given:
-        path = Path(one)
+    others: list[Path | DataFrame] = [one for one in given if not isinstance(one, Path)]
+    for path in (one for one in given if isinstance(one, Path)):
         folders = [path, *entries(path)] if path.is_dir() else [path.parent] if path.name == TILES else []
         # A scan that was cut short has no record, and its classes.tif is still no chip.
         found = [folder for folder in folders if any((folder / name).is_file() for name in (RECORD, TILES))]
         scans |= {folder.resolve(): folder for folder in found}
         if not found:
-            others.append(one)
+            others.append(path)
     return list(scans.values()), others
+
+
+def gather(model: Model, sets: Sequence[UnknownSet], device: str, seed: int) -> Discovery:
+    problems = tuple(problem for one in sets for problem in one.problems)
+    for problem in problems:
+        log.warning("%s", problem)
+    unknown = list({chip.path: chip for one in sets for chip in one.unknown}.values())
+    return Discovery(cluster_chips(model, unknown, device, seed), sum(one.answered for one in sets), problems)
 
 
 def from_files(

@@ -1,6 +1,6 @@
 """Cluster unknown chips, so that a user can name a cluster and train on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from seaglint.chips.chip import ReadOptions
 from seaglint.chips.duplicates import Signature, find_duplicates, signature
 from seaglint.chips.splits import join_groups
+from seaglint.frames import Tabular
 from seaglint.model.model import Model
 from seaglint.openset.arrays import Embeddings, unit
 from seaglint.progress import track
@@ -42,12 +43,18 @@ class Clustered:
 
 
 @dataclass(frozen=True)
-class Discovery:
+class Discovery(Tabular):
     unknown: tuple[Clustered, ...]
     """By cluster, each from its most typical chip outwards."""
     answered: int
     """How many chips and tiles the model answered, known or not."""
     problems: tuple[str, ...]
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        for one in self.unknown:
+            # These chips were picked for being unlike the rest, so they must never set a threshold.
+            own = {"cluster": one.cluster, "label": None, "group": one.group, "correction": "yes"}
+            yield {"path": str(one.chip.path), **own, **one.chip.facts}
 
     @property
     def clusters(self) -> dict[int, list[Path]]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -44,7 +45,7 @@ class Answers:
         return cls(kept, groups[answered], true_labels, np.array(truth, str), label, best, score)
 
     def where(self, kept: Hits) -> Self:
-        return self.of([self.predictions[index] for index in np.flatnonzero(kept)], self.groups[kept])
+        return self.of(list(compress(self.predictions, kept)), self.groups[kept])
 
     def show(self, name: str) -> Hits:
         return np.array([name in own for own in self.true_labels], bool)

@@ -64,7 +64,7 @@ class Evaluation(Tabular):
         return f"{type(self).__name__}({', '.join(figures)})"
 
     def _repr_html_(self) -> str:
-        warnings = [{"warning": warning} for warning in self.metrics["warnings"]]
+        warnings = Rows({"warning": warning} for warning in self.metrics["warnings"])
         tables = {"Warnings": warnings, "Figures": self.figures, "Each class": self.per_class}
         return "".join(html_table(rows, caption) for caption, rows in tables.items() if rows)
 

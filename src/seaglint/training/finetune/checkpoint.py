@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from accelerate.utils import broadcast
@@ -54,7 +55,7 @@ class Checkpoint:
             parts.setdefault(name, {})[key] = value
         if not parts:
             return []
-        numbers = {key: value.tolist() for key, value in parts.pop("numbers").items()}
+        numbers: dict[str, Any] = {key: value.tolist() for key, value in parts.pop("numbers").items()}
         for name, module in self.modules.items():
             module.load_state_dict(parts.pop(name))
         moments = {int(name.split()[1]): moment for name, moment in parts.items()}

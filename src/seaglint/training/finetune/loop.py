@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -172,7 +172,7 @@ class _Run:
         if micro.recomputed:
             with suppress(AssertionError):  # How timm says that an architecture cannot.
                 self.network.extractor.trunk.set_grad_checkpointing()
-        self.wrapped = torch.compile(self.network) if micro.compiled else self.network
+        self.wrapped: Any = torch.compile(self.network) if micro.compiled else self.network
         # With no weight decay, AdamW is Adam.
         decay = WEIGHT_DECAY if recipe.optimiser == "adamw" else 0.0
         self.optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=decay, fused=True)
