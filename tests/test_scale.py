@@ -57,6 +57,7 @@ def test_five_times_the_chips_take_at_most_five_times_the_memory(job, monkeypatc
     # The fixed blocks are shrunk, so that a few thousand chips are well past them.
     monkeypatch.setattr("seaglint.chips.duplicates.BLOCK_ROWS", 64)
     monkeypatch.setattr("seaglint.openset.anchors.MAX_ANCHORS", 100)
+    monkeypatch.setattr("seaglint.openset.anchors.MAX_EXACT_ROWS", 100)
     monkeypatch.setattr("seaglint.studies.discover.clustering.SAMPLE", 100)
     job(30)()
     (_, few), (right, many) = peak_bytes(job(600)), peak_bytes(job(3000))

@@ -55,3 +55,9 @@ def test_a_flat_or_thin_chip_has_no_patches(index, shape):
     assert not patch_hashes(flat).any()
     assert not index.overlapped(flat)
     assert not PatchIndex.of(patch_hashes(flat)[None]).overlapped(chip(sea(0)))
+
+
+def test_seas_with_the_same_waves_match_nothing():
+    waves = 1 + 0.3 * np.sin(np.add.outer(0.35 * np.arange(240), 0.2 * np.arange(240)))
+    first, second = (chip(np.random.default_rng(seed).gamma(9, 10, waves.shape) * waves) for seed in (0, 1))
+    assert not PatchIndex.of(patch_hashes(first)[None]).overlapped(second)

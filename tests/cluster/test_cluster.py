@@ -250,7 +250,9 @@ def test_a_programs_own_connection_stays_open_and_gets_its_cores_back(cluster, t
     with ray.init(cluster.address, log_to_driver=False):
         kept = ray.put("the program's own")
         found = seaglint.predict(tiny_model, arrays, cluster=cluster.address)
-        assert [one.score for one in found] == pytest.approx([p.score for p in tiny_model.predict(arrays)], abs=1e-3)
+        assert [one.score for one in found] == pytest.approx(
+            [p.score for p in tiny_model.predict(arrays)], abs=1e-3
+        )
         assert len(cluster.noted("load")) == 1
         with pytest.raises(seaglint.UsageError, match="already connected"):
             seaglint.predict(tiny_model, arrays, cluster="127.0.0.1:1")

@@ -27,6 +27,7 @@ STEPS_A_CELL = 3
 SCALES_AN_OCTAVE = 8
 NEIGHBOURS, FEWEST_AGREEING, MOST_WRONG_SIGNS = 10, 4, 5
 OUTLIER_MEDIANS = 5.5
+MOST_REGULAR = 0.6
 _FLAT = 1e-5
 _SLACK = np.argwhere(np.ones((3, 3))) - 1
 _BITS = PATCH_CELLS**2
@@ -70,15 +71,18 @@ class PatchIndex:
 
     @classmethod
     def of(cls, hashes: PatchHashes) -> Self:
-        powers = np.uint64(1) << np.arange(_BITS, dtype=np.uint64)
-        bits = (hashes[..., None] >> 16 & powers > 0).reshape(*hashes.shape, PATCH_CELLS, PATCH_CELLS)
+        octets = np.ascontiguousarray(hashes >> 16, "<u8")[..., None].view(np.uint8)
+        bits = np.unpackbits(octets, -1, _BITS, "little").view(bool)
+        bits = bits.reshape(*hashes.shape, PATCH_CELLS, PATCH_CELLS)
         position = np.stack([hashes >> 8 & 255, hashes & 255], -1).astype(np.int16)
+        usable = (hashes > 0) & (_regularity(bits) < MOST_REGULAR)
         signs, positions = [], []
         for turned, moved in ((bits, position), (bits.swapaxes(2, 3), position[..., ::-1])):
             for y, x in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
                 # A mirror changes the derivative's sign.
                 mirrored = (turned[..., ::y, ::x] ^ (y != x)).reshape(*hashes.shape, _BITS)
-                signs.append(mirrored @ powers * (hashes > 0))
+                octets = np.pad(np.packbits(mirrored, -1, "little"), ((0, 0), (0, 0), (0, 3)))
+                signs.append(np.ascontiguousarray(octets).view("<u8")[..., 0] * usable)
                 positions.append(moved * np.array([y, x], np.int16))
         keys, present = np.concatenate(signs), np.zeros(1 << 24, bool)
         present[keys[keys > 0] & 0xFFFFFF] = True
@@ -111,6 +115,16 @@ class PatchIndex:
         wrong = np.bitwise_count(signs[around[..., 0], around[..., 1]] ^ self.signs[rows][nearest][..., None])
         agreeing = ((wrong.min(2) <= MOST_WRONG_SIGNS) & usable[nearest]).sum(1)
         return np.compress(agreeing >= np.maximum(FEWEST_AGREEING, 0.7 * usable[nearest].sum(1)), rows)
+
+
+def _regularity(bits: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """A patch's three strongest autocorrelations, averaged. Waves repeat themselves, and one another."""
+    strengths = []
+    for y, x in ((y, x) for y in range(3) for x in range(-2, 3) if (y, x) > (0, 0)):
+        same = bits == np.roll(bits, (y, x), (-2, -1))
+        inside = same[..., y:, max(x, 0) : PATCH_CELLS + min(x, 0)]
+        strengths.append(np.abs(2 * inside.mean((-2, -1), np.float32) - 1))
+    return np.asarray(np.sort(strengths, 0)[-3:].mean(0))
 
 
 def _image(chip: Chip) -> Image.Image:
