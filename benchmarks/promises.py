@@ -20,8 +20,10 @@ def figures(model, probabilities, scores, oil):
     for rate in (0.01, 0.05):
         threshold = model.threshold(PredictOptions(rate))
         found[f"false_unknown_at_{rate:.0%}"] = threshold.rejects(scores).mean()
-    watch, place = model.watch(PredictOptions(watch="oil")), model.classes.index("oil")
-    alerts = np.array([watch.watches[0].alerts(p[place], [model.classes[p.argmax()]]) for p in probabilities])
+    watch, position = model.watch(PredictOptions(watch="oil")), model.classes.index("oil")
+    alerts = np.array(
+        [watch.watches[0].alerts(p[position], [model.classes[p.argmax()]]) for p in probabilities]
+    )
     return found | {"oil_missed_at_5%": 1 - alerts[oil].mean(), "false_alerts": alerts[~oil].mean()}
 
 

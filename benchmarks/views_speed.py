@@ -2,7 +2,7 @@
 
     python benchmarks/views_speed.py [--share 0.5]
 
-Training and the all-views answers take 32 passes a chip, and keep their features under work/. `--share`
+Training and the all-views answers take 32 passes a chip, and keep their embeddings under work/. `--share`
 trains on that share of the groups, to save time. The timed part keeps nothing: `predict` on all the test
 chips, in four parts, alternating with a plain loop. That loop's work is the same for every chip, so it is
 timed on a few.

@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[1]
-WITHOUT_TORCH = ("tests/chips", "tests/readers", "tests/model/test_starter.py")
+WITHOUT_TORCH = ("tests/chips", "tests/readers")
 
 
 def main():
@@ -30,7 +30,9 @@ def main():
         def run(*arguments, cwd=scratch):
             subprocess.run([Path(scratch, "bin/python"), *arguments], cwd=cwd, check=True)
 
-        run("-m", "pip", "install", "--quiet", "--no-compile", ROOT, *lowest, "pytest", "hypothesis")
+        run(
+            "-m", "pip", "install", "--quiet", "--no-compile", ROOT, *lowest, "pytest", "hypothesis", "psutil"
+        )
         run("-m", "seaglint", "demo", "--out", "demo")
         run("-m", "pytest", "-q", *(tests or (() if options.torch else WITHOUT_TORCH)), cwd=ROOT)
 

@@ -64,7 +64,9 @@ def assert_same(classify, chips, monkeypatch):
         # A copy, which has no networks open in another precision.
         ours = replace(model).predict(inputs, all_views=True, device="torch-cpu", **options)
         assert labels == [one.label for one in ours]
-        assert [model.classes[place] for place in given["best_class"]] == [one.best_class for one in ours]
+        assert [model.classes[position] for position in given["best_class"]] == [
+            one.best_class for one in ours
+        ]
         for name in ("score", "confidence", "typicality"):
             np.testing.assert_allclose(given[name], [getattr(one, name) for one in ours], 2e-3, 2e-3)
         probabilities = [[one.probabilities[name] for name in model.classes] for one in ours]

@@ -103,10 +103,10 @@ def test_a_slick_at_either_end_of_an_oblong_chip_is_seen(case, end):
 def test_an_image_that_is_not_sea_radar_is_unknown_alone_or_in_a_batch(real, shared):
     model, oil, sea = real
     photographs = sorted((Path(sklearn.__file__).parent / "datasets" / "images").glob("*.jpg"))
-    strangers = [*photographs, shared / "scenes/rasters/cog_dateline.tif"]
-    alone = [model.predict(unknown_chip)[0] for unknown_chip in strangers]
+    not_sea = [*photographs, shared / "scenes/rasters/cog_dateline.tif"]
+    alone = [model.predict(unknown_chip)[0] for unknown_chip in not_sea]
     assert [answer.label for answer in alone] == ["unknown"] * 3
-    together = model.predict([oil, sea, *strangers])
+    together = model.predict([oil, sea, *not_sea])
     assert [answer.label for answer in together] == ["oil", "plain_sea", *["unknown"] * 3]
     assert [a.score for a in together[2:]] == pytest.approx([a.score for a in alone], rel=1e-3)
 

@@ -58,7 +58,7 @@ def device(request):
 
 @pytest.fixture
 def showing(backbone, device, monkeypatch):
-    """An eye on `Pixels`, in mixed precision, which must not reach the views."""
+    """An encoder on `Pixels`, in mixed precision, which must not reach the views."""
 
     def encoder(pixels, batch_size, turn=True, method="speckle_adaptive"):
         monkeypatch.setattr(on_torch, "build", lambda _: pixels)

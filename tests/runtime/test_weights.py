@@ -20,7 +20,7 @@ def hub(monkeypatch, tmp_path):
     client = Mock()
     client.try_to_load_from_cache.return_value = None
     client.hf_hub_download.side_effect = ConnectionError
-    for name in ("try_to_load_from_cache", "hf_hub_download"):
+    for name in ("try_to_load_from_cache", "get_hf_file_metadata", "hf_hub_download"):
         monkeypatch.setattr(f"huggingface_hub.{name}", getattr(client, name))
     return client
 

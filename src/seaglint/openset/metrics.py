@@ -115,10 +115,10 @@ def balanced_accuracy_interval(truth: ArrayLike, answers: ArrayLike, seed: int =
 def reliability(confidence: ArrayLike, correct: ArrayLike, bins: int = 10) -> list[ReliabilityBin]:
     """How often answers were right, in equal bins of confidence. Empty bins are left out."""
     stated, right = np.asarray(confidence, np.float64), np.asarray(correct, bool)
-    place = np.digitize(stated, np.arange(1, bins) / bins, right=True)
+    position = np.digitize(stated, np.arange(1, bins) / bins, right=True)
     found = []
-    for index in np.unique(place).tolist():
-        inside = place == index
+    for index in np.unique(position).tolist():
+        inside = position == index
         chips, mean = int(inside.sum()), float(stated[inside].mean())
         accuracy = wilson_interval(int(right[inside].sum()), chips)
         found.append(ReliabilityBin(index / bins, (index + 1) / bins, chips, mean, accuracy))
@@ -140,8 +140,8 @@ def _sorted(scores: ArrayLike) -> Scores:
 
 
 def _class_hits(truth: ArrayLike, answers: ArrayLike) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    _, place, sizes = np.unique(np.asarray(truth), return_inverse=True, return_counts=True)
-    return np.bincount(place[np.asarray(truth) == np.asarray(answers)], minlength=len(sizes)), sizes
+    _, position, sizes = np.unique(np.asarray(truth), return_inverse=True, return_counts=True)
+    return np.bincount(position[np.asarray(truth) == np.asarray(answers)], minlength=len(sizes)), sizes
 
 
 def _resampled(

@@ -91,13 +91,15 @@ def _fetch(repository: str, advice: str) -> Path:
     pinned = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}/snapshots/{revision}/{HUB_FILE}")
     if revision and pinned.is_file():
         return pinned
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     # Asking the hub whether a cached file is current would connect on every run.
     if isinstance(cached := try_to_load_from_cache(repository, HUB_FILE, revision=revision), str):
         return Path(cached)
     log.info("Downloading the weights of %s, once.", repository)
     try:
+        # With no network this fails at once, where the download would try again for half a minute.
+        get_hf_file_metadata(hf_hub_url(repository, HUB_FILE, revision=revision))
         return Path(hf_hub_download(repository, HUB_FILE, revision=revision))
     except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
         raise SetupError(
