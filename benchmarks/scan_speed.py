@@ -145,6 +145,8 @@ def compared(model, scenes):
 
 
 def agreement(model, _):
+    if seaglint.load(model).screen is None:
+        raise SystemExit("This model has no screen, so there is nothing to compare.")
     scenes = {"planted": made_scene("iw_40_chips"), "validation_seas": SHARED / "data/seas/scenes"}
     result = {name: compared(seaglint.load(model), path) for name, path in scenes.items()}
     met = all(r["same_slicks"] >= SAME_SLICKS and r["same_label"] >= SAME_LABELS for r in result.values())
