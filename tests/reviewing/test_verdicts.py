@@ -180,6 +180,20 @@ def test_a_spreadsheet_may_save_the_table_in_its_own_way(maps):
     assert len(history(maps)) == 2
 
 
+def test_a_stale_table_from_a_spreadsheet_withdraws_nothing_and_its_edits_count(maps):
+    small = slick_id(maps, "small")
+    seaglint.review(maps, {small: "confirmed"})
+    rows = [row | {"reviewed_at": row["reviewed_at"] and "1/6/24 8:15"} for row in table(maps / "slicks.csv")]
+    seaglint.review(maps, {small: "lookalike"})
+    rows[0]["review"] = "unsure"
+    with (maps / "slicks.csv").open("w", newline="") as file:
+        header = [name.replace("_", " ").title() for name in rows[0]]
+        csv.writer(file).writerows([header, *map(dict.values, rows)])
+    seaglint.review(maps, {})
+    reviews = {row["slick_id"]: row["review"] for row in table(maps / "slicks.csv")}
+    assert (reviews[small], reviews[rows[0]["slick_id"]]) == ("lookalike", "unsure")
+
+
 def test_a_label_typed_in_a_gis_outlives_an_overwrite_and_can_be_cleared(maps, scanned):
     tiles = maps / "sea/tiles.geojson"
     edit(tiles, MISSED, reviewed_label="ships")

@@ -102,7 +102,7 @@ def read_table(
             s: _clean(next(csv.reader([line], delimiter=s, skipinitialspace=True))) for s in _SEPARATORS
         }
         for separator, names in sorted(splits.items(), key=lambda split: -len(split[1])):
-            if set(required) <= {name.lower() for name in names}:
+            if set(required) <= set(map(_column_key, names)):
                 return Table(path, _columns(path, names, {*required, *optional}), separator, number)
             nearest = max(nearest, [name for name in names if name], key=len)
     seen = " ".join(", ".join(nearest).split())[:200]
@@ -147,11 +147,15 @@ def _refuse_too_long(path: Path) -> None:
                 raise SeaglintError(f"{path}: over the limit of {MAX_ROWS:,} rows. Split the table.")
 
 
+def _column_key(typed: str) -> str:
+    return re.sub(r"[\s-]+", "_", typed.lower())
+
+
 def _columns(path: Path, names: list[str], known: set[str]) -> tuple[str, ...]:
     columns: dict[int, str] = {}
     taken: set[str] = set()
     for position, typed in enumerate(names):
-        name = typed.lower() if typed.lower() in known else typed
+        name = _column_key(typed) if _column_key(typed) in known else typed
         if name in known and name in taken:
             raise SeaglintError(f'{path}: two columns are named "{name}". Remove or rename one.')
         while name and name in taken:

@@ -22,6 +22,9 @@ def typed_verdict(
     is out of date, after a kill or because a GIS held it open, withdraws nothing.
     """
     review, label, note, reviewer, time = (as_text(row.get(name)) for name in FIELDS)
+    # A spreadsheet writes times its own way, so a dated row that repeats its reviewer's verdict is that one.
+    if time and any((one.says, one.reviewer) == ((review, label, note), reviewer) for one in given):
+        return None
     time = _normal(time)
     named = [verdict for verdict in given if verdict.reviewed_at == time and not verdict.undoes]
     if not (review or label or note or named) or any(one.says == (review, label, note) for one in named):
