@@ -16,9 +16,9 @@ import torch
 
 import seaglint
 from seaglint.model.onnx import graph as export_graph
-from seaglint.model.onnx import member as export_member
 from seaglint.model.onnx import write as export
 from seaglint.model.parts import ViewOutputs
+from seaglint.openset import kernel
 from seaglint.openset.scores import SCORES
 from seaglint.runtime.torch.modules import Extractor
 from seaglint.simulate.chips import UNKNOWN_KINDS, simulate_chip, write_chips
@@ -177,7 +177,7 @@ def for_two_images_only(self, images):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ((export_member, "SHARPNESS", 0.6), "differs from the model in .*score"),
+        ((kernel, "GAMMA", 0.6), "differs from the model in .*score"),
         ((export, "_verdict", with_the_least_likely_label), "differs from the model in label"),
         ((Extractor, "forward", without_onnx_form), "test_resnet cannot be written as ONNX .*bessel"),
         ((Extractor, "forward", for_two_images_only), "does not run"),
