@@ -61,6 +61,13 @@ class FoldRun(TrainingRun):
     """A training run that shares `encoders`, by backbone, with the other folds."""
 
     encoders: dict[str, RememberingEncoder] = field(default_factory=dict)
+    _plans: dict[tuple[int, ...], list[Sample]] = field(default_factory=dict, init=False)
+
+    def samples(self, chips: Sequence[int]) -> list[Sample]:
+        """Planned once, since a fold's fit takes hardly longer."""
+        if tuple(chips) not in self._plans:
+            self._plans[tuple(chips)] = super().samples(chips)
+        return self._plans[tuple(chips)]
 
     def encoder(self, backbone: Backbone) -> RememberingEncoder:
         if backbone.key not in self.encoders:

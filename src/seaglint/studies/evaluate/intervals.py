@@ -18,12 +18,14 @@ def design_effect(hits: Hits, groups: Indices) -> float:
     """How many chips tell as much about the share of `hits` as one independent chip would: Kish 1965."""
     group = np.unique(groups, return_inverse=True)[1]
     sizes, count = np.bincount(group), len(hits)
-    # As if a group's chips all agreed. It stands where the data cannot tell.
-    most = float(np.square(sizes).sum()) / max(count, 1)
-    if len(sizes) < 2 or not 0 < (value := float(hits.mean())) < 1:
+    most = float(np.square(sizes).sum()) / max(count, 1)  # As if a group's chips all agreed.
+    if (evidence := min(len(sizes), 1 + int(hits.sum()), 1 + int((~hits).sum()))) < 2:
         return most
+    value = float(hits.mean())
     spread = float(np.square(np.bincount(group, hits) - value * sizes).sum()) * len(sizes) / (len(sizes) - 1)
-    return min(most, max(1, spread / (count * value * (1 - value))))
+    measured = min(most, max(1, spread / (count * value * (1 - value))))
+    # Few groups, or few mistakes, say little of how mistakes cluster.
+    return measured + (most - measured) / evidence
 
 
 def share(hits: Hits, among: Hits, groups: Indices) -> Estimate | None:
