@@ -117,7 +117,7 @@ def test_a_true_second_class_is_no_wrong_label(simulated, tiny, tmp_path):
         rows.append(
             (tmp_path / f"{number}.tif", [["oil"], ["wind_farms"], ["oil", "wind_farms"]][number % 3])
         )
-    rows[0] = (paths[0], "wind_farms")
+    rows[0] = (paths[0], "plain_sea")
     found = seaglint.audit(
         pd.DataFrame(rows, columns=["path", "label"]), **tiny | {"copies": 300}
     ).to_pandas()

@@ -9,6 +9,13 @@ from seaglint.runtime.encoder import HostEncoder
 from seaglint.studies.crossvalidate.folds import Split
 
 
+@pytest.fixture(scope="module", autouse=True)
+def no_embedding_cache():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEAGLINT_FEATURE_CACHE", "")
+        yield
+
+
 @pytest.fixture(scope="module")
 def table(simulated):
     """Two chips a group, three regions, and unknown chips in the east."""

@@ -65,7 +65,6 @@ def _networks(
     run: AblationRun, start: Backbone, number: int, part: Indices, test: ChipDataset, wanted: list[Setting]
 ) -> Iterator[tuple[Setting, _MemberOutputs]]:
     """Member `number` under each of `wanted`. One training run carries all the decays."""
-    pooling: Pooling = "layers" if any(one.score == "default" for one in wanted) else "last"
     for augmented in sorted({setting.augmented for setting in wanted}):
         variant = run if augmented else run.unaugmented()
         decays = sorted({setting.decay for setting in wanted if setting.augmented == augmented})
@@ -73,6 +72,7 @@ def _networks(
         tuned, seconds = ({}, 0.0) if run.recipe.frozen else timed_tune(variant, start, number, part, decays)
         for decay in decays:
             own = [s for s in wanted if (s.augmented, s.decay) == (augmented, decay)]
+            pooling: Pooling = "layers" if any(one.score == "default" for one in own) else "last"
             backbone = replace(tuned[decay].backbone if tuned else start, pooling=pooling)
             embedded = embed(variant, backbone, part, test, max(setting.views for setting in own))
             layer = tuned[decay].layer if tuned else _linear_probe(variant, part, embedded)

@@ -70,6 +70,7 @@ def cross_validate(
             model = train(run)
         except SeaglintError as error:
             raise type(error)(f"Without fold {name}: {error}") from error
+        model = model.with_encoders([run.encoder(member.backbone) for member in model.members], run.device)
         chips, threshold = [examples[index] for index in held_out.tolist()], model.threshold()
         own = _predict(model, run, chips, name)
         answered.update(zip(held_out.tolist(), own, strict=True))
@@ -106,7 +107,6 @@ def cross_validate(
 
 
 def _predict(model: Model, run: FoldRun, chips: Sequence[Example], fold: str) -> list[Prediction]:
-    model = model.with_encoders([run.encoder(member.backbone) for member in model.members], run.device)
     right = right_answers((one.label for one in chips), model.classes)
     sources = (Source(one.name, one.path) for one in chips)
     answers = model.stream(sources, run.dataset.read_options, PredictOptions(device=run.device))
