@@ -53,14 +53,9 @@ def main() -> None:
         log.error("Error: %s", error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except OSError as error:
-        place = (
-            f"{os.fsdecode(error.filename)}: "
-            if isinstance(error.filename, str | bytes | os.PathLike)
-            else ""
-        )
-        log.error(
-            "Error: %s%s. Check the path, its permissions and the free space.", place, error.strerror or error
-        )
+        named = isinstance(error.filename, str | bytes | os.PathLike)
+        problem = (f"{os.fsdecode(error.filename)}: " if named else "") + str(error.strerror or error)
+        log.error("Error: %s. Check the path, its permissions and the free space.", problem)
         sys.exit(1)
     finally:
         signal.signal(signal.SIGTERM, earlier)

@@ -41,8 +41,8 @@ Background = Annotated[
 ]
 
 
-def recipe_value(text: str, *flags: str) -> Any:
-    return Option(*flags, help=text, show_default=False, rich_help_panel="Recipe values")
+def recipe_value(text: str) -> Any:
+    return Option(help=text, show_default=False, rich_help_panel="Recipe values")
 
 
 @dataclass

@@ -34,24 +34,12 @@ def predict(
     """Name what each chip shows, or answer unknown."""
     from seaglint.api.predict import predict_table
 
-    options = o.keywords(
-        predict,
-        alert,
-        read,
-        explain=explain,
-        masks=masks,
-        training_chips=training_chips,
-        cluster=cluster,
-        overwrite=overwrite,
-    )
-    counts = predict_table(model, inputs, out, **options)
+    options = o.keywords(predict, alert, read, training_chips=training_chips, cluster=cluster)
+    counts = predict_table(model, inputs, out, explain=explain, masks=masks, overwrite=overwrite, **options)
     if explain:
         log.info("Explanations: %s", explain / "report.html")
     if out:
-        log.info(
-            "Wrote %s: %s.",
-            out,
-            ", ".join(f"{n} {name or 'with no answer'}" for name, n in counts.most_common()),
-        )
+        labels = ", ".join(f"{n} {name or 'with no answer'}" for name, n in counts.most_common())
+        log.info("Wrote %s: %s.", out, labels)
     if counts[""]:
         raise typer.Exit(1)

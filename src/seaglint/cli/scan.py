@@ -30,19 +30,9 @@ def scan(
     """Outline the slicks in whole scenes, and map what else is on the sea."""
     from seaglint.scanning.describe import describe
 
-    options = o.keywords(
-        sea,
-        predict,
-        alert,
-        read,
-        tile_km=tile_km,
-        overlap=overlap,
-        cluster=cluster,
-        training_chips=training_chips,
-    )
-    results = seaglint.scan(
-        model, scenes, out, time=time, wind=wind, platforms=platforms, overwrite=overwrite, **options
-    )
+    options = o.keywords(sea, predict, alert, read, tile_km=tile_km, overlap=overlap, cluster=cluster)
+    options |= o.keywords(time=time, wind=wind, platforms=platforms, training_chips=training_chips)
+    results = seaglint.scan(model, scenes, out, overwrite=overwrite, **options)
     for result in results:
         typer.echo(describe(result))
     if any(result.status == "failed" for result in results):

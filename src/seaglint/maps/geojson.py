@@ -11,11 +11,19 @@ import shapely
 from numpy.typing import NDArray
 from shapely.affinity import translate
 
+from seaglint.frames import Record, ResultList
 from seaglint.readers.geolocation import Grid
 
 Feature = dict[str, Any]
 OPENING = '{"type": "FeatureCollection", "generator": "seaglint", "features": [\n'
 _DECIMALS = 6
+
+
+class Features(ResultList[Feature]):
+    """GeoJSON features."""
+
+    def records(self) -> list[Record]:
+        return [{**feature["properties"], "geometry": feature["geometry"]} for feature in self]
 
 
 def to_geometries(shapes: Iterable[Any], grid: Grid) -> list[dict[str, Any]]:

@@ -19,7 +19,7 @@ from seaglint.outputs import PathLike
 from seaglint.progress import track
 from seaglint.readers.chip import read_chip
 from seaglint.readers.inputs import Source
-from seaglint.readers.table import write_table
+from seaglint.readers.table import save_table
 from seaglint.results import Cell
 from seaglint.slicks.detector import SlickDetector
 from seaglint.writer import OutputFolder
@@ -69,12 +69,9 @@ class MaskWriter:
     def write(self, read_options: ReadOptions) -> None:
         """A chip that cannot be read gets no mask, and its prediction says why."""
         pairs = track(zip(self.chips, self.output.names, strict=False), "Outlining", len(self.chips))
-        with (
-            self.output.writing() as scratch,
-            (scratch / INDEX).open("w", encoding="utf-8", newline="") as index,
-        ):
+        with self.output.writing() as scratch:
             rows = (self._write(source, read_options, scratch, name) for source, name in pairs)
-            write_table(index, ("path", "mask", "slick_pixels"), rows)
+            save_table(scratch / INDEX, ("path", "mask", "slick_pixels"), rows)
 
     def _write(self, source: Source, read_options: ReadOptions, folder: Path, name: str) -> dict[str, Cell]:
         try:

@@ -69,11 +69,5 @@ def _chip(raster: Raster, path: Path, read_options: ReadOptions) -> Chip:
     with suppress(SeaglintError):
         if decoder.channel.locate:
             lon, lat = map(float, decoder.channel.locate()[0].lonlat(height / 2, width / 2))
-    return Chip(
-        np.ascontiguousarray(amplitude),
-        np.ascontiguousarray(valid),
-        decoder.units,
-        lon,
-        lat,
-        polarisation_of(raster, passes[""], path),
-    )
+    band = polarisation_of(raster, passes[""], path)
+    return Chip(np.ascontiguousarray(amplitude), np.ascontiguousarray(valid), decoder.units, lon, lat, band)

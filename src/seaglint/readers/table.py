@@ -117,6 +117,11 @@ def write_table(file: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str
         file.write(row_text(columns, row) + "\n")
 
 
+def save_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Cell]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_table(file, columns, rows)
+
+
 def row_text(columns: Sequence[str], row: Mapping[str, Cell]) -> str:
     """One row as CSV, without the end of its line."""
     return ",".join(_cell(name, row.get(name)) for name in columns)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.outputs import atomic_file, locked
-from seaglint.readers.table import read_table, write_table
+from seaglint.readers.table import read_table, save_table
 from seaglint.reports.clusters import pictures_in
 from seaglint.reviewing.server import Site
 from seaglint.scanning.verdicts.words import MAX_LABEL, as_text
@@ -56,11 +56,8 @@ class ClusterDesk:
                 row["label"] = " ".join(as_text(labels.get(row["path"], row["label"])).split())
             # Past the writer, to which names are the user's edit: so `discover --overwrite` keeps them.
             if labels:
-                with (
-                    atomic_file(self.folder / TABLE) as path,
-                    path.open("w", -1, "utf-8", newline="") as file,
-                ):
-                    write_table(file, list(rows[0]), rows)
+                with atomic_file(self.folder / TABLE) as path:
+                    save_table(path, list(rows[0]), rows)
         return rows
 
     def _context(self) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.frames import Record, Tabular
+from seaglint.maps.geojson import Features
 from seaglint.progress import log
 from seaglint.reviewing.clusters import TABLE, ClusterDesk
 from seaglint.reviewing.scans import ScanDesk
@@ -27,8 +28,8 @@ class Reviewed(Tabular):
 
     def records(self) -> Iterator[Record]:
         yield from self.rows
-        for slick in (one for scan in self.scans for one in read_features(scan / SLICKS) or ()):
-            yield {**slick["properties"], "geometry": slick["geometry"]}
+        for scan in self.scans:
+            yield from Features(read_features(scan / SLICKS) or ()).records()
 
 
 def review_folder(

@@ -78,9 +78,8 @@ def refuse_other_scan(folder: Path, record: ScanRecord, asked: Provenance) -> No
         "false_unknown_rate": other_model,
         "tile_km": other_model,
     }
-    changes = ["version of the input"] * (not same_content(record.input, asked.input)) + [
-        "model"
-    ] * other_model
+    changes = ["version of the input"] * (not same_content(record.input, asked.input))
+    changes += ["model"] * other_model
     changes += [f"--{name.replace('_', '-')}" for name in settings if not implied.get(name)]
     if changes:
         raise SeaglintError(

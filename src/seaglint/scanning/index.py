@@ -1,13 +1,13 @@
 """The top folder's lists of scenes, findings and slicks: every scan in it, whichever call made it."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from seaglint.errors import SeaglintError
 from seaglint.maps.geojson import read_lines, write_lines
-from seaglint.readers.table import read_table, write_table
+from seaglint.readers.table import read_table, save_table
 from seaglint.results import Cell
 from seaglint.scanning.folder import FEATURES, FINDINGS, SCENES, SLICK_TABLE, SLICKS, writing_index
 from seaglint.scanning.record import FailedScene, ScanRecord, read_record
@@ -43,8 +43,8 @@ def write_index(out: Path, records: Sequence[ScanRecord | FailedScene]) -> None:
         failed = [row for row in _earlier_failures(out / SCENES) if row["path"] not in paths]
         write_lines(scratch / FINDINGS, (line for _, line in sorted(findings, key=_alerts_first)))
         write_lines(scratch / SLICKS, (line for _, line in slicks))
-        _write_csv(scratch / SLICK_TABLE, SLICK_COLUMNS, [properties for properties, _ in slicks])
-        _write_csv(scratch / SCENES, COLUMNS, [*rows.values(), *failed, *asked])
+        save_table(scratch / SLICK_TABLE, SLICK_COLUMNS, [properties for properties, _ in slicks])
+        save_table(scratch / SCENES, COLUMNS, [*rows.values(), *failed, *asked])
 
 
 def _recounted(record: ScanRecord, findings: list[Line], slicks: list[Line]) -> dict[str, Cell]:
@@ -54,16 +54,11 @@ def _recounted(record: ScanRecord, findings: list[Line], slicks: list[Line]) -> 
     row: dict[str, Cell] = {"findings": len(findings)}
     if record.settings.watch:
         row["alerts"] = sum(bool(properties.get("alert")) for properties, _ in findings)
-    if slicks or record.counts.slicks is not None:
+    if slicks or record.has_outlines:
         reviews = Counter(properties.get("review") for properties, _ in slicks)
         row |= {"slicks": len(slicks) - reviews["lookalike"], "dismissed": reviews["lookalike"]}
         row |= {"confirmed": reviews["confirmed"], "unsure": reviews["unsure"]}
     return row
-
-
-def _write_csv(path: Path, columns: Sequence[str], rows: Sequence[Mapping[str, Cell]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        write_table(file, columns, rows)
 
 
 def _alerts_first(finding: Line) -> tuple[bool, float]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from seaglint.errors import SeaglintError, SetupError, UsageError
 from seaglint.frames import Record, ResultList, Tabular, html_table
-from seaglint.maps.geojson import Feature
+from seaglint.maps.geojson import Feature, Features
 from seaglint.progress import log
 from seaglint.readers.find_scenes import SceneRef
 from seaglint.scanning.folder import FEATURES, LOOKALIKES, SLICKS, TARGETS, TILES, read_features
@@ -20,13 +20,6 @@ class ScanJob:
     scene: SceneRef
     provenance: Provenance
     folder: Path | None
-
-
-class Features(ResultList[Feature]):
-    """GeoJSON features."""
-
-    def records(self) -> list[Record]:
-        return [{**feature["properties"], "geometry": feature["geometry"]} for feature in self]
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,17 +1,18 @@
 """Write a scanned scene's files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from zipfile import ZipFile
 
 from seaglint.maps.class_raster import on_map, write_classes, write_visibility
+from seaglint.maps.colours import class_colours
 from seaglint.maps.geojson import Feature, write_features
 from seaglint.maps.north_up import NorthUp
 from seaglint.reports.explanation import ExplanationView
 from seaglint.scanning.analysis.result import ScanResult
 from seaglint.scanning.folder import CLASSES, REPORT, TILES, VISIBILITY, tiles_member
-from seaglint.scanning.pages.picture import PICTURE, ScenePicture, reasons_as_json
+from seaglint.scanning.pages.picture import PICTURE, ScenePicture
 from seaglint.scanning.pages.report import write_report
 from seaglint.scanning.record import ScanRecord, write_record
 
@@ -32,12 +33,12 @@ class ScanOutput:
         for name, features in self.layers.items():
             write_features(folder / name, features, tiles_member(self.record) if name == TILES else None)
         if result := self.result:
-            view = NorthUp.of(result.scene)
-            write_classes(folder / CLASSES, on_map(view, result.codes), result.legend, result.colours)
+            view, colours = NorthUp.of(result.scene), class_colours(result.classes, result.background)
+            write_classes(folder / CLASSES, on_map(view, result.codes), result.legend, colours)
             if result.dark_features is not None:
                 write_visibility(folder / VISIBILITY, view, result.wind.visibility())
             analysed = (result.codes > 0) & (result.codes < len(result.legend) - 1)
-            reasons = reasons_as_json(self.explanations)
+            reasons = {tile_id: asdict(view) for tile_id, view in self.explanations.items()}
             ScenePicture.of(result.scene, analysed).store(folder / PICTURE, folder, reasons)
             with ZipFile(folder / PICTURE) as archive:
                 write_report(folder / REPORT, self.record, self.layers, archive)

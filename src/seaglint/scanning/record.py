@@ -190,6 +190,11 @@ class ScanRecord(Provenance):
     last_verdict: int = 0
     """The number, in verdicts.sqlite, of the last that these files have. `counts` are the model's."""
 
+    @property
+    def has_outlines(self) -> bool:
+        """Whether slicks were looked for: not in format 1, nor by a model with no class of slick."""
+        return self.counts is not None and self.counts.slicks is not None
+
     def row(self) -> dict[str, Cell]:
         """Its row of scenes.csv."""
         row: dict[str, Cell] = {"scene": self.scene, "status": self.status, "path": self.input.path}
@@ -228,6 +233,12 @@ def read_record(folder: Path) -> ScanRecord | None:
         return ScanRecord.model_validate(content)
     except (FileNotFoundError, NotADirectoryError, PermissionError, ValueError):
         return None
+
+
+def require_record(folder: Path) -> ScanRecord:
+    if (record := read_record(folder)) is None:
+        raise SeaglintError(f"{folder / RECORD} is missing or cut short. Scan the scene again.")
+    return record
 
 
 def write_record(folder: Path, record: ScanRecord) -> ScanRecord:

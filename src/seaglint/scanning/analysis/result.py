@@ -9,7 +9,6 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from seaglint.maps.colours import class_colours
 from seaglint.maps.geojson import Feature, to_geometries
 from seaglint.results import UNKNOWN
 from seaglint.scanning.analysis.tiles import TileResult
@@ -40,11 +39,6 @@ class ScanResult:
         return (*self.classes, UNKNOWN, TOO_DARK, TOO_MASKED)
 
     @property
-    def colours(self) -> list[str]:
-        """One for each entry of the legend."""
-        return class_colours(self.classes, self.background)
-
-    @property
     def slicks(self) -> list[DarkFeature]:
         return [one for one in self.dark_features or () if one.verdict.kind == "slick"]
 
@@ -52,17 +46,14 @@ class ScanResult:
         """Whether it is a finding. An alert is one even where a background class wins."""
         return one.prediction.label not in ("", *self.background) or bool(one.prediction.alert)
 
-    def code(self, one: TileResult, label: str | None = None) -> int:
-        label = one.prediction.label if label is None else label
-        return self.legend.index(label) + 1 if label else len(self.legend) - one.conditions.too_dark
-
     @cached_property
     def codes(self) -> NDArray[np.uint16]:
         """Each cell's. A slick's outline wins, then a tile with a finding, then the nearest tile."""
         codes = np.full(self.scene.sea.shape, len(self.legend), np.uint16)
         claim = np.full(codes.shape, np.inf, np.float32)
         for one in self.tiles:
-            tile, cells, code = one.tile, one.tile.cells, self.code(one, one.sea_label)
+            tile, cells, label = one.tile, one.tile.cells, one.sea_label
+            code = self.legend.index(label) + 1 if label else len(self.legend) - one.conditions.too_dark
             if code == len(self.legend):
                 continue
             down, across = (
@@ -71,7 +62,7 @@ class ScanResult:
                     cells, claim[cells].shape, tile.centre, (tile.height, tile.width), strict=True
                 )
             )
-            distance = down[:, None] + across + (one.sea_label in ("", *self.background))
+            distance = down[:, None] + across + (label in ("", *self.background))
             wins = distance < claim[cells]
             claim[cells][wins], codes[cells][wins] = distance[wins], code
         for slick in reversed(self.slicks):

@@ -13,7 +13,7 @@ from seaglint.frames import Record, Tabular
 from seaglint.labels.sample_tiles import SampleOptions, sample_tiles
 from seaglint.labels.vectors import Annotation, LabelFile
 from seaglint.progress import log
-from seaglint.readers.table import write_table
+from seaglint.readers.table import save_table
 from seaglint.results import Cell
 from seaglint.scanning.cutting.plan import LabelledScene
 from seaglint.scanning.cutting.tiles import save_chips
@@ -70,8 +70,7 @@ def write_chips(
     if all(outcomes.values()):
         why = ", ".join(f"{count} {reason}" for reason, count in reasons.items())
         raise SeaglintError(f"No label gave a chip: {why}. Check their scene, time and CRS.")
-    with (folder / TABLE).open("w", encoding="utf-8", newline="") as table:
-        write_table(table, COLUMNS, rows)
+    save_table(folder / TABLE, COLUMNS, rows)
     counts = Counter(str(row["label"]) for row in rows)
     return CutChips(folder / TABLE, dict(sorted(counts.items())), dict(reasons), problems, rows)
 

@@ -96,11 +96,8 @@ def labelled_scenes(
         sources = list(dict.fromkeys(one.file for one in annotations))
         base, scanned_px, background = _FINE_LATTICE, SIZE_PX, tuple[str, ...]()
         if scan := next((scans[name] for name in sources[::-1] if name in scans), None):
-            base, scanned_px, background = (
-                scan.settings.scene_options(),
-                scan.model.size_px,
-                scan.model.background,
-            )
+            base = scan.settings.scene_options()
+            scanned_px, background = scan.model.size_px, scan.model.background
             ref = replace(ref, time=ref.time or scan.time)
         options = overrides.applied_to(base if len(sources) == 1 else replace(base, bbox=None))
         check_land(options.land)

@@ -9,7 +9,7 @@ import io
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any, Self
@@ -22,7 +22,6 @@ from PIL import Image
 
 from seaglint.maps.geojson import Feature
 from seaglint.readers.geolocation import Grid, to_lonlat
-from seaglint.reports.explanation import ExplanationView
 from seaglint.reports.page import picture
 from seaglint.scanning.folder import CLASSES, FEATURES
 from seaglint.scenes.scene import Scene
@@ -86,10 +85,6 @@ class ScenePicture:
                 archive.writestr(ZipInfo(member), (scan / name).read_bytes(), ZIP_DEFLATED)
             for name, jpeg in _blocks(Image.fromarray(self.grey), levels):
                 archive.writestr(ZipInfo(f"{name}.jpg"), jpeg)
-
-
-def reasons_as_json(explanations: Mapping[str, ExplanationView]) -> dict[str, Any]:
-    return {tile_id: asdict(view) for tile_id, view in explanations.items()}
 
 
 def blocks_to_pass_on(archive: ZipFile, features: Iterable[Feature]) -> dict[str, bytes]:

@@ -22,18 +22,8 @@ Layers = Mapping[str, Sequence[Feature]]
 """A scan's GeoJSON, by file name."""
 _STATES = {"confirmed": "Confirmed", "lookalike": "Dismissed", "unsure": "Unsure"}
 _TILE_FIELDS = (
-    *(
-        "tile_id",
-        "lon",
-        "lat",
-        "label",
-        "best_class",
-        "alert",
-        "confidence",
-        "typicality",
-        "problem",
-        "label_note",
-    ),
+    *("tile_id", "lon", "lat", "label", "best_class", "alert", "confidence", "typicality"),
+    *("problem", "label_note"),
     *("sigma0_db", "above_noise_db", "incidence", "sea_share"),
     *("reviewed_label", "final_label", "reviewer", "reviewed_at", "note"),
 )
@@ -71,7 +61,7 @@ def scene_data(record: ScanRecord, layers: Layers, layout: Mapping[str, Any] | N
         "colours": legend_colours(record, added),
         "centre": np.array(to_lonlat(to_vectors(lons, lats).mean(0))).tolist(),
         "layout": layout,
-        "outlined": (record.counts and record.counts.slicks is not None) or bool(layers.get(SLICKS)),
+        "outlined": record.has_outlines or bool(layers.get(SLICKS)),
         "tiles": tiles,
         "findings": layers[FEATURES],
         "slicks": layers.get(SLICKS, []),

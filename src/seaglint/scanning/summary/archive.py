@@ -12,7 +12,7 @@ from typing import Self
 from seaglint.errors import SeaglintError
 from seaglint.progress import log
 from seaglint.readers.dates import ONE_PASS
-from seaglint.scanning.record import RECORD, ScanRecord, read_record
+from seaglint.scanning.record import RECORD, ScanRecord, require_record
 from seaglint.scanning.verdicts.refresh import take_in_all
 from seaglint.scanning.verdicts.reviewed import ReviewedScan, read_reviewed
 from seaglint.scanning.verdicts.store import content_keys, standing
@@ -36,10 +36,10 @@ class _Scan:
 
     @classmethod
     def of(cls, folder: Path, record: ScanRecord, time: str) -> Self:
-        source, outlined = record.input, bool(record.counts and record.counts.slicks is not None)
+        source = record.input
         extent = (datetime.fromisoformat(time), source.part, record.settings.bbox)
         file, written_ns = (Path(source.path).name, source.size), (folder / RECORD).stat().st_mtime_ns
-        return cls(folder, extent, source.checksum, file, outlined, written_ns)
+        return cls(folder, extent, source.checksum, file, record.has_outlines, written_ns)
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,7 @@ def read_archive(folders: Sequence[Path]) -> Archive:
     problems, undated, dated = [problem for maps in tops for problem in take_in_all(maps)], [], []
     for folder in folders:
         try:
-            if (record := read_record(folder)) is None:
-                raise SeaglintError(f"{folder / RECORD} is missing or cut short. Scan the scene again.")
+            record = require_record(folder)
         except SeaglintError as error:
             problems.append(str(error))
             continue

@@ -46,10 +46,6 @@ class LatLonGrid:
         rows = np.minimum(np.floor(lat / self.degrees) + self.equator, 2 * self.equator - 1)
         return np.asarray(rows * self.columns + np.floor(lon / self.degrees) % self.columns, np.int64)
 
-    def latitudes(self, rows: Any) -> Floats:
-        """Of the southern edges."""
-        return np.asarray(np.clip((rows - self.equator) * self.degrees, -90, 90), float)
-
     def centres_within(self, west: float, south: float, east: float, north: float) -> tuple[Floats, Floats]:
         """Of all cells that the box reaches."""
         lon, lat = (

@@ -46,38 +46,26 @@ def write_occurrence(path: Path, tally: Tally, window: Window) -> None:
 
 
 def _write_coordinates(file: Any, tally: Tally, window: Window) -> None:
-    def add(name: str, values: Any, bounds: Any, **attributes: str) -> None:
+    def add(name: str, standard_name: str, axis: str, units: str, values: Any, bounds: Any) -> None:
         file.createDimension(name, len(values))
         file.createVariable(name, "f8", (name,))[:] = values
         file.createVariable(f"{name}_bounds", "f8", (name, "bound"))[:] = bounds
-        file[name].setncatts({"bounds": f"{name}_bounds", **attributes})
+        file[name].setncatts(
+            {"bounds": f"{name}_bounds", "standard_name": standard_name, "axis": axis, "units": units}
+        )
 
     file.createDimension("bound", 2)
     days = np.array([[(day - _EPOCH).days for day in (one.start, one.end)] for one in tally.periods.values()])
-    add(
-        "time",
-        days[:, 0],
-        days,
-        standard_name="time",
-        axis="T",
-        units=f"days since {_EPOCH}",
-        calendar="standard",
-    )
+    add("time", "time", "T", f"days since {_EPOCH}", days[:, 0], days)
+    file["time"].calendar = "standard"
     file.createDimension("label", len(tally.labels))
     file.createVariable("label", str, ("label",))[:] = np.array(list(tally.labels.values()), object)
     file["label"].long_name = "class"
     grid = window.grid
     lat = ((np.array(window.rows)[:, None] - grid.equator + (0, 1)) * grid.degrees).round(9)
     lon = ((np.array(window.columns)[:, None] + (0, 1)) * grid.degrees).round(9)
-    add(
-        "lat",
-        lat.mean(1).round(9),
-        lat.clip(-90, 90),
-        standard_name="latitude",
-        axis="Y",
-        units="degrees_north",
-    )
-    add("lon", lon.mean(1).round(9), lon, standard_name="longitude", axis="X", units="degrees_east")
+    add("lat", "latitude", "Y", "degrees_north", lat.mean(1).round(9), lat.clip(-90, 90))
+    add("lon", "longitude", "X", "degrees_east", lon.mean(1).round(9), lon)
     file.createVariable("crs", "i4").setncatts(CRS(4326).to_cf())
     # So that xarray does not take them for data, and try to sum them.
     file.coordinates = "time_bounds lat_bounds lon_bounds crs"

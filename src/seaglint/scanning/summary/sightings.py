@@ -72,7 +72,7 @@ class Pass:
 
 def _rasters(scan: ReviewedScan) -> tuple[ClassMap, Mask | None]:
     """The classes, and where oil could show. That is None for a scan that did not outline slicks."""
-    outlined, name = scan.record.counts and scan.record.counts.slicks is not None, ""
+    outlined, name = scan.record.has_outlines, ""
     try:
         for name in (TILES, SLICKS) if outlined else (TILES,):
             (scan.folder / name).stat()

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import IO, Any
 
 from seaglint.errors import SeaglintError
-from seaglint.frames import Record, ResultList, Tabular
-from seaglint.maps.geojson import Feature, write_features
+from seaglint.frames import Record, Rows, Tabular
+from seaglint.maps.geojson import Feature, Features, write_features
 from seaglint.progress import log, track
-from seaglint.readers.table import write_table
+from seaglint.readers.table import save_table
 from seaglint.scanning.folder import REPORT, SLICK_TABLE, SLICKS, read_features
 from seaglint.scanning.summary.archive import Archive
 from seaglint.scanning.summary.netcdf import write_occurrence
 from seaglint.scanning.summary.page import summary_page
-from seaglint.scanning.summary.tally import Row, Tally
+from seaglint.scanning.summary.tally import Tally
 
 OCCURRENCE, PERIODS, RECURRING = "occurrence.nc", "periods.csv", "recurring.csv"
 FILES = (SLICKS, SLICK_TABLE, PERIODS, RECURRING, REPORT, OCCURRENCE)
@@ -27,22 +27,9 @@ _SLICK_COLUMNS = (
     *("review", "reviewer", "reviewed_at", "note"),
 )
 _SITE_COLUMNS = (
-    "site",
-    "lon",
-    "lat",
-    "passes",
-    "observed",
-    "slicks",
-    "confirmed",
-    "first",
-    "last",
-    "nearest_platform",
+    *("site", "lon", "lat", "passes", "observed", "slicks", "confirmed"),
+    *("first", "last", "nearest_platform"),
 )
-
-
-class Rows(ResultList[Row]):
-    def records(self) -> Iterable[Record]:
-        return self
 
 
 @dataclass(frozen=True)
@@ -60,8 +47,7 @@ class Summary(Tabular):
     """Why a scan could not be read, for each that could not."""
 
     def records(self) -> Iterable[Record]:
-        slicks = read_features(self.folder / SLICKS) or []
-        return ({**slick["properties"], "geometry": slick["geometry"]} for slick in slicks)
+        return Features(read_features(self.folder / SLICKS) or []).records()
 
     def to_xarray(self) -> Any:
         """occurrence.nc: `observed`, `present` and `frequency`, over (time, label, lat, lon)."""
@@ -84,12 +70,12 @@ def write_summary(folder: Path, archive: Archive, tally: Tally) -> Summary:
                 + "".join(f" {one} has no time: scan it with --time." for one in archive.undated[:1])
             )
         write_features(folder / SLICKS, _slicks(spool, tally))
-        _write_csv(folder / SLICK_TABLE, _SLICK_COLUMNS, (one["properties"] for one in _slicks(spool, tally)))
+        save_table(folder / SLICK_TABLE, _SLICK_COLUMNS, (one["properties"] for one in _slicks(spool, tally)))
     if tally.not_outlined:
         log.warning("Scans with no outlined slicks, which do not count for oil: %d.", len(tally.not_outlined))
     periods, sites = Rows(tally.period_rows()), Rows(tally.site_rows())
-    _write_csv(folder / PERIODS, list(periods[0]), periods)
-    _write_csv(folder / RECURRING, _SITE_COLUMNS, sites)
+    save_table(folder / PERIODS, list(periods[0]), periods)
+    save_table(folder / RECURRING, _SITE_COLUMNS, sites)
     write_occurrence(folder / OCCURRENCE, tally, window)
     page = summary_page(tally, window, archive, problems)
     (folder / REPORT).write_text(page, "utf-8", "backslashreplace")
@@ -102,8 +88,3 @@ def _slicks(spool: IO[str], tally: Tally) -> Iterator[Feature]:
     for index, slick in enumerate(map(json.loads, spool)):
         slick["properties"]["site"] = site_of.get(index)
         yield slick
-
-
-def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        write_table(file, columns, rows)

@@ -75,10 +75,10 @@ class Tally:
             except SeaglintError as error:
                 self.problems.append(str(error))
                 continue
-            read, model, counts = read + 1, scan.record.model, scan.record.counts
+            read, model = read + 1, scan.record.model
             self._spellings = {label_key(name): name for name in model.classes} | self._spellings
             self._background |= set(map(label_key, model.background))
-            self.not_outlined += [scan.folder] * (counts is None or counts.slicks is None)
+            self.not_outlined += [scan.folder] * (not scan.record.has_outlines)
         if not read:
             return
         period = self._period(scenes[0].time.date())

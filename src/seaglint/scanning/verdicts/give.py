@@ -24,8 +24,8 @@ def new_verdict(
 
 def set_verdicts(
     records: Mapping[Path, ScanRecord], asked: Mapping[str, str], note: str | None, reviewer: str
-) -> list[Path]:
-    """Store all of `asked`, by slick or tile id, or none. Gives their scenes' folders."""
+) -> None:
+    """Store all of `asked`, by slick or tile id, or none."""
     scans: dict[Path, ReviewedScan] = {}
     verdicts = []
     for name, text in asked.items():
@@ -39,7 +39,6 @@ def set_verdicts(
         verdict = new_verdict(scan, feature, *_parse(scan, feature, text), kept, reviewer, "script")
         verdicts.append((folder.name, scan.record, verdict))
     VerdictStore(next(iter(records)).parent).add(verdicts)
-    return list(scans)
 
 
 def _parse(scan: ReviewedScan, feature: Feature, text: str) -> tuple[str, str]:

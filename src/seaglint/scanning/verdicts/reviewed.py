@@ -12,7 +12,7 @@ from typing import Any, Self
 from seaglint.errors import SeaglintError
 from seaglint.maps.geojson import Feature
 from seaglint.scanning.folder import LOOKALIKES, SLICKS, TARGETS, TILES, read_features
-from seaglint.scanning.record import RECORD, ScanRecord, read_record
+from seaglint.scanning.record import ScanRecord, require_record
 from seaglint.scanning.verdicts.gis import FIELDS, typed_verdict
 from seaglint.scanning.verdicts.outlines import drawn_outline, meeting, same_outlines
 from seaglint.scanning.verdicts.store import (
@@ -196,10 +196,9 @@ class ReviewedScan:
         return _with(feature, {name: getattr(verdict, name, "") for name in fields})
 
 
-def read_stored(folder: Path) -> ReviewedScan:
-    """The scan in `folder` with the stored verdicts only."""
-    if (record := read_record(folder)) is None:
-        raise SeaglintError(f"{folder / RECORD} is missing or cut short. Scan the scene again.")
+def read_reviewed(folder: Path) -> ReviewedScan:
+    """The scan in `folder`, with every verdict applied. Nothing is written."""
+    record = require_record(folder)
     files = {name: outlines_in(folder / name) for name in (SLICKS, LOOKALIKES, TILES)}
     files[TILES] = [tile for tile in files[TILES] if id_of(tile)]
     for name, features in files.items():
@@ -212,12 +211,7 @@ def read_stored(folder: Path) -> ReviewedScan:
                     f"{folder / name} has lost its field {min(lost)}. Restore it, or scan again."
                 )
     verdicts = VerdictStore(folder.absolute().parent).history(folder.absolute().name, record)
-    return ReviewedScan(folder, record, files, tuple(verdicts))
-
-
-def read_reviewed(folder: Path) -> ReviewedScan:
-    """The scan in `folder`, with every verdict applied. Nothing is written."""
-    scan = read_stored(folder)
+    scan = ReviewedScan(folder, record, files, tuple(verdicts))
     for name, features in scan.files.items():
         scan = scan.adding(scan.typed_in(folder / name, features))
     return scan

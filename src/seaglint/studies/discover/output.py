@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from seaglint.chips.prepare import picture
 from seaglint.model.model import Model
 from seaglint.readers.chip import read_chip
-from seaglint.readers.table import write_table
+from seaglint.readers.table import save_table
 from seaglint.reports.clusters import PICTURE_PX, clusters_page
 from seaglint.studies.discover.study import FACTS, Discovery
 from seaglint.studies.files import write_files
@@ -28,8 +28,7 @@ def write_clusters(found: Discovery, model: Model, scratch: Path, folder: Path) 
     ]
     rows = [{**row, "path": name} for row, name in zip(found.records(), names, strict=True)]
     facts = [name for name in FACTS if any(name in row for row in rows)]
-    with (scratch / TABLE).open("w", encoding="utf-8", newline="") as file:
-        write_table(file, ["path", "cluster", "label", "group", "correction", *facts], rows)
+    save_table(scratch / TABLE, ["path", "cluster", "label", "group", "correction", *facts], rows)
 
     def grey(index: int) -> NDArray[np.uint8]:
         return picture(read_chip(chips[index].path, chips[index].read_options), PICTURE_PX)
