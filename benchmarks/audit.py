@@ -14,7 +14,7 @@ from PIL import Image
 import seaglint
 from seaglint.labels.labelled import read_labelled
 from seaglint.openset.metrics import wilson_interval
-from seaglint.readers.table import write_table
+from seaglint.tables.write import write_table
 
 SEEDS, CHANGED, TOP = range(5), 0.05, 0.10
 

@@ -29,7 +29,7 @@ from common import WORK, record
 from loopback import Loopback
 
 import seaglint
-from seaglint.outputs import cache_folder
+from seaglint.filesystem import cache_folder
 from seaglint.simulate.scene import write_scene
 
 TARGET = 1.6

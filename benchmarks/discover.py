@@ -13,7 +13,7 @@ from common import CSIRO, record, share_features
 import seaglint
 from seaglint.labels.labelled import read_labelled
 from seaglint.openset.metrics import wilson_interval
-from seaglint.readers.table import write_table
+from seaglint.tables.write import write_table
 
 NEW, RATE, ADDED, DRAWS = "rain", 0.1, 15, range(5)
 

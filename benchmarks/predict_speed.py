@@ -16,7 +16,7 @@ from common import CSIRO, record
 
 import seaglint
 from seaglint.labels.labelled import read_labelled
-from seaglint.readers.table import write_table
+from seaglint.tables.write import write_table
 
 ROUNDS, TIMED_CHIPS = 4, 64
 

@@ -1,4 +1,4 @@
-"""How fast the review desk opens and moves on: `python benchmarks/review_speed.py [SCANS]`.
+"""How fast the review page opens and moves on: `python benchmarks/review_speed.py [SCANS]`.
 
 The archive is one scan of a simulated sea of an IW scene's size, under 1,000 names, with 10 slicks in each.
 All have one time, so every next slick lies in another scene, which is the slowest case. The maps are

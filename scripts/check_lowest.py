@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[1]
-WITHOUT_TORCH = ("tests/chips", "tests/readers")
+WITHOUT_TORCH = ("tests/chips", "tests/readers", "tests/tables")
 
 
 def main():

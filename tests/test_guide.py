@@ -58,7 +58,7 @@ def test_the_guide_ends_with_a_model_that_names_the_new_kind(command, tmp_path, 
     assert list(Path("why").rglob("*.html"))
 
 
-def sit_at_the_desk(folder, browser):
+def review_in_a_browser(folder, browser):
     """Dismiss the first slick, confirm the second, and print its notice."""
     faults = []
     with Server(folder) as server:
@@ -78,7 +78,7 @@ def test_the_analyst_gets_from_a_download_to_a_notice_and_a_map(
     for line in commands(DOCS / "analyst.md"):
         words = [tiny_folder if word == "starter" else word for word in shlex.split(line)]
         if words[0] == "review":
-            sit_at_the_desk(words[1], browser)
+            review_in_a_browser(words[1], browser)
             continue
         code, _, err = command(*words, *(["--model", tiny_folder] if words[0] == "scan" else []))
         assert code == 0, (line, err)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from seaglint.frames import ResultList
+from seaglint.tabular import ResultList
 
 UNKNOWN = "unknown"
 NOT_FINITE = "the network gave no finite answer. Try SEAGLINT_PRECISION=f32."

@@ -9,10 +9,10 @@ from signal import SIGINT, SIGTERM
 
 import pytest
 
+from seaglint.output_folder import CHECKSUMS
 from seaglint.simulate.chips import write_chips
 from seaglint.simulate.product import Swath
 from seaglint.simulate.scene import write_scene
-from seaglint.writer import CHECKSUMS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and limits the size of files")
 SIGNALS = {

@@ -12,7 +12,7 @@ from rasterio.transform import from_origin
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.readers.chip import cause, read_chip
+from seaglint.readers.chip import problem_text, read_chip
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 POWER = (0.03 * np.random.default_rng(0).gamma(4.4, 1 / 4.4, (96, 120))).astype(np.float32)
@@ -212,9 +212,9 @@ def test_stored_amplitude_reads_back_whatever_its_shape_and_type(files, storage,
 def test_a_cause_leaves_out_the_path_and_a_wrong_call_is_no_chips_fault(tmp_path):
     with pytest.raises(SeaglintError) as failure:
         read_chip(tmp_path / "gone.png")
-    assert cause(failure.value, tmp_path / "gone.png").startswith("no such file")
+    assert problem_text(failure.value, tmp_path / "gone.png").startswith("no such file")
     with pytest.raises(UsageError):
-        cause(UsageError("Unknown units."), tmp_path)
+        problem_text(UsageError("Unknown units."), tmp_path)
 
 
 @given(st.integers(0, 4), st.floats(0, 0.97))

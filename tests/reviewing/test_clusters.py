@@ -4,8 +4,9 @@ from planted_maps import Server
 from playwright.sync_api import expect
 
 import seaglint
-from seaglint.readers.table import read_table, write_table
 from seaglint.reports.clusters import clusters_page, pictures_in
+from seaglint.tables.read import read_table
+from seaglint.tables.write import write_table
 
 NAME = '=1+1 "</script><img src=x onerror=alert(1)>"'
 CHIPS = [(f"../elsewhere/{NAME[6:]}{index}.png", int(index < 9)) for index in range(11)]

@@ -13,7 +13,7 @@ import shapely
 from planted_maps import MISSED, PLANTED, ByDepth, at, class_at, lonlat, properties, scan, table, write_sea
 
 import seaglint
-from seaglint.scanning.verdicts.give import new_verdict
+from seaglint.scanning.verdicts.add import new_verdict
 from seaglint.scanning.verdicts.outlines import drawn_outline, same_outlines
 from seaglint.scanning.verdicts.reviewed import read_reviewed
 from seaglint.scanning.verdicts.store import VerdictStore

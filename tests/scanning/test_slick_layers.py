@@ -9,7 +9,7 @@ from pyproj import Transformer
 from scene_fixtures import Rule
 
 import seaglint
-from seaglint.scanning.describe import describe
+from seaglint.scanning.pages.text_summary import text_summary
 
 TO_LONLAT = Transformer.from_crs(32626, 4326, always_xy=True).transform
 FIELDS = """slick_id scene time lon lat area_km2 length_km bearing_deg damping_db label confidence
@@ -67,7 +67,7 @@ def test_a_slick_has_its_measures_and_leads_and_the_same_id_each_time(trail, tmp
     assert (slick["nearest_target_km"], slick["nearest_platform_km"]) == pytest.approx((1, 3), abs=0.4)
     assert seaglint.scan(Rule(), trail, **options)[0].slicks == results[0].slicks
     assert json.loads((tmp_path / "maps/slicks.geojson").read_text())["features"] == results[0].slicks
-    assert f"A  oil, {slick['area_km2']:.2f} km²" in describe(results[0])
+    assert f"A  oil, {slick['area_km2']:.2f} km²" in text_summary(results[0])
 
     frame = results.slicks.to_geopandas()
     assert (frame.crs.to_epsg(), frame.contains(shapely.Point(pixel(60, 120))).tolist()) == (4326, [True])
@@ -112,15 +112,15 @@ def test_an_oil_tile_with_no_slick_says_why_and_is_counted(raster, sea):
     (result,) = seaglint.scan(AlwaysOil(), raster(sea(120, 120)), land="none")
     assert not result.slicks
     assert "no dark feature could be outlined" in result.tiles[0]["properties"]["label_note"]
-    assert "Like oil, but with no outline: 1 tile." in describe(result)
+    assert "Like oil, but with no outline: 1 tile." in text_summary(result)
 
 
 def test_dark_features_in_unknown_sea_are_counted_aloud_and_nothing_is_promised(rule, trail, caplog):
     caplog.set_level("INFO", "seaglint")
     (result,) = seaglint.scan(replace(rule, bright_share=-1), trail, land="none", watch="oil")
     assert [one["properties"]["assessed"] for one in result.lookalikes] == [False]
-    assert "Not assessed: 1 dark feature" in describe(result)
-    assert "km² of that is unknown, and not cleared" in describe(result)
+    assert "Not assessed: 1 dark feature" in text_summary(result)
+    assert "km² of that is unknown, and not cleared" in text_summary(result)
     assert "No miss rate holds" in caplog.text and "Few." not in caplog.text
     assert "By rule." not in json.dumps(result.summary)
 
@@ -130,7 +130,7 @@ def test_an_uncalibrated_scene_does_not_claim_that_no_sea_was_too_dark(rule, ras
     grey = (np.sqrt(sea(120, 120)) * 600).astype(np.uint8)
     results = seaglint.scan(rule, [raster(grey, "grey.tif"), raster(sea(120, 120))], land="none", watch="oil")
     assert [result.summary["area_km2"]["too_dark"] for result in results] == [None, 0]
-    assert ["too dark to show oil: not known" in describe(result) for result in results] == [True, False]
+    assert ["too dark to show oil: not known" in text_summary(result) for result in results] == [True, False]
     assert "grey: No miss rate holds" in caplog.text and "sea: Few." in caplog.text
 
 

@@ -7,9 +7,10 @@ from typing import Any
 from seaglint.chips.chip import ReadOptions
 from seaglint.chips.views import MAX_VIEWS
 from seaglint.errors import UsageError
+from seaglint.filesystem import PathLike
 from seaglint.labels.labelled import LabelledData, read_labelled
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike
+from seaglint.output_folder import OutputFolder
 from seaglint.reports.ablation import ablation_page
 from seaglint.studies.ablate.rows import MEMBERS
 from seaglint.studies.ablate.runs import AblationRun
@@ -19,7 +20,6 @@ from seaglint.training.dataset import read_dataset
 from seaglint.training.finetune.launch import finish_on_main, none_outside_main
 from seaglint.training.recipe import load_recipe
 from seaglint.training.start import check_settings, start_run
-from seaglint.writer import OutputFolder
 
 SET_BY_ROWS = ("ema", "head", "pooling", "react_percentile", "scores", "views")
 

@@ -4,9 +4,10 @@ from typing import Any
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.chips.prepare import picture
+from seaglint.filesystem import PathLike
 from seaglint.labels.labelled import LabelledData, data_sources, data_title
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike
+from seaglint.output_folder import OutputFolder
 from seaglint.progress import log
 from seaglint.readers.chip import read_chip
 from seaglint.reports.audit import PICTURE_PX, audit_page
@@ -15,7 +16,6 @@ from seaglint.studies.audit.study import Audit, inspect
 from seaglint.studies.files import write_files
 from seaglint.training.recipe import load_recipe
 from seaglint.training.start import check_settings
-from seaglint.writer import OutputFolder
 
 TABLE = "audit.csv"
 

@@ -6,15 +6,15 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from seaglint.errors import UsageError
+from seaglint.filesystem import PathLike
 from seaglint.labels.sample_tiles import SampleOptions
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike
+from seaglint.output_folder import OutputFolder
 from seaglint.readers.find_scenes import Scenes, find_scenes
 from seaglint.readers.vectors.layers import VectorSource, is_path
 from seaglint.scanning.cutting.chips import TABLE, CutChips, write_chips
 from seaglint.scanning.cutting.plan import SceneOverrides, chip_scale, labelled_scenes
 from seaglint.scanning.cutting.reviews import read_labels, scanned_scenes
-from seaglint.writer import OutputFolder
 
 if TYPE_CHECKING:
     from seaglint.model.model import Model

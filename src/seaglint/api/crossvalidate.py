@@ -6,9 +6,9 @@ from typing import Any
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.chips.prepare import picture
+from seaglint.filesystem import PathLike
 from seaglint.labels.labelled import LabelledData, read_labelled
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike
 from seaglint.readers.chip import read_chip
 from seaglint.reports import page
 from seaglint.reports.explanation import ExplanationView

@@ -8,14 +8,14 @@ from seaglint.api.evaluate import evaluate
 from seaglint.api.scan import scan
 from seaglint.api.train import train
 from seaglint.errors import SeaglintError
+from seaglint.filesystem import PathLike
 from seaglint.model.model import Model
-from seaglint.outputs import PathLike
+from seaglint.output_folder import OutputFolder
 from seaglint.progress import log
-from seaglint.scanning.job import SceneResult
+from seaglint.scanning.scene_result import SceneResult
 from seaglint.simulate.chips import BACKGROUND, write_chips
 from seaglint.simulate.scene import write_scene
 from seaglint.studies.evaluate.study import Evaluation
-from seaglint.writer import OutputFolder
 
 MARKER = "SIMULATED.txt"
 PLANTED = ("oil", "internal_waves", "wind_farms", "sea_ice")

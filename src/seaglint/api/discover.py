@@ -4,17 +4,17 @@ from pathlib import Path
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import UsageError
+from seaglint.filesystem import PathLike
 from seaglint.labels.labelled import LabelledData
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike
+from seaglint.output_folder import OutputFolder
 from seaglint.readers.inputs import sources
 from seaglint.studies.discover.inputs import from_files, from_scan, gather, split_inputs
 from seaglint.studies.discover.output import CHIPS, TABLE, write_clusters
 from seaglint.studies.discover.study import Discovery
-from seaglint.writer import OutputFolder
 
 
 @flatten_groups("watch", "miss_rate", "training_chips")

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from seaglint.chips.chip import ReadOptions
+from seaglint.filesystem import PathLike
 from seaglint.labels.labelled import LabelledData, read_labelled
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike
 from seaglint.predicting.explanations import for_a_page
 from seaglint.readers.chip import read_chip
 from seaglint.reports.explanation import ExplanationView

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from seaglint.chips.chip import ReadOptions
+from seaglint.filesystem import PathLike
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike
 from seaglint.predicting.explanations import Explanations, answer_each, explanations_folder, written
 from seaglint.readers.inputs import Input, sources
 

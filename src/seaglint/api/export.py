@@ -7,14 +7,14 @@ import numpy as np
 
 from seaglint.chips.chip import Chip
 from seaglint.errors import SetupError, UsageError
+from seaglint.filesystem import PathLike
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
-from seaglint.outputs import PathLike
+from seaglint.output_folder import OutputFile
 from seaglint.progress import log
 from seaglint.runtime.extras import INSTALL_TORCH
 from seaglint.simulate.chips import simulate_chip
-from seaglint.writer import OutputFile
 
 CHECKED_KINDS = ("plain_sea", "oil", "sea_ice")
 

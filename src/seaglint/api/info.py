@@ -1,10 +1,10 @@
 """`info`: a model and this machine, in words."""
 
 from seaglint import __version__
+from seaglint.filesystem import PathLike, cache_folder
 from seaglint.model.card import facts, held_out
 from seaglint.model.model import Model
 from seaglint.model.store.folder import as_model
-from seaglint.outputs import PathLike, cache_folder
 from seaglint.runtime.devices import describe_machine
 
 

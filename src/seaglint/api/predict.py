@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from seaglint.chips.chip import ReadOptions
+from seaglint.filesystem import PathLike
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.model.store.folder import as_model
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike
+from seaglint.output_folder import OutputFile
 from seaglint.predicting.explanations import Explained, answer_each, explanations_folder, written
 from seaglint.predicting.table import PredictionTable
 from seaglint.readers.inputs import Input, Source, sources
 from seaglint.results import Predictions
-from seaglint.writer import OutputFile
 
 if TYPE_CHECKING:
     from seaglint.predicting.masks import MaskWriter

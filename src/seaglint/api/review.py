@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from seaglint.outputs import PathLike
+from seaglint.filesystem import PathLike
 from seaglint.reviewing.session import Reviewed, review_folder
 
 

@@ -5,17 +5,17 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from seaglint.filesystem import PathLike
 from seaglint.model.options import PredictOptions
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike
 from seaglint.readers.find_scenes import Scenes, find_scenes
 from seaglint.scanning.analysis.predictor import Predictor
 from seaglint.scanning.analysis.scanner import Scanner
 from seaglint.scanning.batch import Batch
 from seaglint.scanning.folder import check_out
-from seaglint.scanning.job import SceneResults
-from seaglint.scanning.local import scan_here
 from seaglint.scanning.options import ScanOptions
+from seaglint.scanning.run_locally import scan_here
+from seaglint.scanning.scene_result import SceneResults
 from seaglint.scenes import coastline
 from seaglint.scenes.options import OSM, SceneOptions
 

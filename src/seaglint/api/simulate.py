@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from seaglint.outputs import PathLike
+from seaglint.filesystem import PathLike
+from seaglint.output_folder import OutputFolder
 from seaglint.simulate.scene import write_scene
-from seaglint.writer import OutputFolder
 
 DRAWN = "simulated-drawn.geojson"
 FAMILIAR: tuple[str, ...] = ("oil", "wind_farms") * 3

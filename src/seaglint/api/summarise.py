@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import get_args
 
 from seaglint.errors import UsageError
-from seaglint.outputs import PathLike
+from seaglint.filesystem import PathLike
+from seaglint.output_folder import OutputFolder
 from seaglint.scanning.folder import scan_folders
 from seaglint.scanning.summary.archive import read_archive
 from seaglint.scanning.summary.grid import LatLonGrid
-from seaglint.scanning.summary.summary import FILES, Summary, write_summary
-from seaglint.scanning.summary.tally import By, Tally
+from seaglint.scanning.summary.occurrence import By, Occurrence
+from seaglint.scanning.summary.write import FILES, Summary, write_summary
 from seaglint.scenes import coastline
-from seaglint.writer import OutputFolder
 
 
 def summarise(
@@ -32,7 +32,7 @@ def summarise(
     """
     if by not in get_args(By):
         raise UsageError(f"--by {by}: give month, year or all.")
-    tally = Tally(LatLonGrid.of(grid), by)
+    occurrence = Occurrence(LatLonGrid.of(grid), by)
     folders = scan_folders(map(Path, [maps] if isinstance(maps, str | os.PathLike) else maps))
     if any(Path(out).resolve() in (one.resolve(), one.resolve().parent) for one in folders):
         raise UsageError(f"{out} holds a scan's own tables. Give --out a folder of its own.")
@@ -40,5 +40,5 @@ def summarise(
     coastline.start()
     archive = read_archive(folders)
     with output.writing() as scratch:
-        summary = write_summary(scratch, archive, tally)
+        summary = write_summary(scratch, archive, occurrence)
     return replace(summary, folder=output.folder)

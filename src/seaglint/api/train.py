@@ -8,12 +8,12 @@ from typing import Any
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import UsageError
+from seaglint.filesystem import PathLike
 from seaglint.labels.labelled import LabelledData
 from seaglint.model.model import Model
 from seaglint.model.store.folder import as_model
 from seaglint.model.store.write import check_destination
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.training.columns import region_column
 from seaglint.training.dataset import read_dataset

@@ -13,11 +13,11 @@ from seaglint.model.model import Model
 from seaglint.progress import log
 from seaglint.readers.find_scenes import SceneRef, scene_at
 from seaglint.scanning.analysis.scanner import Scanner
-from seaglint.scanning.batch import Batch, Outcomes
-from seaglint.scanning.job import ScanJob, SceneResult, problem_of
+from seaglint.scanning.batch import Batch, Outcomes, ScanJob, problem_of
 from seaglint.scanning.options import ScanOptions
-from seaglint.scanning.output import ScanOutput
 from seaglint.scanning.record import ScanRecord
+from seaglint.scanning.scene_files import ScanOutput
+from seaglint.scanning.scene_result import SceneResult
 from seaglint.scenes.options import NO_LAND, OSM
 
 Task = tuple[ScanJob, SharedFile]

@@ -19,10 +19,10 @@ import ray
 from numpy.typing import NDArray
 
 from seaglint.errors import SeaglintError
+from seaglint.filesystem import atomic_file, cache_folder, locked
 from seaglint.model.model import Model
 from seaglint.model.store.folder import load
 from seaglint.model.store.write import MANIFEST
-from seaglint.outputs import atomic_file, cache_folder, locked
 from seaglint.progress import log
 
 ModelBundle = Mapping[str, NDArray[np.uint8]]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from seaglint.chips.class_names import join_labels, label_key, split_labels
 from seaglint.errors import SeaglintError
-from seaglint.readers.frame import DataFrame
-from seaglint.readers.table import read_table
+from seaglint.tables.dataframe import DataFrame
+from seaglint.tables.read import read_table
 
 YES = {"true", "yes", "y", "1", "1.0", "1,0", "x", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
 NO = {"", "false", "no", "n", "0", "0.0", "0,0", "falsch", "faux", "falso", "onwaar"}

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from seaglint.chips.class_names import folded, label_key, spellings, split_labels
 from seaglint.errors import SeaglintError, UsageError
+from seaglint.filesystem import PathLike
 from seaglint.labels.label_table import labelled_rows
-from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.readers.folders import entries, images_in, is_image
-from seaglint.readers.frame import DataFrame, is_frame
 from seaglint.readers.inputs import locate
-from seaglint.readers.table import is_table
+from seaglint.tables.dataframe import DataFrame, is_frame
+from seaglint.tables.read import is_table
 
 LabelledData = PathLike | DataFrame | Sequence[PathLike | DataFrame]
 """Folders of class folders, tables and DataFrames."""
@@ -60,15 +60,15 @@ def read_labelled(data: LabelledData, classes: Collection[str] = ()) -> list[Exa
 
     `classes` are those of a model that the chips are for, which stay apart even if they spell alike.
     """
-    places = data_sources(data)
-    if not places:
+    sources = data_sources(data)
+    if not sources:
         raise UsageError("No labelled data given. Name a folder of class folders, or a table.")
     real_folder = cache(Path.resolve)
     merged: dict[Path, Example] = {}
     relabelled = 0
-    for place in places:
+    for source in sources:
         own: dict[Path, tuple[str, Example]] = {}
-        for where, example in _read(place):
+        for where, example in _read(source):
             file = real_folder(example.path.parent) / example.path.name
             first_where, first = own.setdefault(file, (where, example))
             if _differ(first.label, example.label, classes):
@@ -77,7 +77,7 @@ def read_labelled(data: LabelledData, classes: Collection[str] = ()) -> list[Exa
                     f'"{first.label}" in {first_where}. List it once, with ";" between its labels.'
                 )
         if not own:
-            raise SeaglintError(f"{source_name(place)}: has no labelled rows. Fill in its label column.")
+            raise SeaglintError(f"{source_name(source)}: has no labelled rows. Fill in its label column.")
         for file, (_, example) in own.items():
             earlier = merged.get(file, example)
             relabelled += _differ(earlier.label, example.label, classes)
@@ -92,16 +92,16 @@ def _differ(one: str, other: str, classes: Collection[str]) -> bool:
     return one != other and len(set(spellings((one, other), classes).values())) > 1
 
 
-def _read(place: Path | DataFrame) -> Iterator[tuple[str, Example]]:
-    if not isinstance(place, Path):
-        return _table(place)
-    if place.is_dir():
-        return _folder(place)
-    if not place.exists():
-        raise SeaglintError(f"{place}: no such folder or table. Check the path.")
-    if is_image(place):
-        raise SeaglintError(f"{place}: an image has no label. Give a folder of class folders, or a table.")
-    return _table(place)
+def _read(source: Path | DataFrame) -> Iterator[tuple[str, Example]]:
+    if not isinstance(source, Path):
+        return _table(source)
+    if source.is_dir():
+        return _folder(source)
+    if not source.exists():
+        raise SeaglintError(f"{source}: no such folder or table. Check the path.")
+    if is_image(source):
+        raise SeaglintError(f"{source}: an image has no label. Give a folder of class folders, or a table.")
+    return _table(source)
 
 
 def table_of(folder: Path) -> Path | None:

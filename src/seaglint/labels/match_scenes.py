@@ -17,7 +17,7 @@ from seaglint.readers.band import Band
 from seaglint.readers.dates import ONE_PASS, day_comes_first, read_when
 
 _ENDINGS = re.compile(r"(_cog|\.(safe|zip|tiff?|vrt|nc|img|jp2|dim)|[/\\]manifest|[/\\])+$")
-_STAMP = re.compile(r"(?<!\d)\d{8}t\d{6}(?!\d)")
+_TIMESTAMP = re.compile(r"(?<!\d)\d{8}t\d{6}(?!\d)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,8 +115,10 @@ def _by_name(text: str, scenes: Sequence[GivenScene]) -> list[GivenScene]:
     if same := [scene for scene in scenes if name in map(_plain, scene.names)]:
         return same
     # An export keeps its product's start time in its name, and a product's own XML holds that time.
-    stamp = _STAMP.search(name)
-    return [s for s in scenes if stamp and s.acquired and stamp[0] == s.acquired.strftime("%Y%m%dt%H%M%S")]
+    timestamp = _TIMESTAMP.search(name)
+    return [
+        s for s in scenes if timestamp and s.acquired and timestamp[0] == s.acquired.strftime("%Y%m%dt%H%M%S")
+    ]
 
 
 def _named_by_file(labels: LabelFile, scenes: Sequence[GivenScene]) -> list[GivenScene]:

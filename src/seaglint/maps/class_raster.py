@@ -12,7 +12,7 @@ from rasterio.transform import Affine
 
 from seaglint.maps.colours import BACKGROUND, DARK, MASKED
 from seaglint.maps.north_up import NorthUp
-from seaglint.readers.decoding.nodata import shrunk
+from seaglint.readers.decoding.nodata import eroded
 
 Raster = tuple[NDArray[Any], Any, Any]
 """Codes, with their CRS and transform."""
@@ -31,7 +31,7 @@ def write_classes(path: Path, raster: Raster, legend: Sequence[str], colours: Se
 
 def on_map(view: NorthUp, cells: NDArray[Any]) -> Raster:
     # A map pixel overlaps its cell's neighbours, so the cells beside land and no-data are left out.
-    codes = view.warp(cells * shrunk(view.scene.sea))
+    codes = view.warp(cells * eroded(view.scene.sea))
     return codes, f"EPSG:{view.epsg}", Affine(view.pixel_m, 0, view.west_m, 0, -view.pixel_m, view.north_m)
 
 

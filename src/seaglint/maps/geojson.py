@@ -11,8 +11,8 @@ import shapely
 from numpy.typing import NDArray
 from shapely.affinity import translate
 
-from seaglint.frames import Record, ResultList
 from seaglint.readers.geolocation import Grid
+from seaglint.tabular import Record, ResultList
 
 Feature = dict[str, Any]
 OPENING = '{"type": "FeatureCollection", "generator": "seaglint", "features": [\n'

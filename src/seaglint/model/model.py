@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from seaglint.chips.chip import Chip, ReadOptions
 from seaglint.errors import SeaglintError
+from seaglint.filesystem import PathLike
 from seaglint.model.card import notebook_html
 from seaglint.model.cascade import Cascade
 from seaglint.model.explain import Explainer, Explanation
@@ -23,8 +24,7 @@ from seaglint.openset.conformal import ConformalThreshold
 from seaglint.openset.early_exit import Stage, run_cascade
 from seaglint.openset.watch import WatchList
 from seaglint.options import flatten_groups
-from seaglint.outputs import PathLike
-from seaglint.readers.chip import cause, read_chip
+from seaglint.readers.chip import problem_text, read_chip
 from seaglint.readers.inputs import Input, Source, sources
 from seaglint.results import NOT_FINITE, UNKNOWN, Prediction, Predictions
 from seaglint.runtime.backbone import Network
@@ -148,7 +148,7 @@ class Model(FittedModel):
             by_size = {encoder.size_px: encoder for encoder in encoders}
             inputs = {size_px: encoder.preprocess(chip) for size_px, encoder in by_size.items()}
         except SeaglintError as error:
-            return replace(row, problem=cause(error, source.data)), []
+            return replace(row, problem=problem_text(error, source.data)), []
         # A scan's tiles come as Chips, already brought to the model's scale.
         if not isinstance(source.data, Chip):
             for topic, message in differences(self.spec.preparation, read_options, chip, source.name):

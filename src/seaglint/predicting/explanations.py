@@ -15,16 +15,16 @@ from PIL import Image
 from seaglint.chips.chip import Chip, ReadOptions
 from seaglint.chips.prepare import picture
 from seaglint.errors import UsageError
-from seaglint.frames import ResultList
 from seaglint.model.explain import BATCH, NEIGHBOURS, Explanation
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
+from seaglint.output_folder import OutputFolder
 from seaglint.readers.chip import read_chip
 from seaglint.readers.inputs import Source
-from seaglint.readers.table import row_text, write_table
 from seaglint.reports.explanation import ExplanationView, explanation_page, side_by_side
 from seaglint.results import Cell, Prediction, rows
-from seaglint.writer import OutputFolder
+from seaglint.tables.write import row_text, write_table
+from seaglint.tabular import ResultList
 
 TABLE, PICTURES = "explanations.csv", "heat"
 SHOWN_OF_A_LABEL = 48

@@ -13,16 +13,16 @@ from PIL import Image
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError, UsageError
+from seaglint.filesystem import PathLike
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
-from seaglint.outputs import PathLike
+from seaglint.output_folder import OutputFolder
 from seaglint.progress import track
 from seaglint.readers.chip import read_chip
 from seaglint.readers.inputs import Source
-from seaglint.readers.table import save_table
 from seaglint.results import Cell
 from seaglint.slicks.detector import SlickDetector
-from seaglint.writer import OutputFolder
+from seaglint.tables.write import save_table
 
 INDEX = "masks.csv"
 

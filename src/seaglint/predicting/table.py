@@ -11,8 +11,8 @@ from seaglint.openset.conformal import ConformalThreshold
 from seaglint.openset.metrics import wilson_interval
 from seaglint.progress import log, track
 from seaglint.readers.inputs import Input, extra_columns, sources
-from seaglint.readers.table import write_table
 from seaglint.results import UNKNOWN, Cell, Prediction
+from seaglint.tables.write import write_table
 
 
 class PredictionTable:

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from seaglint.chips.chip import Chip, ReadOptions
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.outputs import PathLike
+from seaglint.filesystem import PathLike
 from seaglint.readers.decoding.bands import choose_bands, polarisation_of
 from seaglint.readers.decoding.borders import find_border
 from seaglint.readers.decoding.decoder import make_decoder
 from seaglint.readers.decoding.units import to_amplitude
-from seaglint.readers.formats.data_array import DataArray
 from seaglint.readers.formats.registry import open_raster
+from seaglint.readers.formats.xarray.data_array import DataArray
 from seaglint.readers.limits import refuse_oversize_chip
 from seaglint.readers.raster import Raster
 
@@ -35,7 +35,7 @@ def read_chip(
         raise type(error)(f"{source}: {error}" if path else str(error)) from error
 
 
-def cause(error: SeaglintError, source: object) -> str:
+def problem_text(error: SeaglintError, source: object) -> str:
     """What is wrong with `source`, without its path, for a row or a message that already names it.
 
     A UsageError is raised again: it is the call's fault, and would meet every other chip too.

@@ -15,7 +15,7 @@ _YEAR_LAST = re.compile(r"\D*?(\d\d?)([-/. ])\s*(\d\d?)[-/. ]")
 
 
 @dataclass(frozen=True)
-class When:
+class ParsedTime:
     moment: datetime
     exact: bool
     """False for a whole day."""
@@ -33,7 +33,7 @@ def day_comes_first(texts: Iterable[str]) -> bool | None:
     return orders.pop() if len(orders) == 1 else None
 
 
-def read_when(text: str, day_first: bool | None = None) -> When:
+def read_when(text: str, day_first: bool | None = None) -> ParsedTime:
     """A time with no zone is UTC, as scenes' times are."""
     if re.fullmatch(r"1\d{9}(\d{3})?", text := text.strip()):
         # Seconds since 1970, or the milliseconds that ArcGIS and Earth Engine export.
@@ -49,7 +49,7 @@ def read_when(text: str, day_first: bool | None = None) -> When:
         )
         # A GIS writes a bare date as its midnight.
         exact = moment.time() != time()
-        when = When(moment.astimezone(UTC) if exact else moment.replace(tzinfo=UTC), exact)
+        when = ParsedTime(moment.astimezone(UTC) if exact else moment.replace(tzinfo=UTC), exact)
     except (ValueError, ArithmeticError) as error:
         raise SeaglintError(f'"{text}" is not a date. Write it as 2024-06-01T08:15:00Z.') from error
     if swapped and swapped != [{moment}]:

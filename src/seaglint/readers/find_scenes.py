@@ -14,15 +14,15 @@ import numpy as np
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.outputs import PathLike
+from seaglint.filesystem import PathLike
 from seaglint.progress import log
 from seaglint.readers.dates import read_when
 from seaglint.readers.decoding.conventions import TIME_FORMAT, convention_of
 from seaglint.readers.folders import SIDE_FILE, LeftOut, is_product_folder, scene_files_in, side_files_among
 from seaglint.readers.formats import picture
-from seaglint.readers.formats.data_array import DataArray, is_data_array, split_passes
 from seaglint.readers.formats.registry import open_raster, reader_of
 from seaglint.readers.formats.side_files import side_files
+from seaglint.readers.formats.xarray.data_array import DataArray, is_data_array, split_passes
 from seaglint.readers.scene import SceneRef as SceneRef
 from seaglint.readers.scene import incidence_file, other_content, scene_parts, time_of
 from seaglint.readers.sentinel1.safe import MANIFEST, holds_other_files
@@ -116,8 +116,8 @@ def _in_file(path: Path, read_options: ReadOptions, strict: bool) -> list[SceneR
             raise _NoScene("a picture with no position")
         if strict and holds_other_files(path):
             raise _NoScene("a zip with no Sentinel-1 product; unzip any rasters")
-        if reader.survey:
-            time, files = reader.survey(path)
+        if reader.probe:
+            time, files = reader.probe(path)
             return [replace(whole, time=time, files=files)]
         with open_raster(path, read_options) as raster:
             if strict and other_content(raster, path):
@@ -165,8 +165,8 @@ def _dated(scenes: list[SceneRef], time: str | datetime | None) -> list[SceneRef
 
 
 def _part_name(name: str, part: str) -> str:
-    stamp = re.sub("[-:Z]", "", part).removesuffix("T000000") if part.endswith("Z") else part
-    return f"{name}_{stamp}" if part else name
+    suffix = re.sub("[-:Z]", "", part).removesuffix("T000000") if part.endswith("Z") else part
+    return f"{name}_{suffix}" if part else name
 
 
 def _name(path: Path) -> str:

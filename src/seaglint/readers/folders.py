@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from seaglint.errors import SeaglintError
+from seaglint.output_folder import CHECKSUMS
 from seaglint.progress import log
 from seaglint.readers.decoding.conventions import convention_of, polarisation_in, side_file_of
 from seaglint.readers.formats.registry import READERS, suffixes
-from seaglint.writer import CHECKSUMS
 
 SIDE_FILE = "a scene's side file"
 _METADATA = re.compile(

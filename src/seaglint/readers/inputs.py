@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from seaglint.chips.chip import Chip
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.outputs import PathLike
+from seaglint.filesystem import PathLike
 from seaglint.readers.folders import images_in
-from seaglint.readers.formats.data_array import DataArray, is_data_array, split_passes
-from seaglint.readers.frame import DataFrame, is_frame
-from seaglint.readers.table import is_table, read_table
+from seaglint.readers.formats.xarray.data_array import DataArray, is_data_array, split_passes
+from seaglint.tables.dataframe import DataFrame, is_frame
+from seaglint.tables.read import is_table, read_table
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ class Reader:
     accepts: Callable[[Path, bytes], bool]
     """Whether a file with these first bytes is this reader's. A folder has none."""
     open: Callable[[Path, ReadOptions], AbstractContextManager[Raster]]
-    survey: Callable[[Path], tuple[str | None, tuple[Path, ...]]] | None = None
+    probe: Callable[[Path], tuple[str | None, tuple[Path, ...]]] | None = None
     """The time and the files of its one scene, for a source that is slow to open."""
 
 

@@ -1,4 +1,4 @@
-"""The desk for a folder of `discover`: names for its clusters, stored in clusters.csv."""
+"""The review page for a folder of `discover`: names for its clusters, stored in clusters.csv."""
 
 import html
 import re
@@ -11,30 +11,31 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.outputs import atomic_file, locked
-from seaglint.readers.table import read_table, save_table
+from seaglint.filesystem import atomic_file, locked
+from seaglint.output_folder import LOCK
 from seaglint.reports.clusters import pictures_in
 from seaglint.reviewing.server import Site
-from seaglint.scanning.verdicts.words import MAX_LABEL, as_text
-from seaglint.writer import LOCK
+from seaglint.scanning.verdicts.parse import MAX_LABEL, as_text
+from seaglint.tables.read import read_table
+from seaglint.tables.write import save_table
 
 TABLE, REPORT = "clusters.csv", "report.html"
 
 
-class Names(BaseModel):
+class NamesRequest(BaseModel):
     labels: dict[str, Annotated[str, Field(max_length=MAX_LABEL)]]
     """By the chip's path in the table."""
 
 
 @dataclass(frozen=True)
-class ClusterDesk:
+class ClusterReview:
     folder: Path
 
     @property
     def site(self) -> Site:
         self.rows()
-        names = {"names": lambda body: _counts(self.name_chips(Names.model_validate(body).labels))}
-        return Site("desk/clusters.html", self._context, {}, names)
+        names = {"names": lambda body: _counts(self.name_chips(NamesRequest.model_validate(body).labels))}
+        return Site("review/clusters.html", self._context, {}, names)
 
     def rows(self) -> list[dict[str, str]]:
         return [row for _, row in read_table(self._own(TABLE), ("path", "cluster", "label")).rows()]

@@ -1,4 +1,4 @@
-"""The rows of the desk's list."""
+"""The rows of the review page's list."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

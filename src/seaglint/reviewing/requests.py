@@ -1,4 +1,4 @@
-"""What the desk's page sends."""
+"""What the review page sends."""
 
 from typing import Annotated, Literal
 
@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 Corner = tuple[Annotated[float, Field(ge=-180, le=180)], Annotated[float, Field(ge=-90, le=90)]]
 
 
-class Given(BaseModel):
+class VerdictRequest(BaseModel):
     """A verdict on the slick or tile `id`, on a drawn `outline`, or on an earlier outline to `restore`."""
 
     scene: str
@@ -22,11 +22,11 @@ class Given(BaseModel):
     """The verdict that the page showed, so that one from another tab is not replaced unseen."""
 
 
-class Undo(BaseModel):
+class UndoRequest(BaseModel):
     scene: str
     number: int
 
 
-class Since(BaseModel):
+class ChangesQuery(BaseModel):
     after: int = Field(ge=0, lt=2**62)
     rows: bool = False

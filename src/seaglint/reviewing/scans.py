@@ -1,4 +1,4 @@
-"""The desk for a folder of maps: what its page asks for, and the verdicts that it gives."""
+"""The review page for a folder of maps: what its page asks for, and the verdicts that it gives."""
 
 import io
 import json
@@ -16,28 +16,28 @@ from zipfile import BadZipFile, ZipFile
 from seaglint.errors import SeaglintError
 from seaglint.maps.geojson import read_lines
 from seaglint.reviewing.queue import Row, queue_rows
-from seaglint.reviewing.requests import Given, Since, Undo
+from seaglint.reviewing.requests import ChangesQuery, UndoRequest, VerdictRequest
 from seaglint.reviewing.server import Site
 from seaglint.reviewing.updater import Updater
 from seaglint.scanning.folder import FEATURES, LOOKALIKES, SLICKS, TARGETS, TILES, UNMATCHED, read_features
 from seaglint.scanning.pages.picture import LAYOUT, PICTURE
 from seaglint.scanning.pages.report import scene_data
 from seaglint.scanning.record import RECORD
-from seaglint.scanning.verdicts.give import new_verdict
-from seaglint.scanning.verdicts.refresh import is_behind, own_scans, take_in
+from seaglint.scanning.verdicts.add import new_verdict
+from seaglint.scanning.verdicts.parse import MAX_NOTE, id_of
+from seaglint.scanning.verdicts.refresh import import_edits, is_stale, own_scans
 from seaglint.scanning.verdicts.reviewed import ReviewedScan
 from seaglint.scanning.verdicts.store import Verdict, VerdictStore, content_keys, in_force, timestamp
-from seaglint.scanning.verdicts.words import MAX_NOTE, id_of
 
 _FRESH_S = 5
 
 
-class ScanDesk:
+class ScanReview:
     def __init__(self, maps: Path, only: str | None, reviewer: str, updater: Updater) -> None:
         self.maps, self.only, self.reviewer, self.updater = maps, only, reviewer, updater
-        self.store, self.giving = VerdictStore(maps), threading.Lock()
-        self._read = lru_cache(8)(lambda folder, _stamps: take_in(folder))
-        self._picture = lru_cache(8)(lambda folder, _stamps: _open_picture(folder))
+        self.store, self._storing = VerdictStore(maps), threading.Lock()
+        self._read = lru_cache(8)(lambda folder, _file_versions: import_edits(folder))
+        self._picture = lru_cache(8)(lambda folder, _file_versions: _open_picture(folder))
         # Read while the browser starts.
         self._first_queue, self._started = [ThreadPoolExecutor(1).submit(self._queue)], time.monotonic()
 
@@ -45,7 +45,7 @@ class ScanDesk:
     def site(self) -> Site:
         context = {"folder": self.only or self.maps.name, "reviewer": self.reviewer, "longest_note": MAX_NOTE}
         get = {name: getattr(self, name) for name in ("queue", "lookalikes", "changes", "scene", "block")}
-        return Site("desk/scans.html", lambda: context, get, {"verdict": self.verdict, "undo": self.undo})
+        return Site("review/scans.html", lambda: context, get, {"verdict": self.verdict, "undo": self.undo})
 
     def queue(self, _: Mapping[str, Any]) -> dict[str, Any]:
         with suppress(IndexError):
@@ -57,13 +57,13 @@ class ScanDesk:
         return {"rows": [row for row in self._all_rows(self.store.latest()) if row["kind"] == "lookalike"]}
 
     def changes(self, query: Mapping[str, Any]) -> dict[str, Any]:
-        since = Since.model_validate(dict(query))
+        since = ChangesQuery.model_validate(dict(query))
         latest, scans = self.store.latest(since.after), []
         for name in latest if since.rows else ():
             with suppress(SeaglintError):  # A key that names no folder.
                 scans.append(self._scan(name))
         revision = max(latest.values(), default=since.after)
-        return {**self._news(*scans), "revision": revision, "problem": self.updater.problem}
+        return {**self._updates(*scans), "revision": revision, "problem": self.updater.problem}
 
     def scene(self, query: Mapping[str, Any]) -> dict[str, Any]:
         return self._data(self._scan(query.get("name", "")))
@@ -76,8 +76,8 @@ class ScanDesk:
         raise SeaglintError("The scan's picture has no such block.")
 
     def verdict(self, body: Mapping[str, Any]) -> dict[str, Any]:
-        given = Given.model_validate(body)
-        with self.giving:
+        given = VerdictRequest.model_validate(body)
+        with self._storing:
             scan = self._scan(given.scene)
             if given.version != _version(scan):
                 raise SeaglintError("The scene was scanned again meanwhile. Load the page again.")
@@ -88,15 +88,15 @@ class ScanDesk:
             elif given.id in scan.by_id:
                 feature = scan.by_id[given.id]
                 if given.seen != max((v.number for v in in_force(scan.history.get(given.id, []))), default=0):
-                    return self._news(scan)
+                    return self._updates(scan)
             else:
                 raise SeaglintError("The scene has no such slick or tile. Load the page again.")
             verdict = new_verdict(scan, feature, given.review, given.label, given.note, self.reviewer, "page")
             return self._add(scan, verdict)
 
     def undo(self, body: Mapping[str, Any]) -> dict[str, Any]:
-        asked = Undo.model_validate(body)
-        with self.giving:
+        asked = UndoRequest.model_validate(body)
+        with self._storing:
             scan = self._scan(asked.scene)
             for one in (one for one in scan.verdicts if one.number == asked.number and not one.undoes):
                 undo = Verdict(one.subject, "", "", "", self.reviewer, timestamp(), "page", one.number)
@@ -108,9 +108,9 @@ class ScanDesk:
         self.updater.wake()
         scan = scan.adding([replace(verdict, number=number)])
         owner = next(name for name, history in scan.history.items() if history[-1].number == number)
-        return {**self._news(scan), "number": number, "id": owner}
+        return {**self._updates(scan), "number": number, "id": owner}
 
-    def _news(self, *scans: ReviewedScan) -> dict[str, Any]:
+    def _updates(self, *scans: ReviewedScan) -> dict[str, Any]:
         changed = {scan.folder.name: self._data(scan) for scan in scans}
         return {"changed": changed, "rows": [row for scan in scans for row in _rows(scan)]}
 
@@ -126,7 +126,7 @@ class ScanDesk:
             if record.status != "done":
                 continue
             with suppress(SeaglintError):  # The updater reports a damaged scan.
-                if is_behind(folder, record, latest):
+                if is_stale(folder, record, latest):
                     rows += _rows(self._scan(folder.name))
                     continue
                 slicks, unmatched = (_properties(folder / name) for name in (SLICKS, UNMATCHED))
@@ -155,12 +155,12 @@ class ScanDesk:
 
     def _scan(self, name: str) -> ReviewedScan:
         folder = self._folder(name)
-        scan = self._read(folder, _stamps(folder, RECORD, SLICKS, LOOKALIKES, TILES))
+        scan = self._read(folder, _file_versions(folder, RECORD, SLICKS, LOOKALIKES, TILES))
         verdicts = tuple(self.store.history(name, scan.record))
         return scan if len(verdicts) == len(scan.verdicts) else replace(scan, verdicts=verdicts)
 
     def _archive(self, folder: Path) -> ZipFile | None:
-        return self._picture(folder, _stamps(folder, PICTURE))
+        return self._picture(folder, _file_versions(folder, PICTURE))
 
 
 def _version(scan: ReviewedScan) -> str:
@@ -180,7 +180,7 @@ def _open_picture(folder: Path) -> ZipFile | None:
     return None
 
 
-def _stamps(folder: Path, *names: str) -> tuple[tuple[int, int], ...]:
+def _file_versions(folder: Path, *names: str) -> tuple[tuple[int, int], ...]:
     stats = [(folder / name).stat() for name in names if (folder / name).exists()]
     return tuple((stat.st_mtime_ns, stat.st_size) for stat in stats)
 

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.frames import Record, Tabular
 from seaglint.maps.geojson import Features
 from seaglint.progress import log
-from seaglint.reviewing.clusters import TABLE, ClusterDesk
-from seaglint.reviewing.scans import ScanDesk
+from seaglint.reviewing.clusters import TABLE, ClusterReview
+from seaglint.reviewing.scans import ScanReview
 from seaglint.reviewing.server import serve
 from seaglint.reviewing.updater import BEHIND, Updater
 from seaglint.scanning.folder import SCENES, SLICKS, read_features
 from seaglint.scanning.record import RECORD
-from seaglint.scanning.verdicts.give import set_verdicts
-from seaglint.scanning.verdicts.refresh import own_scans, refresh, take_in_all
+from seaglint.scanning.verdicts.add import set_verdicts
+from seaglint.scanning.verdicts.refresh import import_all_edits, own_scans, refresh
 from seaglint.scanning.verdicts.store import login_name
+from seaglint.tabular import Record, Tabular
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,9 @@ def review_folder(
         )
     if asked is None:
         with Updater(maps) as updater:
-            serve(ScanDesk(maps, only, reviewer or login_name(), updater).site, port, browser)
+            serve(ScanReview(maps, only, reviewer or login_name(), updater).site, port, browser)
     else:
-        take_in_all(maps)
+        import_all_edits(maps)
         set_verdicts(records, asked, note, reviewer or login_name())
         if problems := refresh(maps):
             raise SeaglintError(f"{BEHIND} {problems[0]}")
@@ -73,7 +73,7 @@ def review_folder(
 def _name_clusters(folder: Path, asked: Mapping[str, str] | None, port: int, browser: bool) -> Reviewed:
     if not (folder / TABLE).is_file():
         raise SeaglintError(f"{folder} holds no scan and no {TABLE}. Give the --out of `scan` or `discover`.")
-    desk = ClusterDesk(folder)
+    clusters = ClusterReview(folder)
     if asked is None:
-        serve(desk.site, port, browser)
-    return Reviewed(rows=desk.name_clusters(asked or {}))
+        serve(clusters.site, port, browser)
+    return Reviewed(rows=clusters.name_clusters(asked or {}))

@@ -1,4 +1,4 @@
-"""Keeps the maps up to date behind the desk, so that no verdict waits for them.
+"""Keeps the maps up to date behind the review page, so that no verdict waits for them.
 
 The work is done in a second process: over 1,000 scans it takes seconds, and in a thread it would hold the
 interpreter's lock against the page's requests. That process ends when its input does, after a kill too.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from seaglint.errors import UsageError
-from seaglint.outputs import cache_folder
+from seaglint.filesystem import cache_folder
 from seaglint.progress import log
 from seaglint.runtime.backbone import DEFAULT_NAMES, Backbone, Network
 from seaglint.runtime.embedding_cache import DEFAULT_LIMIT_BYTES, CachedNetwork

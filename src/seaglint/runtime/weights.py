@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from seaglint.errors import SeaglintError, SetupError
-from seaglint.outputs import atomic_file
+from seaglint.filesystem import atomic_file
 from seaglint.progress import log
 
 HUB_FILE = "model.safetensors"

@@ -2,24 +2,32 @@
 
 from collections.abc import Callable, Generator
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
-from seaglint.errors import SeaglintError
-from seaglint.outputs import locked
+from seaglint.errors import SeaglintError, SetupError, UsageError
+from seaglint.filesystem import locked
+from seaglint.output_folder import LOCK
 from seaglint.progress import log
 from seaglint.readers.find_scenes import SceneRef
 from seaglint.scanning.analysis.scanner import Scanner
 from seaglint.scanning.catalogue import Catalogue, refuse_other_scan
 from seaglint.scanning.folder import is_whole, replacing
 from seaglint.scanning.index import write_index
-from seaglint.scanning.job import ScanJob, SceneResult, SceneResults, problem_of
-from seaglint.scanning.output import ScanOutput
 from seaglint.scanning.record import FailedScene, FileRecord, Provenance, ScanRecord
-from seaglint.scanning.verdicts.refresh import refresh_scans, take_in_all
-from seaglint.writer import LOCK
+from seaglint.scanning.scene_files import ScanOutput
+from seaglint.scanning.scene_result import SceneResult, SceneResults
+from seaglint.scanning.verdicts.refresh import import_all_edits, refresh_scans
 
 Outcomes = Generator[tuple[int, SceneResult], None, None]
 """Each input's index and result, as they finish."""
+
+
+@dataclass(frozen=True)
+class ScanJob:
+    scene: SceneRef
+    provenance: Provenance
+    folder: Path | None
 
 
 class FolderTaken(SeaglintError):
@@ -67,7 +75,7 @@ class Batch:
         """The results in the inputs' order. Those that finished are listed even if the batch is stopped."""
         finished: dict[int, SceneResult] = {}
         if self.out:
-            take_in_all(self.out)
+            import_all_edits(self.out)
         try:
             with closing(outcomes):
                 for index, result in outcomes:
@@ -102,6 +110,21 @@ class Batch:
         return SceneResult(
             FailedScene(scene=name, status="failed", problem=problem, input=FileRecord(path=path))
         )
+
+
+def problem_of(path: Path, error: Exception) -> str:
+    """One line for any error, except a wrong call or install, which is raised again: it ends the batch."""
+    if isinstance(error, UsageError | SetupError):
+        raise error
+    if isinstance(error, SeaglintError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename or path}: {error.strerror}. Check the permissions and the free space."
+    if isinstance(error, MemoryError):
+        return f"{path}: out of memory. Scan it in parts, with --bbox."
+    # GDAL, PROJ and GEOS each have errors of their own, and one odd file must not end a batch.
+    log.debug("%s", path, exc_info=error)
+    return f"{path}: could not be scanned ({error!r}). Check that it opens in a GIS."
 
 
 def _announce(record: ScanRecord | FailedScene) -> None:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from seaglint.errors import SeaglintError, UsageError
+from seaglint.filesystem import locked
 from seaglint.maps.geojson import OPENING
-from seaglint.outputs import locked
-from seaglint.readers.table import row_text
+from seaglint.output_folder import CHECKSUMS, LOCK, OutputFolder
 from seaglint.scanning.record import RECORD, ScanRecord, read_record, write_record
-from seaglint.writer import CHECKSUMS, LOCK, OutputFolder
+from seaglint.tables.write import row_text
 
 TILES, FEATURES = "tiles.geojson", "features.geojson"
 SLICKS, LOOKALIKES, TARGETS = "slicks.geojson", "lookalikes.geojson", "targets.geojson"

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from seaglint.errors import SeaglintError
-from seaglint.outputs import atomic_file, cache_folder
+from seaglint.filesystem import atomic_file, cache_folder
 from seaglint.readers.find_scenes import SceneRef, scene_at
 from seaglint.readers.sentinel1.safe import MANIFEST
 from seaglint.readers.zips import zip_entries

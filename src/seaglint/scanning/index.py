@@ -7,10 +7,11 @@ from typing import Any
 
 from seaglint.errors import SeaglintError
 from seaglint.maps.geojson import read_lines, write_lines
-from seaglint.readers.table import read_table, save_table
 from seaglint.results import Cell
 from seaglint.scanning.folder import FEATURES, FINDINGS, SCENES, SLICK_TABLE, SLICKS, writing_index
 from seaglint.scanning.record import FailedScene, ScanRecord, read_record
+from seaglint.tables.read import read_table
+from seaglint.tables.write import save_table
 
 COLUMNS = (
     *("scene", "status", "path", "time", "polarisation", "units", "model", "tiles", "findings"),

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from seaglint.errors import UsageError
+from seaglint.filesystem import PathLike
 from seaglint.model.options import PredictOptions
-from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.readers.vectors.layers import source_name
 from seaglint.scanning.analysis.predictor import Predictor

@@ -13,7 +13,7 @@ from seaglint.progress import track
 from seaglint.readers.band import Band
 from seaglint.readers.decoding.borders import find_border
 from seaglint.readers.decoding.decoder import Decoder
-from seaglint.readers.decoding.nodata import shrunk
+from seaglint.readers.decoding.nodata import eroded
 from seaglint.readers.decoding.units import to_amplitude, to_power
 from seaglint.readers.lut import Plane
 
@@ -55,7 +55,7 @@ def read_power(
         height = rows.step * max(1, CHUNK_PIXELS // (rows.step * width))
         for top in range(0, len(stored), height):
             total, count, *blacks = (
-                fold(sums, columns.step)
+                _sum_columns(sums, columns.step)
                 for sums in _column_sums(decoder, stored[top : top + height], rows.step)
             )
             at = slice(first + top // rows.step, first + top // rows.step + len(total))
@@ -92,19 +92,19 @@ def read_power(
         border = find_border(black, some, to_amplitude(power, "power"), decoder.eight_bit)
         if border is not None:
             # The blocks beside it hold part of it.
-            kept = ~border if rows.step == columns.step == 1 else shrunk(~border)
+            kept = ~border if rows.step == columns.step == 1 else eroded(~border)
             some, full = some & ~border, full & kept
     return power, covered(some, full)
 
 
 def covered(some: Mask, full: Mask) -> Mask:
     """Blocks that are full, or that lack a few scattered pixels without touching a block that has none."""
-    kept = shrunk(some)
+    kept = eroded(some)
     kept |= full
     return kept
 
 
-def fold(values: NDArray[Any], step: int) -> Plane:
+def _sum_columns(values: NDArray[Any], step: int) -> Plane:
     """Sums of every `step` columns. The last sum may have fewer."""
     total = values[:, ::step].astype(np.float32)
     for start in range(1, min(step, values.shape[1])):
@@ -116,7 +116,7 @@ def fold(values: NDArray[Any], step: int) -> Plane:
 def block_sums(values: NDArray[Any], down: int, across: int) -> Plane:
     # Apart, since padding the last rows would copy the whole image.
     parts = np.split(values, [len(values) - len(values) % down])
-    return np.vstack([fold(_stacked(part, down).sum(1, dtype=np.float32), across) for part in parts])
+    return np.vstack([_sum_columns(_stacked(part, down).sum(1, dtype=np.float32), across) for part in parts])
 
 
 def _column_sums(decoder: Decoder, stored: NDArray[Any], down: int) -> list[NDArray[Any]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import UsageError
-from seaglint.outputs import atomic_file, cache_folder
+from seaglint.filesystem import atomic_file, cache_folder
 
 Box = tuple[float, float, float, float]
 OSM, NO_LAND = "osm", "none"

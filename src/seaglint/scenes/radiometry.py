@@ -94,7 +94,7 @@ def mask_border_noise(
         kept &= np.arange(kept.shape[1]) >= width[:, None]
 
 
-def flatten(
+def calibrate(
     band: Band, power: Plane, valid: Mask, lines: Floats, pixels: Floats, cell: tuple[int, int]
 ) -> Levels:
     """Turn `power`, in place, into amplitude: calibrated, denoised, floored and free of the trend."""

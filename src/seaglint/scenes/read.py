@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from seaglint.errors import SeaglintError
-from seaglint.outputs import PathLike
+from seaglint.filesystem import PathLike
 from seaglint.readers.band import Band
 from seaglint.readers.decoding.decoder import Decoder
-from seaglint.readers.decoding.nodata import shrunk
+from seaglint.readers.decoding.nodata import eroded
 from seaglint.readers.geolocation import Floats, Grid
 from seaglint.readers.limits import MAX_AVERAGED_PIXELS
 from seaglint.readers.lut import Plane
@@ -75,12 +75,12 @@ def read_image(
     if band.gain is None:
         # Resampling blends an export's rim with the no-data beside it, into a dark line like a slick.
         # Scattered no-data is closed up first, so that it takes no sea with it.
-        valid &= shrunk(shrunk(~shrunk(~valid)))
+        valid &= eroded(eroded(~eroded(~valid)))
     lines, pixels = (np.array(span) + (span.step - 1) / 2 for span in (rows, columns))
     if band.border_noise:
         radiometry.mask_border_noise(band, power, valid, lines, pixels, band.spacing.at(0)[1] * columns.step)
     band = radiometry.usable_noise(band, power, valid, lines, pixels)
-    return band, power, valid, radiometry.flatten(band, power, valid, lines, pixels, cell)
+    return band, power, valid, radiometry.calibrate(band, power, valid, lines, pixels, cell)
 
 
 def plan(band: Band, tile_km: float, size_px: int, bbox: Box | None) -> tuple[range, range, tuple[int, int]]:

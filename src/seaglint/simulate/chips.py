@@ -9,7 +9,7 @@ from numpy.random import Generator
 from PIL import Image
 
 from seaglint.errors import UsageError
-from seaglint.outputs import PathLike
+from seaglint.filesystem import PathLike
 from seaglint.results import UNKNOWN
 from seaglint.simulate import phenomena
 from seaglint.simulate.fields import Field, frame, noise

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from seaglint.errors import UsageError
-from seaglint.outputs import PathLike
+from seaglint.filesystem import PathLike
 from seaglint.simulate.chips import modulation
 from seaglint.simulate.fields import Field, noise
 from seaglint.simulate.product import Swath, product_xml

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from seaglint.readers.table import write_table
+from seaglint.tables.write import write_table
 
 
 def write_files(folder: Path, files: Mapping[str, Any]) -> None:

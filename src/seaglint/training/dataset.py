@@ -20,10 +20,10 @@ from seaglint.labels.labelled import Example, LabelledData, data_sources, read_l
 from seaglint.model.spec import ChipProfile
 from seaglint.openset.arrays import Indices
 from seaglint.progress import log, track
-from seaglint.readers.chip import cause, read_chip
-from seaglint.readers.frame import DataFrame
+from seaglint.readers.chip import problem_text, read_chip
 from seaglint.results import UNKNOWN
 from seaglint.runtime.pipeline import ahead
+from seaglint.tables.dataframe import DataFrame
 from seaglint.training.augment.patch import COARSE_PX, Patch
 
 
@@ -162,7 +162,7 @@ def _check(read_options: ReadOptions, example: Example) -> CheckedChip | Unusabl
     try:
         chip = read_chip(example.path, read_options)
     except SeaglintError as error:
-        return Unusable(cause(error, example.path), blank=False)
+        return Unusable(problem_text(error, example.path), blank=False)
     try:
         prominence = Patch.of(chip, COARSE_PX).prominence
     except SeaglintError as error:

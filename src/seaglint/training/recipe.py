@@ -20,10 +20,10 @@ from pydantic import (
 from seaglint.chips.prepare import Method
 from seaglint.chips.views import MAX_VIEWS
 from seaglint.errors import SeaglintError, UsageError
+from seaglint.filesystem import PathLike
 from seaglint.openset.arrays import Blocks
 from seaglint.openset.scores import SCORES
 from seaglint.openset.training_data import HeadConfig, HeadName
-from seaglint.outputs import PathLike
 from seaglint.runtime.backbone import Pooling
 from seaglint.runtime.extras import need_torch
 

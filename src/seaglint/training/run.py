@@ -13,10 +13,10 @@ import numpy as np
 
 from seaglint.chips.class_names import match_label
 from seaglint.chips.prepare import prepare
+from seaglint.filesystem import cache_folder
 from seaglint.model.parts import AUGMENTED, SIMULATED, TrainingIndex
 from seaglint.model.spec import Preparation, Spec
 from seaglint.openset.arrays import Allowed, Embeddings, Indices
-from seaglint.outputs import cache_folder
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.devices import find_weights
 from seaglint.runtime.pipeline import ahead

@@ -8,9 +8,9 @@ import numpy as np
 
 from seaglint.chips.class_names import match_label, split_labels
 from seaglint.errors import UsageError
+from seaglint.filesystem import PathLike
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
-from seaglint.outputs import PathLike
 from seaglint.progress import log
 from seaglint.training.columns import TILE_TOLERANCE, absent_labels, background_labels, tile_size
 from seaglint.training.dataset import ChipDataset

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 
 from seaglint.errors import SeaglintError
+from seaglint.filesystem import PathLike
 from seaglint.model.model import Model
 from seaglint.model.parts import Member
 from seaglint.model.spec import FORMAT_VERSION, BackboneEntry, Manifest, Spec
@@ -16,7 +17,6 @@ from seaglint.model.store import migrate
 from seaglint.model.store.serialise import UnknownPartError, unpack
 from seaglint.model.store.write import MANIFEST, STORED_FIELDS, array_file, fitted_to
 from seaglint.openset.scores import SCORES
-from seaglint.outputs import PathLike
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.weights import Weights
 

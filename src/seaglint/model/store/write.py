@@ -10,8 +10,8 @@ from seaglint.model.card import card
 from seaglint.model.fitted import FittedModel
 from seaglint.model.spec import FORMAT_VERSION, BackboneEntry, Manifest, Spec
 from seaglint.model.store.serialise import pack
+from seaglint.output_folder import OutputFolder
 from seaglint.runtime.backbone import Backbone
-from seaglint.writer import OutputFolder
 
 MANIFEST, CARD = "model.json", "MODEL_CARD.md"
 STORED_FIELDS = {

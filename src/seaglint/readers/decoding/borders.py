@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from seaglint.readers.decoding.gaps import find_gaps
-from seaglint.readers.decoding.nodata import Mask, shrunk
+from seaglint.readers.decoding.nodata import Mask, eroded
 
 Depths = NDArray[np.intp]
 SHORTEST_PX = 8
@@ -95,7 +95,7 @@ def _from_all_edges(
     if not border.any():
         return None
     # Slivers hide behind the corners of slanted steps.
-    return black & ~shrunk(shrunk(~(border & black))) if core is None else border & valid
+    return black & ~eroded(eroded(~(border & black))) if core is None else border & valid
 
 
 def _border_depths(black: Mask, empty: Mask, amplitude: NDArray[np.float32], core: Mask) -> Depths:

@@ -73,7 +73,7 @@ _TIME_TAGS = (
 )
 _POLARISATION_TAGS = ("polarisation", "polarization", "pol")
 _UNIT_TAGS = ("units", "unit", "long_name")
-_STAMP = re.compile(
+_TIMESTAMP = re.compile(
     r"(?<!\d)((?:19[7-9]|20\d)\d)([-_.]?)(\d\d)\2(\d\d)(?:[t_ -]?(\d\d)([-_:]?)(\d\d)(?:\6(\d\d))?)?(?!\d)",
     re.IGNORECASE,
 )
@@ -112,7 +112,7 @@ def unit_in(tags: Mapping[str, str]) -> str:
 def time_in(name: str, tags: Mapping[str, str] | None = None) -> str | None:
     """The first time in a name or the tags. One with its hour wins over a bare date."""
     moments = []
-    for found in _STAMP.finditer(name):
+    for found in _TIMESTAMP.finditer(name):
         numbers = [int(number or 0) for number in found.group(1, 3, 4, 5, 7, 8)]
         # After a date and an underscore, four digits are more often an orbit or an index than an hour.
         clock = found[8] or found[6] or "t" in found[0].lower()

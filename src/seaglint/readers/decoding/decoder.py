@@ -81,7 +81,7 @@ class Decoder:
 
 
 def make_decoder(raster: Raster, index: int, path: Path, read_options: ReadOptions) -> Decoder:
-    """Settle how channel `index` is decoded, from the options, the tags, the file's name and a sample."""
+    """Decide how channel `index` is decoded, from the options, the tags, the file's name and a sample."""
     if raster.is_product:
         return Decoder(raster.channels[index], nodata=(0,), calibrated=True)
     convention, stored = convention_of(path), raster.channels[index]

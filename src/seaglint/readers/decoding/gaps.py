@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from seaglint.readers.decoding.nodata import Mask, shrunk
+from seaglint.readers.decoding.nodata import Mask, eroded
 
 SHORTEST_PX = 48
 STRAIGHT_PX = 0.5
@@ -14,14 +14,14 @@ def find_gaps(black: Mask, valid: Mask, amplitude: NDArray[np.float32]) -> Mask 
     """`black` marks the valid pixels that hold no signal."""
     if np.count_nonzero(black) < SHORTEST_PX or not _has_sharp_sides(black, amplitude):
         return None
-    ends, sea = black & ~shrunk(valid), valid & ~black
+    ends, sea = black & ~eroded(valid), valid & ~black
     ends[[0, -1]], ends[:, [0, -1]] = black[[0, -1]], black[:, [0, -1]]
     if np.count_nonzero(ends) < 2:
         return None
     from scipy.ndimage import find_objects, label
 
     blocks, _ = label(black, np.ones((3, 3)))
-    gaps, boxes, sides = np.zeros_like(black), find_objects(blocks), black & ~shrunk(~sea) & ~ends
+    gaps, boxes, sides = np.zeros_like(black), find_objects(blocks), black & ~eroded(~sea) & ~ends
     for number in np.flatnonzero(np.bincount(blocks[ends]) >= 2):
         block = blocks[box := boxes[number - 1]] == number
         if _is_gap(np.argwhere(block & sides[box]), np.argwhere(block & ends[box]), np.argwhere(block)):

@@ -32,7 +32,7 @@ def sample_rows(height: int, count: int) -> list[int]:
     return sorted({int((row + 0.5) * height / count) for row in range(count)})
 
 
-def shrunk(mask: Mask) -> Mask:
+def eroded(mask: Mask) -> Mask:
     """The mask without the pixels that touch an unset one. The image's own edge takes nothing away."""
     rows = mask.copy()
     rows[1:] &= mask[:-1]

@@ -14,8 +14,8 @@ from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
 from seaglint.readers.band import Band
 from seaglint.readers.formats.gdal import channels_of, refuse_deep
+from seaglint.readers.formats.gdal_offline import open_local
 from seaglint.readers.formats.georeference import from_points
-from seaglint.readers.formats.local import open_local
 from seaglint.readers.geolocation import Floats
 from seaglint.readers.limits import MAX_XML_BYTES, refuse_oversize_chip
 from seaglint.readers.lut import Table

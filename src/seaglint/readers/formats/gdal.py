@@ -14,8 +14,8 @@ from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
 from seaglint.readers.decoding.combine import luma
 from seaglint.readers.decoding.decoder import SMALL_PIXELS
+from seaglint.readers.formats.gdal_offline import DRIVERS, headers, open_dataset, open_local
 from seaglint.readers.formats.georeference import from_points, from_transform, looks_like_degrees
-from seaglint.readers.formats.local import DRIVERS, headers, open_dataset, open_local
 from seaglint.readers.limits import MAX_BANDS, MAX_BLOCK_ROW_BYTES
 from seaglint.readers.raster import COLOURS, DAMAGED, Channel, Position, Raster, Reader
 

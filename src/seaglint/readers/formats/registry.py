@@ -12,9 +12,10 @@ import numpy as np
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
 from seaglint.readers.decoding.decoder import SMALL_PIXELS
-from seaglint.readers.formats import beam_dimap, gdal, netcdf, picture, tiff
+from seaglint.readers.formats import beam_dimap, gdal, picture, tiff
 from seaglint.readers.formats.arrays import array_raster
-from seaglint.readers.formats.data_array import xarray_raster
+from seaglint.readers.formats.xarray import netcdf
+from seaglint.readers.formats.xarray.data_array import xarray_raster
 from seaglint.readers.raster import Raster, Reader, buffered
 from seaglint.readers.sentinel1 import grd
 
@@ -55,17 +56,17 @@ def open_raster(source: Path | Any, read_options: ReadOptions) -> Iterator[Raste
     if isinstance(source, np.ndarray):
         yield array_raster(source, read_options)
     elif not isinstance(source, Path):
-        yield _read_once(xarray_raster(source))
+        yield _cached(xarray_raster(source))
     else:
         try:
             with reader_of(source).open(source, read_options) as raster:
-                yield _read_once(raster)
+                yield _cached(raster)
         except OSError as error:
             cause = error.strerror or error
             raise SeaglintError(f"cannot be read ({cause}). Check its path and permissions.") from error
 
 
-def _read_once(raster: Raster) -> Raster:
+def _cached(raster: Raster) -> Raster:
     """Small channels are kept, since they are sampled before they are decoded."""
     small = len(raster.channels) <= 4 * SMALL_PIXELS // max(np.prod(one.shape) for one in raster.channels)
     if not small:

@@ -15,10 +15,10 @@ from seaglint.errors import SeaglintError
 from seaglint.readers.decoding.conventions import time_in
 from seaglint.readers.formats import beam_dimap
 from seaglint.readers.formats.gdal import channels_of, refuse_deep, tags_of
+from seaglint.readers.formats.gdal_offline import TIFF_SIGNATURES, open_dataset, open_local
 from seaglint.readers.formats.georeference import from_points
-from seaglint.readers.formats.local import TIFF_SIGNATURES, open_dataset, open_local
 from seaglint.readers.formats.picture import upright
-from seaglint.readers.formats.strips import by_rows
+from seaglint.readers.formats.raw_strips import by_rows
 from seaglint.readers.limits import refuse_oversize_chip
 from seaglint.readers.raster import DAMAGED, Channel, Raster, Reader, buffered
 

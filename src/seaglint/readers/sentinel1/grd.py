@@ -13,8 +13,8 @@ from seaglint.errors import SeaglintError
 from seaglint.readers.band import Band, Spacing, has_border_noise
 from seaglint.readers.decoding.conventions import time_in
 from seaglint.readers.formats.gdal import channels_of
-from seaglint.readers.formats.local import open_dataset
-from seaglint.readers.formats.strips import Inflater, by_rows
+from seaglint.readers.formats.gdal_offline import open_dataset
+from seaglint.readers.formats.raw_strips import Inflater, by_rows
 from seaglint.readers.limits import MAX_ANNOTATIONS
 from seaglint.readers.lut import Noise, Table
 from seaglint.readers.raster import Channel, Raster, Reader
@@ -66,7 +66,7 @@ def _open(path: Path, read_options: ReadOptions) -> Iterator[Raster]:
         yield Raster([channel], refine=refine, is_product=True)
 
 
-def _survey(path: Path) -> tuple[str | None, tuple[Path, ...]]:
+def _probe(path: Path) -> tuple[str | None, tuple[Path, ...]]:
     product = open_product(path)
     # The co-polarised annotation sorts last.
     last = max(filter(_ANNOTATION.fullmatch, product.sizes), default=None)
@@ -166,4 +166,4 @@ def _measurement(product: Product, stem: str, about: Annotation, stack: ExitStac
     return replace(channel, read=read, block=(1, about.pixels)) if read else channel
 
 
-READER = Reader((".zip",), is_product, _open, _survey)
+READER = Reader((".zip",), is_product, _open, _probe)

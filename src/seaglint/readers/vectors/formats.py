@@ -16,8 +16,8 @@ from pyproj import CRS, Transformer
 
 from seaglint.errors import SeaglintError
 from seaglint.readers.geolocation import Floats
-from seaglint.readers.table import is_table, read_table
 from seaglint.readers.zips import read_member, zip_entries
+from seaglint.tables.read import is_table, read_table
 
 Near = tuple[Floats, Floats] | None
 """Longitudes and latitudes."""

@@ -11,7 +11,7 @@ import openvino as ov
 import openvino.opset13 as op
 
 from seaglint.errors import SetupError
-from seaglint.outputs import cache_folder
+from seaglint.filesystem import cache_folder
 from seaglint.progress import log
 from seaglint.runtime.backbone import DEFAULT_NAMES, Backbone
 from seaglint.runtime.extras import need_torch

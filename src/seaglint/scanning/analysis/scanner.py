@@ -19,20 +19,25 @@ from seaglint.readers.find_scenes import SceneRef
 from seaglint.readers.inputs import Source
 from seaglint.reports.explanation import ExplanationView
 from seaglint.results import NOT_FINITE, Prediction
-from seaglint.scanning.analysis.features import cell_outline, dark_features, merged_features, tile_features
+from seaglint.scanning.analysis.geojson_layers import (
+    cell_outline,
+    dark_features,
+    merged_features,
+    tile_features,
+)
 from seaglint.scanning.analysis.predictor import Predictor
 from seaglint.scanning.analysis.result import ScanResult
 from seaglint.scanning.analysis.tiles import agree_with_outlines, classify_tiles
 from seaglint.scanning.folder import FEATURES, LOOKALIKES, SLICKS, TARGETS, TILES
 from seaglint.scanning.identity import identify_scene
 from seaglint.scanning.options import ScanOptions
-from seaglint.scanning.output import ScanOutput
 from seaglint.scanning.record import (
     FORMAT_VERSION,
     ModelRecord,
     Provenance,
     ScanRecord,
 )
+from seaglint.scanning.scene_files import ScanOutput
 from seaglint.scenes.multilook import Mask, Strip
 from seaglint.scenes.read import NoSea, read_scene
 from seaglint.scenes.scene import Scene
@@ -184,9 +189,9 @@ class Scanner:
 def _marked(scene: Scene, targets: list[Target], outlining: Future[Outlines] | None) -> Mask:
     """The cells with a bright target or a dark feature."""
     lons, lats = np.reshape([(target.lon, target.lat) for target in targets], (-1, 2)).T
-    places = [np.column_stack(scene.grid.locate(lons, lats)).astype(np.intp)]
-    places += [dark.pixels // scene.cell for dark in outlining.result().objects] if outlining else []
+    positions = [np.column_stack(scene.grid.locate(lons, lats)).astype(np.intp)]
+    positions += [dark.pixels // scene.cell for dark in outlining.result().objects] if outlining else []
     cells = np.zeros_like(scene.sea)
-    for rows_and_columns in places:
+    for rows_and_columns in positions:
         cells[tuple(np.minimum(rows_and_columns, np.subtract(cells.shape, 1)).T)] = True
     return cells

@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.frames import Record, Tabular
 from seaglint.labels.sample_tiles import SampleOptions, sample_tiles
 from seaglint.labels.vectors import Annotation, LabelFile
 from seaglint.progress import log
-from seaglint.readers.table import save_table
 from seaglint.results import Cell
 from seaglint.scanning.cutting.plan import LabelledScene
 from seaglint.scanning.cutting.tiles import save_chips
 from seaglint.scenes.read import read_scene
+from seaglint.tables.write import save_table
+from seaglint.tabular import Record, Tabular
 
 TABLE, FOLDER = "labels.csv", "chips"
 COLUMNS = (

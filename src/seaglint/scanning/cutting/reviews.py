@@ -16,9 +16,9 @@ from seaglint.readers.vectors.layers import Feature, Layer, VectorSource, is_pat
 from seaglint.scanning.folder import SLICK_TABLE, SLICKS, scan_folders
 from seaglint.scanning.identity import identify_scene, recorded_scene, same_content
 from seaglint.scanning.record import RECORD, InputRecord, ScanRecord, Settings, read_record
-from seaglint.scanning.verdicts.refresh import take_in_all
+from seaglint.scanning.verdicts.parse import id_of
+from seaglint.scanning.verdicts.refresh import import_all_edits
 from seaglint.scanning.verdicts.reviewed import read_reviewed
-from seaglint.scanning.verdicts.words import id_of
 
 
 class _Model(BaseModel):
@@ -91,7 +91,7 @@ def scanned_scenes(files: Sequence[LabelFile]) -> tuple[list[SceneRef], list[str
 def _reviews(maps: Path, with_tiles: bool) -> Iterator[LabelFile]:
     folders = [folder for folder in scan_folders([maps]) if read_record(folder)]
     for top in {folder.absolute().parent for folder in folders}:
-        take_in_all(top)
+        import_all_edits(top)
     for scan in filter(lambda scan: scan.verdicts, map(read_reviewed, folders)):
         dismissed = [one for one in scan.lookalikes if one["properties"]["review"] == "lookalike"]
         annotations = list[Annotation]()

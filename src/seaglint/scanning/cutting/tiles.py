@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seaglint.errors import SeaglintError
-from seaglint.outputs import PathLike, atomic_file
+from seaglint.filesystem import PathLike, atomic_file
 from seaglint.scanning.identity import recorded_scene
 from seaglint.scanning.record import RECORD, read_record
 from seaglint.scenes.cutting import group_leaders, write_chip

@@ -87,7 +87,7 @@ class ScenePicture:
                 archive.writestr(ZipInfo(f"{name}.jpg"), jpeg)
 
 
-def blocks_to_pass_on(archive: ZipFile, features: Iterable[Feature]) -> dict[str, bytes]:
+def report_blocks(archive: ZipFile, features: Iterable[Feature]) -> dict[str, bytes]:
     """The whole scene reduced, and every pixel around the first of `features`."""
     layout = json.loads(archive.read(LAYOUT))
     held = [name.removesuffix(".jpg") for name in archive.namelist() if name.endswith(".jpg")]

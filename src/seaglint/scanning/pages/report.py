@@ -15,7 +15,7 @@ from seaglint.readers.geolocation import to_lonlat, to_vectors
 from seaglint.reports.page import render
 from seaglint.results import UNKNOWN
 from seaglint.scanning.folder import FEATURES, LOOKALIKES, SLICKS, TARGETS, TILES, UNMATCHED
-from seaglint.scanning.pages.picture import LAYOUT, REASONS, blocks_to_pass_on
+from seaglint.scanning.pages.picture import LAYOUT, REASONS, report_blocks
 from seaglint.scanning.record import ScanRecord
 
 Layers = Mapping[str, Sequence[Feature]]
@@ -78,7 +78,7 @@ def write_report(path: Path, record: ScanRecord, layers: Layers, archive: ZipFil
         [feature["properties"] for feature in scene[name]]
         for name in ("slicks", "lookalikes", "findings", "unmatched")
     )
-    blocks = blocks_to_pass_on(archive, scene["slicks"] or scene["findings"])
+    blocks = report_blocks(archive, scene["slicks"] or scene["findings"])
     page = render(
         "scan/report.html",
         record=record,

@@ -13,9 +13,9 @@ from seaglint.errors import SeaglintError
 from seaglint.progress import log
 from seaglint.readers.dates import ONE_PASS
 from seaglint.scanning.record import RECORD, ScanRecord, require_record
-from seaglint.scanning.verdicts.refresh import take_in_all
+from seaglint.scanning.verdicts.refresh import import_all_edits
 from seaglint.scanning.verdicts.reviewed import ReviewedScan, read_reviewed
-from seaglint.scanning.verdicts.store import content_keys, standing
+from seaglint.scanning.verdicts.store import content_keys, current_verdict
 from seaglint.scenes.options import Box
 
 _LONGEST_PASS = timedelta(minutes=45)
@@ -57,7 +57,7 @@ class ArchivedScene:
             verdict
             for scan in scans
             for history in scan.history.values()
-            if (verdict := standing(history)) and verdict.content in content_keys(scan.record)
+            if (verdict := current_verdict(history)) and verdict.content in content_keys(scan.record)
         ]
         return replace(first, verdicts=()).adding(sorted(verdicts, key=lambda one: one.reviewed_at))
 
@@ -74,7 +74,7 @@ class Archive:
 
 def read_archive(folders: Sequence[Path]) -> Archive:
     tops = sorted({folder.absolute().parent for folder in folders})
-    problems, undated, dated = [problem for maps in tops for problem in take_in_all(maps)], [], []
+    problems, undated, dated = [problem for maps in tops for problem in import_all_edits(maps)], [], []
     for folder in folders:
         try:
             record = require_record(folder)

@@ -9,7 +9,7 @@ import numpy as np
 from pyproj import CRS
 
 from seaglint.scanning.summary.grid import Window
-from seaglint.scanning.summary.tally import Tally
+from seaglint.scanning.summary.occurrence import Occurrence
 
 _CHUNK = 256
 _EPOCH = date(1970, 1, 1)
@@ -20,13 +20,13 @@ _VARIABLES = {
 }
 
 
-def write_occurrence(path: Path, tally: Tally, window: Window) -> None:
+def write_occurrence(path: Path, occurrence: Occurrence, window: Window) -> None:
     import netCDF4
 
     with netCDF4.Dataset(path, "w") as file:
         title, source = "Occurrence of sea surface phenomena in SAR scenes", f"Seaglint {version('seaglint')}"
         file.setncatts({"Conventions": "CF-1.11", "title": title, "source": source})
-        _write_coordinates(file, tally, window)
+        _write_coordinates(file, occurrence, window)
         chunks = (1, 1, min(_CHUNK, len(window.rows)), min(_CHUNK, len(window.columns)))
         for name, (kind, fill, meaning) in _VARIABLES.items():
             variable = file.createVariable(
@@ -34,8 +34,8 @@ def write_occurrence(path: Path, tally: Tally, window: Window) -> None:
             )
             variable.setncatts({"long_name": meaning, "units": "1", "grid_mapping": "crs"})
             variable.set_var_chunk_cache(2**20)
-        for time, period in enumerate(tally.periods.values()):
-            for label, key in enumerate(tally.labels):
+        for time, period in enumerate(occurrence.periods.values()):
+            for label, key in enumerate(occurrence.labels):
                 cells, observed = period.observed[key].totals()
                 present = period.present[key].at(cells)
                 for name, values in zip(_VARIABLES, (observed, present, present / observed), strict=True):
@@ -45,7 +45,7 @@ def write_occurrence(path: Path, tally: Tally, window: Window) -> None:
             file[name].delncattr("_FillValue")
 
 
-def _write_coordinates(file: Any, tally: Tally, window: Window) -> None:
+def _write_coordinates(file: Any, occurrence: Occurrence, window: Window) -> None:
     def add(name: str, standard_name: str, axis: str, units: str, values: Any, bounds: Any) -> None:
         file.createDimension(name, len(values))
         file.createVariable(name, "f8", (name,))[:] = values
@@ -55,11 +55,13 @@ def _write_coordinates(file: Any, tally: Tally, window: Window) -> None:
         )
 
     file.createDimension("bound", 2)
-    days = np.array([[(day - _EPOCH).days for day in (one.start, one.end)] for one in tally.periods.values()])
+    days = np.array(
+        [[(day - _EPOCH).days for day in (one.start, one.end)] for one in occurrence.periods.values()]
+    )
     add("time", "time", "T", f"days since {_EPOCH}", days[:, 0], days)
     file["time"].calendar = "standard"
-    file.createDimension("label", len(tally.labels))
-    file.createVariable("label", str, ("label",))[:] = np.array(list(tally.labels.values()), object)
+    file.createDimension("label", len(occurrence.labels))
+    file.createVariable("label", str, ("label",))[:] = np.array(list(occurrence.labels.values()), object)
     file["label"].long_name = "class"
     grid = window.grid
     lat = ((np.array(window.rows)[:, None] - grid.equator + (0, 1)) * grid.degrees).round(9)

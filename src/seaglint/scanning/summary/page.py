@@ -10,16 +10,16 @@ import numpy as np
 from seaglint.reports.page import picture, render
 from seaglint.scanning.summary.archive import Archive
 from seaglint.scanning.summary.grid import Window
+from seaglint.scanning.summary.occurrence import COUNTS, Occurrence, Period, Row
 from seaglint.scanning.summary.recurrence import FEWEST_PASSES
-from seaglint.scanning.summary.tally import COUNTS, Period, Row, Tally
 from seaglint.scenes import coastline
 
 _LAND_PX, _LAND_COLOUR = 1400, (214, 208, 194, 255)
 _LISTED = 50
 
 
-def summary_page(tally: Tally, window: Window, archive: Archive, problems: Sequence[str]) -> str:
-    periods, sites = tally.period_rows(), tally.site_rows()
+def summary_page(occurrence: Occurrence, window: Window, archive: Archive, problems: Sequence[str]) -> str:
+    periods, sites = occurrence.period_rows(), occurrence.site_rows()
     west, south, east, north = window.bounds
     aspect = max(math.cos(math.radians((south + north) / 2)), 0.01)
     margin = max((east - west) * aspect, north - south) * 0.7
@@ -27,17 +27,17 @@ def summary_page(tally: Tally, window: Window, archive: Archive, problems: Seque
     land_bounds = west - around, max(south - margin, -90), east + around, min(north + margin, 90)
     left_out: dict[str, Sequence[object]] = {
         "undated": archive.undated,
-        "not_outlined": tally.not_outlined,
+        "not_outlined": occurrence.not_outlined,
         "problems": problems,
     }
     return render(
         "summary/page.html",
-        by=tally.by,
+        by=occurrence.by,
         degrees=window.grid.degrees,
-        labels=list(tally.labels.values()),
+        labels=list(occurrence.labels.values()),
         periods=periods,
-        timeline=_timeline(tally, periods),
-        totals={name: sum(period.counts[name] for period in tally.periods.values()) for name in COUNTS},
+        timeline=_timeline(occurrence, periods),
+        totals={name: sum(period.counts[name] for period in occurrence.periods.values()) for name in COUNTS},
         sites=sites,
         fewest_passes=FEWEST_PASSES,
         listed=_LISTED,
@@ -50,8 +50,10 @@ def summary_page(tally: Tally, window: Window, archive: Archive, problems: Seque
             "columns": len(window.columns),
             "aspect": aspect,
             "land": {"picture": _land(*land_bounds, aspect), "bounds": land_bounds},
-            "periods": list(tally.periods),
-            "layers": [[_layer(one, key, window) for one in tally.periods.values()] for key in tally.labels],
+            "periods": list(occurrence.periods),
+            "layers": [
+                [_layer(one, key, window) for one in occurrence.periods.values()] for key in occurrence.labels
+            ],
             "sites": sites[:_LISTED],
         },
     )
@@ -66,10 +68,10 @@ def _layer(period: Period, key: str, window: Window) -> str:
     return base64.b64encode(zlib.compress(numbers.tobytes())).decode()
 
 
-def _timeline(tally: Tally, rows: Sequence[Row]) -> list[Row]:
+def _timeline(occurrence: Occurrence, rows: Sequence[Row]) -> list[Row]:
     """With the periods between, in which nothing was scanned."""
     named = {row["period"]: row for row in rows}
-    if tally.by == "all":
+    if occurrence.by == "all":
         return list(rows)
     first, last = (np.datetime64(str(rows[index]["period"])) for index in (0, -1))
     return [

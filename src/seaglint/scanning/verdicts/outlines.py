@@ -53,7 +53,7 @@ def same_outlines(old: Sequence[Feature], new: Sequence[Feature]) -> list[int | 
     return [best.get(index) for index in range(len(old))]
 
 
-def meeting(outlines: Sequence[Feature], others: Sequence[Feature]) -> list[tuple[int, int]]:
+def intersecting_pairs(outlines: Sequence[Feature], others: Sequence[Feature]) -> list[tuple[int, int]]:
     """The indices of every pair that overlaps."""
     if not outlines or not others:
         return []

@@ -16,7 +16,7 @@ from seaglint.chips.class_names import split_labels
 from seaglint.maps.geojson import Feature, to_geometries, traced
 from seaglint.readers.geolocation import Grid
 from seaglint.results import UNKNOWN
-from seaglint.scanning.verdicts.outlines import meeting
+from seaglint.scanning.verdicts.outlines import intersecting_pairs
 from seaglint.scanning.verdicts.reviewed import DRAWN, PROMOTED, ReviewedScan, final_label
 from seaglint.scanning.verdicts.store import CONFIRMED, LOOKALIKE, UNSURE
 
@@ -124,7 +124,7 @@ def regrouped(findings: Sequence[Feature], base: ClassMap, scan: ReviewedScan) -
             for part in _patches(base, scan, left):
                 kept += _finding(base, scan, part, [i for i in part if changed[i]])
     states = defaultdict(set)
-    for slick, index in meeting(scan.slicks, kept):
+    for slick, index in intersecting_pairs(scan.slicks, kept):
         if scan.slicks[slick]["properties"]["label"] == kept[index]["properties"]["label"]:
             states[index].add(scan.slicks[slick]["properties"]["review"])
     for index, finding in enumerate(kept):

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from seaglint.errors import SeaglintError
+from seaglint.filesystem import locked
 from seaglint.maps.geojson import Feature, read_lines
-from seaglint.outputs import locked
+from seaglint.output_folder import CHECKSUMS, LOCK
 from seaglint.progress import log
-from seaglint.readers.table import read_table
 from seaglint.scanning.folder import (
     CLASSES,
     FEATURES,
@@ -29,11 +29,11 @@ from seaglint.scanning.folder import (
 from seaglint.scanning.index import write_index
 from seaglint.scanning.pages.picture import PICTURE
 from seaglint.scanning.record import RECORD, ScanRecord, read_record
-from seaglint.scanning.verdicts.gis import FIELDS
+from seaglint.scanning.verdicts.gis_edits import FIELDS
+from seaglint.scanning.verdicts.parse import as_text
 from seaglint.scanning.verdicts.reviewed import ReviewedScan, outlines_in, read_reviewed
 from seaglint.scanning.verdicts.store import VERDICTS, VerdictStore, content_keys
-from seaglint.scanning.verdicts.words import as_text
-from seaglint.writer import CHECKSUMS, LOCK
+from seaglint.tables.read import read_table
 
 _READ = {RECORD, SLICKS, LOOKALIKES, TARGETS, TILES, FEATURES, UNMATCHED, CLASSES, PICTURE, REPORT}
 
@@ -50,7 +50,7 @@ def own_scans(maps: Path, only: str | None = None) -> dict[Path, ScanRecord]:
     return found
 
 
-def is_behind(folder: Path, record: ScanRecord, latest: Mapping[str, int]) -> bool:
+def is_stale(folder: Path, record: ScanRecord, latest: Mapping[str, int]) -> bool:
     """Whether the files lack a verdict, or may hold one that was typed in. It reads none of them."""
     if record.last_verdict != max(latest.get(key, 0) for key in (folder.name, *content_keys(record))):
         return True
@@ -64,7 +64,7 @@ def is_behind(folder: Path, record: ScanRecord, latest: Mapping[str, int]) -> bo
     return False
 
 
-def take_in(folder: Path) -> ReviewedScan:
+def import_edits(folder: Path) -> ReviewedScan:
     """The scan with its verdicts, once those that were typed into its files are stored."""
     scan = read_reviewed(folder)
     if all(verdict.number for verdict in scan.verdicts):
@@ -73,32 +73,32 @@ def take_in(folder: Path) -> ReviewedScan:
         return _stored(read_reviewed(folder))
 
 
-def take_in_all(maps: Path) -> list[str]:
+def import_all_edits(maps: Path) -> list[str]:
     """Store what was typed into any file, before a scan or a refresh replaces it. Gives the problems."""
     latest, problems, records = VerdictStore(maps).latest(), list[str](), own_scans(maps)
     typed = defaultdict(list)
-    for path, row in _typed_at_the_top(maps):
+    for path, row in _index_edits(maps):
         typed[row["properties"].get("scene")].append((path, row))
     for folder, record in records.items():
-        with _noting(problems, folder):
+        with _collecting_problems(problems, folder):
             rows = _differing(typed[record.scene], folder)
-            if rows or is_behind(folder, record, latest):
-                scan = take_in(folder)
+            if rows or is_stale(folder, record, latest):
+                scan = import_edits(folder)
                 for path, row in rows:
-                    scan = _stored(scan.adding(scan.typed_in(path, [row])))
+                    scan = _stored(scan.adding(scan.edits_in(path, [row])))
     return problems
 
 
 def refresh_scans(maps: Path) -> list[str]:
     """Rewrite the scenes' files that are behind. Gives the problems of those that could not be."""
-    problems = take_in_all(maps)
+    problems = import_all_edits(maps)
     latest = VerdictStore(maps).latest()
     for folder, record in own_scans(maps).items():
-        if record.status == "done" and is_behind(folder, record, latest):
+        if record.status == "done" and is_stale(folder, record, latest):
             from seaglint.scanning.verdicts.rewrite import rewrite
 
-            with _noting(problems, folder), locked(maps / LOCK):
-                if (scan := take_in(folder)).verdicts:
+            with _collecting_problems(problems, folder), locked(maps / LOCK):
+                if (scan := import_edits(folder)).verdicts:
                     rewrite(scan)
     return list(dict.fromkeys(problems))
 
@@ -117,7 +117,7 @@ def refresh(maps: Path) -> list[str]:
 
 
 @contextmanager
-def _noting(problems: list[str], folder: Path) -> Iterator[None]:
+def _collecting_problems(problems: list[str], folder: Path) -> Iterator[None]:
     """One damaged scan must not hold up the rest."""
     try:
         yield
@@ -136,7 +136,7 @@ def _record(folder: Path) -> ScanRecord | None:
 
 
 @lru_cache(20_000)
-def _read_once(folder: Path, *_stamp: int) -> ScanRecord | None:
+def _read_once(folder: Path, *_version: int) -> ScanRecord | None:
     return read_record(folder)
 
 
@@ -147,7 +147,7 @@ def _stored(scan: ReviewedScan) -> ReviewedScan:
     return scan
 
 
-def _typed_at_the_top(maps: Path) -> Iterator[tuple[Path, Feature]]:
+def _index_edits(maps: Path) -> Iterator[tuple[Path, Feature]]:
     """The rows of the top folder's slicks, where those files were saved since they were written."""
     written = (maps / CHECKSUMS).stat().st_mtime_ns if (maps / CHECKSUMS).exists() else 0
     for path in (maps / SLICKS, maps / SLICK_TABLE):

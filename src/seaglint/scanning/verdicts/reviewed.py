@@ -13,19 +13,19 @@ from seaglint.errors import SeaglintError
 from seaglint.maps.geojson import Feature
 from seaglint.scanning.folder import LOOKALIKES, SLICKS, TARGETS, TILES, read_features
 from seaglint.scanning.record import ScanRecord, require_record
-from seaglint.scanning.verdicts.gis import FIELDS, typed_verdict
-from seaglint.scanning.verdicts.outlines import drawn_outline, meeting, same_outlines
+from seaglint.scanning.verdicts.gis_edits import FIELDS, edited_verdict
+from seaglint.scanning.verdicts.outlines import drawn_outline, intersecting_pairs, same_outlines
+from seaglint.scanning.verdicts.parse import ReviewLabels, id_of, is_tile
 from seaglint.scanning.verdicts.store import (
     CONFIRMED,
     LOOKALIKE,
     Verdict,
     VerdictStore,
     content_keys,
+    current_verdict,
     in_force,
-    standing,
     timestamp,
 )
-from seaglint.scanning.verdicts.words import Vocabulary, id_of, is_tile
 
 DRAWN, PROMOTED = "drawn", "promoted"
 _MEASURES = ("lon", "lat", "area_km2", "length_km", "bearing_deg", "nearest_target_km")
@@ -52,8 +52,8 @@ class ReviewedScan:
     verdicts: tuple[Verdict, ...]
 
     @cached_property
-    def words(self) -> Vocabulary:
-        return Vocabulary.of(self.record, [verdict.reviewed_label for verdict in self.verdicts])
+    def labels(self) -> ReviewLabels:
+        return ReviewLabels.of(self.record, [verdict.reviewed_label for verdict in self.verdicts])
 
     @cached_property
     def slicks(self) -> list[Feature]:
@@ -80,7 +80,7 @@ class ReviewedScan:
         slicks, labels = [one["properties"] for one in self.slicks], {}
         changing = any(one["review"] == LOOKALIKE or one.get("origin") in (DRAWN, PROMOTED) for one in slicks)
         on_tile = defaultdict(list)
-        for slick, tile in meeting(self.slicks if changing else [], tiles):
+        for slick, tile in intersecting_pairs(self.slicks if changing else [], tiles):
             on_tile[tile].append(slicks[slick])
         cleared = {index for index, met in on_tile.items() if all(one["review"] == LOOKALIKE for one in met)}
         for index, met in on_tile.items():
@@ -124,9 +124,9 @@ class ReviewedScan:
         name = "{}_drawn_{lat:.4f}_{lon:.4f}".format(self.record.scene, **slick["properties"])
         while name in self.by_id and self.by_id[name]["geometry"] != slick["geometry"]:
             name += "b"
-        return _with(slick, {"slick_id": name, "label": self.words.slick_classes[0], "origin": DRAWN})
+        return _with(slick, {"slick_id": name, "label": self.labels.slick_classes[0], "origin": DRAWN})
 
-    def typed_in(self, path: Path, rows: Iterable[Feature]) -> Iterator[Verdict]:
+    def edits_in(self, path: Path, rows: Iterable[Feature]) -> Iterator[Verdict]:
         """The verdicts in features of the file `path` that are not yet among this scan's."""
         for row in rows:
             if not any(row["properties"].get(name) for name in FIELDS):
@@ -140,7 +140,9 @@ class ReviewedScan:
                 own = self.history.get(names[1], [])
                 given = [v for v in self.verdicts if id_of(v.subject) in names and v not in own] + own
                 saved_at = timestamp(datetime.fromtimestamp(path.stat().st_mtime, UTC))
-                if one := typed_verdict(row["properties"], subject_of(subject), given, self.words, saved_at):
+                if one := edited_verdict(
+                    row["properties"], subject_of(subject), given, self.labels, saved_at
+                ):
                     yield one
 
     @cached_property
@@ -191,7 +193,7 @@ class ReviewedScan:
         return dict(history), unmatched
 
     def _reviewed(self, feature: Feature) -> Feature:
-        verdict = standing(self.history.get(id_of(feature), ()))
+        verdict = current_verdict(self.history.get(id_of(feature), ()))
         fields = FIELDS[1:] if is_tile(feature) else FIELDS
         return _with(feature, {name: getattr(verdict, name, "") for name in fields})
 
@@ -213,7 +215,7 @@ def read_reviewed(folder: Path) -> ReviewedScan:
     verdicts = VerdictStore(folder.absolute().parent).history(folder.absolute().name, record)
     scan = ReviewedScan(folder, record, files, tuple(verdicts))
     for name, features in scan.files.items():
-        scan = scan.adding(scan.typed_in(folder / name, features))
+        scan = scan.adding(scan.edits_in(folder / name, features))
     return scan
 
 

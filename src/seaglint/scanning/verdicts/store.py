@@ -44,11 +44,11 @@ class Verdict:
     source: Source
     undoes: int | None = None
     number: int = 0
-    """Its place in the folder's history, once it is stored."""
+    """Its position in the folder's history, once it is stored."""
     content: str = ""
 
     @property
-    def says(self) -> tuple[str, str, str]:
+    def decision(self) -> tuple[str, str, str]:
         return self.review, self.reviewed_label, self.note
 
 
@@ -58,9 +58,9 @@ def in_force(history: Sequence[Verdict]) -> list[Verdict]:
     return [verdict for verdict in history if not verdict.undoes and verdict.number not in undone]
 
 
-def standing(history: Sequence[Verdict]) -> Verdict | None:
+def current_verdict(history: Sequence[Verdict]) -> Verdict | None:
     """The last of them, unless it is blank."""
-    return next((last for last in in_force(history)[-1:] if any(last.says)), None)
+    return next((last for last in in_force(history)[-1:] if any(last.decision)), None)
 
 
 def timestamp(time: datetime | None = None) -> str:
@@ -75,9 +75,9 @@ def login_name() -> str:
 
 
 def content_keys(record: ScanRecord) -> list[str]:
-    """What identifies a scan's scene. Format 1 has no checksum, so the file's name and stamp do too."""
-    stamp = json.dumps([record.scene, record.input.size, record.input.mtime_ns])
-    return [checksum, stamp] if (checksum := record.input.checksum) else [stamp]
+    """What identifies a scan's scene. Format 1 has no checksum, so the file's name, size and time do too."""
+    file_key = json.dumps([record.scene, record.input.size, record.input.mtime_ns])
+    return [checksum, file_key] if (checksum := record.input.checksum) else [file_key]
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class VerdictStore:
         """Store all or none, each with its folder's name and record. Gives the last one's number."""
         rows = [
             (
-                *(content_keys(record)[0], json.dumps(name), json.dumps(one.subject), *one.says),
+                *(content_keys(record)[0], json.dumps(name), json.dumps(one.subject), *one.decision),
                 *(one.reviewer, one.reviewed_at, one.source, one.undoes),
             )
             for name, record, one in verdicts

@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.outputs import PathLike
-from seaglint.readers.formats.netcdf import LOCK
+from seaglint.filesystem import PathLike
+from seaglint.readers.formats.xarray.netcdf import LOCK
 from seaglint.readers.geolocation import Floats
 
 _NAMES = {

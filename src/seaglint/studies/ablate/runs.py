@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from seaglint.filesystem import atomic_file
 from seaglint.openset.arrays import Blocks, Embeddings, Indices
-from seaglint.outputs import atomic_file
 from seaglint.runtime.backbone import Backbone, lay_out
 from seaglint.runtime.encoder import open_encoder
 from seaglint.training.augment.plan import Sample

@@ -10,7 +10,6 @@ import numpy as np
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
-from seaglint.frames import Record, Tabular
 from seaglint.labels.labelled import Example
 from seaglint.openset.arrays import Indices
 from seaglint.openset.conformal import ConformalThreshold
@@ -23,6 +22,7 @@ from seaglint.studies.ablate.predictions import Answers, answer
 from seaglint.studies.ablate.rows import Row, Setting, Table, plan
 from seaglint.studies.ablate.runs import AblationRun
 from seaglint.studies.evaluate.study import right_answers
+from seaglint.tabular import Record, Tabular
 from seaglint.training.dataset import ChipDataset, Unusable, check_chips
 from seaglint.training.fit import CALIBRATION, FIT, VALIDATION, train_val_cal_split
 

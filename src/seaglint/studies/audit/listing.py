@@ -8,9 +8,9 @@ from seaglint.chips.class_names import spellings
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.labels.label_table import labelled_rows
 from seaglint.labels.labelled import Example, read_labelled, source_name, table_of
-from seaglint.readers.frame import DataFrame
 from seaglint.readers.inputs import locate
-from seaglint.readers.table import is_table
+from seaglint.tables.dataframe import DataFrame
+from seaglint.tables.read import is_table
 
 
 def list_chips(sources: Sequence[Path | DataFrame]) -> list[Example]:

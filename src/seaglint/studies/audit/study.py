@@ -9,12 +9,12 @@ import numpy as np
 from seaglint.chips.chip import ReadOptions
 from seaglint.chips.duplicates import find_duplicates, whole_duplicates
 from seaglint.chips.splits import join_groups
-from seaglint.frames import Tabular
 from seaglint.labels.labelled import Example
 from seaglint.progress import log
 from seaglint.results import UNKNOWN, Cell
 from seaglint.studies.audit.duplicates import duplicate_of
 from seaglint.studies.audit.label_errors import LabelCheck, check_labels
+from seaglint.tabular import Tabular
 from seaglint.training.dataset import ChipDataset, Unusable, check_chips
 from seaglint.training.label_space import LabelSpace
 from seaglint.training.recipe import Recipe

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from seaglint.errors import SeaglintError
-from seaglint.frames import Rows, html_table
 from seaglint.labels.labelled import Example
 from seaglint.model.methods import methods
 from seaglint.model.model import Model
@@ -28,6 +27,7 @@ from seaglint.studies.evaluate.study import (
     promise_broken,
     right_answers,
 )
+from seaglint.tabular import Rows, html_table
 from seaglint.training.dataset import ChipDataset
 from seaglint.training.run import TrainingRun
 from seaglint.training.train import train

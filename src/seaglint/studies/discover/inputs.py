@@ -13,12 +13,12 @@ from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.progress import log, track
 from seaglint.readers.folders import entries
-from seaglint.readers.frame import DataFrame
 from seaglint.readers.inputs import Source
 from seaglint.results import UNKNOWN, Cell
 from seaglint.scanning.folder import TILES, read_features
 from seaglint.scanning.record import RECORD, read_record
 from seaglint.studies.discover.study import FACTS, Discovery, UnknownChip, cluster_chips
+from seaglint.tables.dataframe import DataFrame
 
 
 @dataclass(frozen=True)

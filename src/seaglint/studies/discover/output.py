@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from seaglint.chips.prepare import picture
 from seaglint.model.model import Model
 from seaglint.readers.chip import read_chip
-from seaglint.readers.table import save_table
 from seaglint.reports.clusters import PICTURE_PX, clusters_page
 from seaglint.studies.discover.study import FACTS, Discovery
 from seaglint.studies.files import write_files
+from seaglint.tables.write import save_table
 
 TABLE, CHIPS = "clusters.csv", "chips"
 

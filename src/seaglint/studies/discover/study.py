@@ -10,7 +10,6 @@ import numpy as np
 from seaglint.chips.chip import ReadOptions
 from seaglint.chips.duplicates import Signature, find_duplicates, signature
 from seaglint.chips.splits import join_groups
-from seaglint.frames import Tabular
 from seaglint.model.model import Model
 from seaglint.openset.arrays import Embeddings, unit
 from seaglint.progress import track
@@ -18,6 +17,7 @@ from seaglint.readers.chip import read_chip
 from seaglint.results import Cell
 from seaglint.runtime.pipeline import batches
 from seaglint.studies.discover.clustering import LOOSE, arrange, class_likeness, cluster
+from seaglint.tabular import Tabular
 
 FACTS = ("best_class", "typicality", "tile_km", "scene", "time", "lon", "lat")
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from seaglint.filesystem import PathLike
 from seaglint.labels.labelled import Example, LabelledData, data_sources, data_title
-from seaglint.outputs import PathLike
+from seaglint.output_folder import OutputFolder
 from seaglint.progress import log
 from seaglint.reports.evaluation import Explain, evaluation_page
 from seaglint.reports.figures import chart_files, evaluation_charts
 from seaglint.studies.evaluate.study import Evaluation
 from seaglint.studies.files import write_files
-from seaglint.writer import OutputFolder
 
 FILES = ("report.html", "predictions.csv", "methods.txt", "metrics.json")
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.chips.class_names import join_labels, match_label, split_labels
-from seaglint.frames import Record, Rows, Tabular, html_table
 from seaglint.labels.labelled import Example
 from seaglint.model.methods import methods
 from seaglint.model.model import Model
@@ -24,6 +23,7 @@ from seaglint.studies.evaluate.alerts import measure_alerts
 from seaglint.studies.evaluate.leakage import KEYS, find_leakage
 from seaglint.studies.evaluate.masks import measure_masks
 from seaglint.studies.evaluate.metrics import Answers, headline, measure
+from seaglint.tabular import Record, Rows, Tabular, html_table
 
 
 @dataclass(frozen=True, repr=False)

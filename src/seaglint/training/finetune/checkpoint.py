@@ -12,7 +12,7 @@ from safetensors.torch import load, save_file
 from torch import nn
 
 from seaglint.errors import SeaglintError
-from seaglint.outputs import atomic_file
+from seaglint.filesystem import atomic_file
 from seaglint.progress import log
 from seaglint.training.finetune import launch
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from seaglint.errors import SeaglintError
 from seaglint.readers.decoding.conventions import polarisation_in, time_in
-from seaglint.readers.formats.cf_grid import Dims, image_dims, locator, north_up
+from seaglint.readers.formats.xarray.cf_grid import Dims, image_dims, locator, north_up
 from seaglint.readers.limits import MAX_BLOCK_ROW_BYTES
 from seaglint.readers.raster import Channel, Raster, Read, buffered
 

@@ -17,8 +17,8 @@ from seaglint.maps.geojson import Feature
 from seaglint.results import Cell
 from seaglint.scanning.summary.archive import ArchivedScene
 from seaglint.scanning.summary.grid import CellCounts, LatLonGrid, Window
+from seaglint.scanning.summary.observations import OIL, Pass
 from seaglint.scanning.summary.recurrence import Outline, Site, outline_points, recurring_sites
-from seaglint.scanning.summary.sightings import OIL, Pass
 from seaglint.scanning.verdicts.store import CONFIRMED
 
 By = Literal["month", "year", "all"]
@@ -55,7 +55,7 @@ class _Slick:
 
 
 @dataclass
-class Tally:
+class Occurrence:
     grid: LatLonGrid
     by: By
     periods: dict[str, Period] = field(default_factory=dict)
@@ -85,7 +85,7 @@ class Tally:
         period.counts.update(
             passes=1, scenes=read, slicks=len(one_pass.slicks), dismissed=len(one_pass.dismissed)
         )
-        for key, observed, present in one_pass.sightings():
+        for key, observed, present in one_pass.observations():
             self._spellings.setdefault(key, key)
             period.observed[key].add(observed)
             period.present[key].add(present)

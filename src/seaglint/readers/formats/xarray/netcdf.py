@@ -8,7 +8,7 @@ from typing import Any
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
-from seaglint.readers.formats.data_array import xarray_raster
+from seaglint.readers.formats.xarray.data_array import xarray_raster
 from seaglint.readers.raster import DAMAGED, Raster, Reader
 
 LOCK = threading.RLock()

@@ -11,9 +11,9 @@ import pytest
 from shapely import Point, box
 
 from seaglint.errors import SeaglintError
-from seaglint.frames import Rows
 from seaglint.labels.labelled import read_labelled
 from seaglint.readers.inputs import extra_columns, sources
+from seaglint.tabular import Rows
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from seaglint.outputs import atomic_file
-from seaglint.writer import CHECKSUMS, OutputFolder
+from seaglint.filesystem import atomic_file
+from seaglint.output_folder import CHECKSUMS, OutputFolder
 
 
 def contents(folder):

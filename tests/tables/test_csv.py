@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seaglint.errors import SeaglintError
-from seaglint.readers.table import read_table, write_table
+from seaglint.tables.read import read_table
+from seaglint.tables.write import write_table
 
 
 @pytest.fixture(scope="module")

@@ -50,7 +50,7 @@ class Pass:
                 self.present[name] = np.union1d(self.present[name], cells[seen.ravel()[pixels]])
         self._add_slicks(scan.slicks)
 
-    def sightings(self) -> Iterator[tuple[str, Cells, Cells]]:
+    def observations(self) -> Iterator[tuple[str, Cells, Cells]]:
         """Each class, with the cells in which it was observed, and present."""
         oil = [one["geometry"] for one in self.slicks if label_key(one["properties"]["label"]) == OIL]
         under = [self.grid.cells_under(shapely.geometry.shape(geometry)) for geometry in oil]

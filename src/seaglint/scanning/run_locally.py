@@ -7,8 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from seaglint.progress import log
 from seaglint.readers.find_scenes import SceneRef
 from seaglint.scanning.analysis.scanner import ReadScene
-from seaglint.scanning.batch import Batch, FolderTaken, Outcomes
-from seaglint.scanning.job import ScanJob, SceneResult, problem_of
+from seaglint.scanning.batch import Batch, FolderTaken, Outcomes, ScanJob, problem_of
+from seaglint.scanning.scene_result import SceneResult
 from seaglint.scenes import coastline
 
 READ_AHEAD_PIXELS = 50_000_000

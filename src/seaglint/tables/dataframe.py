@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeGuard
 
 import numpy as np
 
-from seaglint.frames import TypedCell
+from seaglint.tabular import TypedCell
 
 
 class DataFrame(Protocol):

@@ -1,20 +1,15 @@
-"""Tables as spreadsheets save them, and tables that are safe to open in one."""
+"""Tables as spreadsheets save them."""
 
 import csv
-import math
 import re
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
-
-import numpy as np
 
 from seaglint.errors import SeaglintError
-from seaglint.readers.frame import DataFrame, flattened, frame_rows
-from seaglint.results import Cell
+from seaglint.tables.dataframe import DataFrame, flattened, frame_rows
 
 MAX_ROWS = 5_000_000
 MAX_LINE_CHARACTERS = 100_000
@@ -23,8 +18,7 @@ TEXT_SUFFIXES = {".csv", ".tsv", ".tab", ".txt"}
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}
 # The first never occurs in text. It wins for a table of one column, whose cells may hold any of the others.
 _SEPARATORS = "\x1f,;\t|"
-_FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r])")
-_NUMBER = re.compile(r"[+-]([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r])")
 
 
 @dataclass(frozen=True)
@@ -110,23 +104,6 @@ def read_table(
     raise SeaglintError(f"{path}: needs a header row with {' and '.join(required)}, but {found}.")
 
 
-def write_table(file: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str, Cell]]) -> None:
-    """Write `rows` as CSV, each as it comes. Open `file` with `newline=""`."""
-    file.write(",".join(map(_text, columns)) + "\n")
-    for row in rows:
-        file.write(row_text(columns, row) + "\n")
-
-
-def save_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Cell]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        write_table(file, columns, rows)
-
-
-def row_text(columns: Sequence[str], row: Mapping[str, Cell]) -> str:
-    """One row as CSV, without the end of its line."""
-    return ",".join(_cell(name, row.get(name)) for name in columns)
-
-
 def _lines(path: Path) -> Generator[str, None, None]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
@@ -172,23 +149,4 @@ def _columns(path: Path, names: list[str], known: set[str]) -> tuple[str, ...]:
 
 def _clean(cells: list[str]) -> list[str]:
     stripped = (cell.strip().lstrip("\ufeff") for cell in cells)
-    return [cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in stripped]
-
-
-def _cell(column: str, value: Cell) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    if isinstance(value, float | np.floating):
-        return "" if math.isnan(value) else format(value, ".6f" if column in ("lon", "lat") else ".6g")
-    return _text(str(value))
-
-
-def _text(text: str) -> str:
-    # A file's name need not be valid Unicode.
-    text = text.encode(errors="backslashreplace").decode()
-    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
-        text = f"'{text}"
-    # Quote every separator that a spreadsheet may split at, since a formula could start after it.
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n|]', text) else text
+    return [cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell for cell in stripped]

@@ -6,13 +6,13 @@ from typing import Any
 
 from seaglint.results import UNKNOWN
 from seaglint.scanning.folder import REPORT
-from seaglint.scanning.job import SceneResult
 from seaglint.scanning.record import Areas
+from seaglint.scanning.scene_result import SceneResult
 
 LISTED_SLICKS = 10
 
 
-def describe(result: SceneResult) -> str:
+def text_summary(result: SceneResult) -> str:
     record = result.record
     if record.status != "done" or not (record.counts and record.area_km2):
         return f"{result.name}: {result.status}"

@@ -7,10 +7,10 @@ from seaglint.chips.class_names import match_label
 from seaglint.errors import UsageError
 from seaglint.maps.geojson import Feature
 from seaglint.scanning.record import ScanRecord
-from seaglint.scanning.verdicts.refresh import take_in
+from seaglint.scanning.verdicts.parse import MAX_LABEL, MAX_NOTE, as_text, id_of, is_tile, parse_review
+from seaglint.scanning.verdicts.refresh import import_edits
 from seaglint.scanning.verdicts.reviewed import ReviewedScan, subject_of
-from seaglint.scanning.verdicts.store import Source, Verdict, VerdictStore, standing, timestamp
-from seaglint.scanning.verdicts.words import MAX_LABEL, MAX_NOTE, as_text, id_of, is_tile, review_word
+from seaglint.scanning.verdicts.store import Source, Verdict, VerdictStore, current_verdict, timestamp
 
 
 def new_verdict(
@@ -18,8 +18,8 @@ def new_verdict(
 ) -> Verdict:
     if len(note) > MAX_NOTE or len(label) > MAX_LABEL:
         raise UsageError(f"A note may have {MAX_NOTE:,} characters, and a class {MAX_LABEL}. Shorten it.")
-    says = (*scan.words.settle(feature, review, as_text(label)), as_text(note))
-    return Verdict(subject_of(feature), *says, as_text(reviewer), timestamp(), source)
+    decision = (*scan.labels.resolve(feature, review, as_text(label)), as_text(note))
+    return Verdict(subject_of(feature), *decision, as_text(reviewer), timestamp(), source)
 
 
 def set_verdicts(
@@ -30,12 +30,12 @@ def set_verdicts(
     verdicts = []
     for name, text in asked.items():
         for folder in (folder for folder, record in records.items() if name.startswith(f"{record.scene}_")):
-            scan = scans[folder] = scans.get(folder) or take_in(folder)
+            scan = scans[folder] = scans.get(folder) or import_edits(folder)
             if feature := scan.by_id.get(name):
                 break
         else:
             raise UsageError(f'No slick or tile has the id "{name}". The ids are in slicks.csv.')
-        kept = getattr(standing(scan.history.get(name, ())), "note", "") if note is None else note
+        kept = getattr(current_verdict(scan.history.get(name, ())), "note", "") if note is None else note
         verdict = new_verdict(scan, feature, *_parse(scan, feature, text), kept, reviewer, "script")
         verdicts.append((folder.name, scan.record, verdict))
     VerdictStore(next(iter(records)).parent).add(verdicts)
@@ -44,7 +44,7 @@ def set_verdicts(
 def _parse(scan: ReviewedScan, feature: Feature, text: str) -> tuple[str, str]:
     """`confirmed`, `unsure`, `unreviewed`, `lookalike`, `lookalike:CLASS`, or a class."""
     head, _, label = text.partition(":")
-    word = review_word(head)
+    word = parse_review(head)
     if is_tile(feature):
         if word in ("", "confirmed"):
             return word, ""
@@ -53,7 +53,7 @@ def _parse(scan: ReviewedScan, feature: Feature, text: str) -> tuple[str, str]:
         return "", label if word else text
     if word is not None:
         return word, label
-    if not match_label(text, scan.words.classes):
+    if not match_label(text, scan.labels.classes):
         raise UsageError(
             f'"{text}" is no verdict for {id_of(feature)}. Give confirmed, lookalike, lookalike:CLASS, '
             "unsure or unreviewed."

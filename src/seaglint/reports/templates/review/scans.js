@@ -1,4 +1,4 @@
-// The desk. Whatever the analyst does is done in turn, and the page moves on only once the server has stored it.
+// The review page. Whatever the analyst does is done in turn, and the page moves on only once the server has stored it.
 const KEPT_SCENES = 6, POLL_MS = 2000;
 const scenes = new Map(), undoable = [];
 let scene = null, feature = null, revision = 0, beforeTiles = null, hasLookalikes = false;

@@ -1,4 +1,4 @@
-// The desk's keys and buttons.
+// The review page's keys and buttons.
 const step = (by) => () => queue.rows[queue.index + by] && show(queue.rows[queue.index + by]);
 const ACTIONS = {
   c: confirmShown, d: () => decide("lookalike"), u: () => decide("unsure"), r: () => decide("", "", false), z: undo,
@@ -39,7 +39,7 @@ function pressInField({ key, target, shiftKey, isComposing }) {
   return true;
 }
 
-// Says whether the key was the desk's.
+// Says whether the key was the review page's.
 function press(event) {
   const key = event.key.toLowerCase(), { target } = event;
   if (document.body.classList.contains("noticing")) return key === "escape" && (byId("close-notice").click(), true);

@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.outputs import PathLike, atomic_file, cache_folder, errors_naming, locked, move_all
+from seaglint.filesystem import PathLike, atomic_file, cache_folder, errors_naming, locked, move_all
 from seaglint.progress import log
 
 Checksums = dict[str, dict[str, str]]

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.writer import CHECKSUMS, OutputFile, OutputFolder
+from seaglint.output_folder import CHECKSUMS, OutputFile, OutputFolder
 
 
 def write(output, files, **options):

@@ -7,14 +7,14 @@ from typing import Any
 from seaglint.errors import SeaglintError
 from seaglint.maps.geojson import Feature
 from seaglint.progress import log
-from seaglint.scanning.verdicts.store import Verdict, login_name, standing, timestamp
-from seaglint.scanning.verdicts.words import Vocabulary, as_text, id_of, review_word
+from seaglint.scanning.verdicts.parse import ReviewLabels, as_text, id_of, parse_review
+from seaglint.scanning.verdicts.store import Verdict, current_verdict, login_name, timestamp
 
 FIELDS = ("review", "reviewed_label", "note", "reviewer", "reviewed_at")
 
 
-def typed_verdict(
-    row: Mapping[str, Any], subject: Feature, given: Sequence[Verdict], words: Vocabulary, saved_at: str
+def edited_verdict(
+    row: Mapping[str, Any], subject: Feature, given: Sequence[Verdict], labels: ReviewLabels, saved_at: str
 ) -> Verdict | None:
     """What `row` says of `subject` beyond the verdicts already `given`, in a file saved at `saved_at`.
 
@@ -23,13 +23,13 @@ def typed_verdict(
     """
     review, label, note, reviewer, time = (as_text(row.get(name)) for name in FIELDS)
     # A spreadsheet writes times its own way, so a dated row that repeats its reviewer's verdict is that one.
-    if time and any((one.says, one.reviewer) == ((review, label, note), reviewer) for one in given):
+    if time and any((one.decision, one.reviewer) == ((review, label, note), reviewer) for one in given):
         return None
     time = _normal(time)
     named = [verdict for verdict in given if verdict.reviewed_at == time and not verdict.undoes]
-    if not (review or label or note or named) or any(one.says == (review, label, note) for one in named):
+    if not (review or label or note or named) or any(one.decision == (review, label, note) for one in named):
         return None
-    if (word := review_word(review)) is None:
+    if (word := parse_review(review)) is None:
         log.warning('%s: review is "%s". Write confirmed, lookalike or unsure.', id_of(subject), review)
         return None
     # Where only one of the two fields was changed, the other is left over from the earlier verdict.
@@ -38,7 +38,7 @@ def typed_verdict(
     elif named and word == named[-1].review and label and label != named[-1].reviewed_label:
         word = ""
     try:
-        says = (*words.settle(subject, word, label), note)
+        decision = (*labels.resolve(subject, word, label), note)
     except SeaglintError as error:
         log.warning("%s", error)
         return None
@@ -46,10 +46,10 @@ def typed_verdict(
         reviewer = ""
     # A time that names no verdict here came with a scan from another folder of maps.
     time = time if time and not named else saved_at
-    taken = (one for one in given if one.reviewed_at == time or one is standing(given))
-    if any(one.says == says for one in taken) or not (any(says) or standing(given)):
+    taken = (one for one in given if one.reviewed_at == time or one is current_verdict(given))
+    if any(one.decision == decision for one in taken) or not (any(decision) or current_verdict(given)):
         return None
-    return Verdict(subject, *says, reviewer or login_name(), time, "gis")
+    return Verdict(subject, *decision, reviewer or login_name(), time, "gis")
 
 
 def _normal(time: str) -> str:

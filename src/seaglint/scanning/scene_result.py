@@ -1,4 +1,4 @@
-"""A scene that is yet to be scanned, and the result of one that was."""
+"""What `scan` returns: each scene's record, and its layers as tables."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,20 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from seaglint.errors import SeaglintError, SetupError, UsageError
-from seaglint.frames import Record, ResultList, Tabular, html_table
 from seaglint.maps.geojson import Feature, Features
-from seaglint.progress import log
-from seaglint.readers.find_scenes import SceneRef
 from seaglint.scanning.folder import FEATURES, LOOKALIKES, SLICKS, TARGETS, TILES, read_features
-from seaglint.scanning.record import FailedScene, Provenance, ScanRecord
-
-
-@dataclass(frozen=True)
-class ScanJob:
-    scene: SceneRef
-    provenance: Provenance
-    folder: Path | None
+from seaglint.scanning.record import FailedScene, ScanRecord
+from seaglint.tabular import Record, ResultList, Tabular, html_table
 
 
 @dataclass(frozen=True, repr=False)
@@ -104,18 +94,3 @@ class SceneResults(ResultList[SceneResult]):
 
     def records(self) -> list[Record]:
         return [{**result.record.row(), "geometry": result.summary.get("footprint")} for result in self]
-
-
-def problem_of(path: Path, error: Exception) -> str:
-    """One line for any error, except a wrong call or install, which is raised again: it ends the batch."""
-    if isinstance(error, UsageError | SetupError):
-        raise error
-    if isinstance(error, SeaglintError):
-        return str(error)
-    if isinstance(error, OSError):
-        return f"{error.filename or path}: {error.strerror}. Check the permissions and the free space."
-    if isinstance(error, MemoryError):
-        return f"{path}: out of memory. Scan it in parts, with --bbox."
-    # GDAL, PROJ and GEOS each have errors of their own, and one odd file must not end a batch.
-    log.debug("%s", path, exc_info=error)
-    return f"{path}: could not be scanned ({error!r}). Check that it opens in a GIS."

@@ -1,7 +1,7 @@
 """What a verdict may say, however it was spelled on a page, in a script or in a GIS."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from seaglint.chips.class_names import label_key, match_label, split_labels
 from seaglint.errors import UsageError
@@ -27,7 +27,7 @@ def is_tile(feature: Feature) -> bool:
     return "tile_id" in feature["properties"]
 
 
-def review_word(text: str) -> str | None:
+def parse_review(text: str) -> str | None:
     """The verdict that `text` spells, if it spells one."""
     return _REVIEWS.get(label_key(text))
 
@@ -37,24 +37,24 @@ def as_text(value: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class ReviewLabels:
     classes: tuple[str, ...]
     """The model's, and then those that analysts have typed."""
     slick_classes: tuple[str, ...]
     """What a slick may be confirmed as. The first is what a drawn or promoted one is."""
 
     @classmethod
-    def of(cls, record: ScanRecord, typed: list[str]) -> "Vocabulary":
+    def of(cls, record: ScanRecord, typed: list[str]) -> Self:
         classes, watched = record.model.classes, split_labels(record.settings.watch or "")
         dark = tuple(filter(None, [match_label("oil", classes), *watched])) or ("oil",)
         return cls(tuple(dict.fromkeys([*classes, UNKNOWN, *dark, *filter(None, typed)])), dark)
 
-    def settle(self, feature: Feature, review: str, label: str) -> tuple[str, str]:
+    def resolve(self, feature: Feature, review: str, label: str) -> tuple[str, str]:
         """The `review` and `reviewed_label` to store. A class alone confirms a slick or dismisses it."""
         label = match_label(label, self.classes) or " ".join(label.split())
         if is_tile(feature):
             return "", label or (feature["properties"]["label"] if review == CONFIRMED else "")
-        if (spelled := review_word(label)) is not None and label not in self.classes:
+        if (spelled := parse_review(label)) is not None and label not in self.classes:
             review, label = review or spelled, ""
         own = feature["properties"].get("label")
         own = own if own in self.slick_classes else self.slick_classes[0]

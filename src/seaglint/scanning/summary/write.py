@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import IO, Any
 
 from seaglint.errors import SeaglintError
-from seaglint.frames import Record, Rows, Tabular
 from seaglint.maps.geojson import Feature, Features, write_features
 from seaglint.progress import log, track
-from seaglint.readers.table import save_table
 from seaglint.scanning.folder import REPORT, SLICK_TABLE, SLICKS, read_features
 from seaglint.scanning.summary.archive import Archive
 from seaglint.scanning.summary.netcdf import write_occurrence
+from seaglint.scanning.summary.occurrence import Occurrence
 from seaglint.scanning.summary.page import summary_page
-from seaglint.scanning.summary.tally import Tally
+from seaglint.tables.write import save_table
+from seaglint.tabular import Record, Rows, Tabular
 
 OCCURRENCE, PERIODS, RECURRING = "occurrence.nc", "periods.csv", "recurring.csv"
 FILES = (SLICKS, SLICK_TABLE, PERIODS, RECURRING, REPORT, OCCURRENCE)
@@ -56,34 +56,38 @@ class Summary(Tabular):
         return xarray.load_dataset(self.folder / OCCURRENCE)
 
 
-def write_summary(folder: Path, archive: Archive, tally: Tally) -> Summary:
+def write_summary(folder: Path, archive: Archive, occurrence: Occurrence) -> Summary:
     # Outlines wait on disk until their sites are known.
     with tempfile.TemporaryFile("w+", encoding="utf-8", dir=folder) as spool:
         for number, scenes in enumerate(track(archive.passes, "Passes", len(archive.passes))):
-            tally.add(number, scenes, lambda slick: print(json.dumps(slick), file=spool))
-        problems = list(dict.fromkeys([*archive.problems, *tally.problems]))
+            occurrence.add(number, scenes, lambda slick: print(json.dumps(slick), file=spool))
+        problems = list(dict.fromkeys([*archive.problems, *occurrence.problems]))
         for problem in problems:
             log.warning("%s", problem)
-        if (window := tally.window) is None:
+        if (window := occurrence.window) is None:
             raise SeaglintError(
                 "No scan has both a time and sea that was analysed and known, so nothing can be counted."
                 + "".join(f" {one} has no time: scan it with --time." for one in archive.undated[:1])
             )
-        write_features(folder / SLICKS, _slicks(spool, tally))
-        save_table(folder / SLICK_TABLE, _SLICK_COLUMNS, (one["properties"] for one in _slicks(spool, tally)))
-    if tally.not_outlined:
-        log.warning("Scans with no outlined slicks, which do not count for oil: %d.", len(tally.not_outlined))
-    periods, sites = Rows(tally.period_rows()), Rows(tally.site_rows())
+        write_features(folder / SLICKS, _slicks(spool, occurrence))
+        save_table(
+            folder / SLICK_TABLE, _SLICK_COLUMNS, (one["properties"] for one in _slicks(spool, occurrence))
+        )
+    if occurrence.not_outlined:
+        log.warning(
+            "Scans with no outlined slicks, which do not count for oil: %d.", len(occurrence.not_outlined)
+        )
+    periods, sites = Rows(occurrence.period_rows()), Rows(occurrence.site_rows())
     save_table(folder / PERIODS, list(periods[0]), periods)
     save_table(folder / RECURRING, _SITE_COLUMNS, sites)
-    write_occurrence(folder / OCCURRENCE, tally, window)
-    page = summary_page(tally, window, archive, problems)
+    write_occurrence(folder / OCCURRENCE, occurrence, window)
+    page = summary_page(occurrence, window, archive, problems)
     (folder / REPORT).write_text(page, "utf-8", "backslashreplace")
     return Summary(folder, periods, sites, archive.undated, problems)
 
 
-def _slicks(spool: IO[str], tally: Tally) -> Iterator[Feature]:
-    site_of = {slick: number for number, site in enumerate(tally.sites, 1) for slick in site.slicks}
+def _slicks(spool: IO[str], occurrence: Occurrence) -> Iterator[Feature]:
+    site_of = {slick: number for number, site in enumerate(occurrence.sites, 1) for slick in site.slicks}
     spool.seek(0)
     for index, slick in enumerate(map(json.loads, spool)):
         slick["properties"]["site"] = site_of.get(index)

@@ -1,0 +1,1 @@
+"""Labelled arrays: xarray's objects, and the netCDF files that it opens."""

@@ -1,0 +1,1 @@
+"""Users' tables: CSV files and DataFrames in, safe CSV out."""
