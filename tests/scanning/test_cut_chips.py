@@ -243,3 +243,10 @@ def test_background_keeps_clear_of_a_slick_marked_by_a_point_alone(scene, draw, 
     offsets = [[float(row[axis]) - float(oil[axis]) for axis in ("lon", "lat")] for row in rows[5:]]
     # A tile is 0.153° by 0.108° here.
     assert (np.abs(offsets) / (0.153, 0.108)).max(1).min() > 0.9
+
+
+def test_a_scene_that_cannot_be_opened_is_named_once(scene, draw, tmp_path):
+    (broken := tmp_path / "broken.tif").touch()
+    labels = draw([SLICK], label=["oil"], scene=[MORNING])
+    (problem,) = cut_chips([scene(), broken], labels, tmp_path / "out", tile_km=12, land="none").problems
+    assert problem == f"{broken}: the file is empty. Download or export it again."

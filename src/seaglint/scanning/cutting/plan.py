@@ -117,7 +117,7 @@ def _open(ref: SceneRef, tries: Sequence[SceneOptions]) -> Band | str:
         except UsageError:
             raise
         except SeaglintError as error:
-            problem = f"{ref.path}: {error}"
+            problem = str(error)
         except OSError as error:
             problem = f"{ref.path}: cannot be read ({error.strerror}). Check the path."
     return problem
