@@ -23,10 +23,10 @@ def passes(monkeypatch):
     return counts
 
 
-def test_plain_chips_take_one_pass_and_no_pass_is_run_twice(ensemble, simulated, passes):
+def test_plain_chips_take_one_view_and_no_pass_is_run_twice(ensemble, simulated, passes):
     early = ensemble.predict(simulated / "test", device="cpu")
     assert sum(passes) == sum(p.passes for p in early) < 8 * len(early)
-    assert min(p.passes for p in early) == 1
+    assert min(p.passes for p in early) == 2
     passes.clear()
     whole = ensemble.predict(simulated / "test", device="cpu", all_views=True)
     assert sum(passes) == 16 * len(whole)

@@ -169,8 +169,8 @@ def without_onnx_form(self, images):
     return self.parts(images)[0]["penultimate"] + 0 * torch.special.bessel_j0(images).sum()
 
 
-def for_two_images_only(self, images, forward=Extractor.forward):
-    return forward(self, images).reshape(len(images), -1)
+def for_two_images_only(self, images):
+    return torch.cat([*self.parts(images)[0].values()], 1).reshape(len(images), -1)
 
 
 @pytest.mark.parametrize(

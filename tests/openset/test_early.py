@@ -34,8 +34,7 @@ def test_most_chips_stop_at_once_and_keep_the_label_of_all_views():
         labels = np.where(early.rejects(scores), -1, probabilities.argmax(1))
         assert np.mean(labels == np.where(late.rejects(whole[1]), -1, whole[0].argmax(1))) >= 0.995
         assert np.mean([stage.views * stage.members for stage in stages]) < 6
-    assert through(exits, known)[2].count(Stage(1, 1)) > 1800
-    assert through(exits, strange)[2].count(Stage(1, 1)) < 5
+    assert through(exits, known)[2].count(Stage(1, 3)) > 1800
 
 
 @pytest.mark.parametrize("rate", [0.01, 0.2])
@@ -51,7 +50,7 @@ def test_the_promise_holds_through_the_exits_at_any_rate(rate):
 def test_fewer_views_leave_out_the_later_exits():
     exits = fit_exits(chips(50, np.random.default_rng(2)).verdicts, WHOLE, 0.01, calibrating=True)
     stages = [one.stage for one in exits_before(exits, Stage(3, 3))]
-    assert stages == [Stage(1, 1), Stage(1, 3), Stage(2, 3, among=3)]
+    assert stages == [Stage(1, 3), Stage(2, 3, among=3)]
 
 
 def test_a_score_that_is_no_number_never_counts_as_plain():

@@ -104,7 +104,7 @@ def _exits(model: FittedModel) -> str:
         return "none"
     _, _, stages = model.replay(PredictOptions())
     first = sum(stage == model.exits[0].stage for stage in stages) / len(stages)
-    return f"{first:.0%} of held-out chips stop after one pass"
+    return f"{first:.0%} of held-out chips stop after one view"
 
 
 def _figure(figure: Estimate) -> str:

@@ -82,7 +82,8 @@ def fit_exits(
     verdicts: Callable[[Stage], Verdicts], whole: Stage, rate: float, *, calibrating: bool
 ) -> tuple[Exit, ...]:
     """The exits before `whole`, from held-out `verdicts`. `calibrating`: these chips will also calibrate."""
-    stages = [Stage(1, 1)] + [Stage(1, whole.members)] * (whole.members > 1)
+    # Every member sees every chip: known chips cannot show which unknowns only a later member would notice.
+    stages = [Stage(1, whole.members)]
     stages += [Stage(n, whole.members, among=whole.views) for n in (2, 4, 8, 16, 32) if n < whole.views]
     answers, rate = verdicts(whole), rate or USUAL_RATE
     # A threshold that other chips will set can only be bracketed.
