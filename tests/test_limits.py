@@ -21,7 +21,7 @@ from pathlib import Path
 import rasterio, tifffile, pyproj
 from seaglint.readers.chip import read_chip
 from seaglint.readers.inputs import sources
-from seaglint.labels.vectors import read_annotations
+from seaglint.labels.annotations import read_annotations
 from seaglint.scenes.options import SceneOptions
 from seaglint.scenes.read import read_scene
 

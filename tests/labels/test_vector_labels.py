@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pyogrio.raw import write
 
 from seaglint.errors import SeaglintError
-from seaglint.labels.vectors import read_annotations
+from seaglint.labels.annotations import read_annotations
 
 # GDAL warns of much that it finds in a damaged file.
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::UserWarning")

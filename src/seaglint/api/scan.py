@@ -12,8 +12,8 @@ from seaglint.readers.find_scenes import Scenes, find_scenes
 from seaglint.scanning.analysis.predictor import Predictor
 from seaglint.scanning.analysis.scanner import Scanner
 from seaglint.scanning.batch import Batch
-from seaglint.scanning.folder import check_out
 from seaglint.scanning.options import ScanOptions
+from seaglint.scanning.replace_files import check_out
 from seaglint.scanning.run_locally import scan_here
 from seaglint.scanning.scene_result import SceneResults
 from seaglint.scenes import coastline

@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 
 from seaglint.errors import SeaglintError
-from seaglint.labels.vectors import Annotation, LabelFile
+from seaglint.labels.annotations import Annotation, LabelFile
 from seaglint.readers.band import Band
 from seaglint.readers.dates import ONE_PASS, day_comes_first, read_when
 

@@ -12,11 +12,11 @@ from numpy.random import Generator
 
 from seaglint.chips.class_names import label_key
 from seaglint.errors import UsageError
+from seaglint.labels.annotations import Annotation
 from seaglint.labels.tile_content import TileContent, cells_held
-from seaglint.labels.vectors import Annotation
-from seaglint.scenes.cutting import outline
 from seaglint.scenes.scene import Scene
-from seaglint.scenes.tiling import MIN_SEA_SHARE, Tile, tile_cells
+from seaglint.scenes.tile_chips import outline
+from seaglint.scenes.tiling import MIN_SEA_SHARE, Tile, tile_cells, within_image
 
 SHIFTS = (0.15, 0.28)
 """In tile sides. A scan's tiles see things off-centre."""
@@ -152,10 +152,9 @@ def _centres(scene: Scene, shape: Any) -> list[tuple[float, float]]:
 
 
 def _tile(scene: Scene, row: float, column: float) -> Tile:
-    """Like a scan's tiles, it overhangs the image only if the image is the smaller."""
     sides = tile_cells(scene.spacing, row, scene.tile_km)
     top, left = (
-        min(max(round(at - side / 2), 0), size - side) if size >= side else (size - side) // 2
+        within_image(round(at - side / 2), side, size)
         for at, side, size in zip((row, column), sides, scene.sea.shape, strict=True)
     )
     return Tile(top, left, *sides)

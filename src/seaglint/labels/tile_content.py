@@ -8,9 +8,9 @@ from rasterio.features import rasterize
 from rasterio.transform import Affine
 
 from seaglint.chips.class_names import join_labels, label_key, split_labels
-from seaglint.labels.vectors import Annotation
-from seaglint.scenes.cutting import outline
+from seaglint.labels.annotations import Annotation
 from seaglint.scenes.scene import Scene
+from seaglint.scenes.tile_chips import outline
 from seaglint.scenes.tiling import Tile
 
 _RIM = 0.03

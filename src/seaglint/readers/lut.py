@@ -29,9 +29,8 @@ class Table:
                 for i in (index, min(index + 1, len(self.lines) - 1))
             )
             between = low == index
-            plane[between] = first + (position[between] - index).astype(np.float32)[:, None] * (
-                second - first
-            )
+            weight = (position[between] - index).astype(np.float32)[:, None]
+            plane[between] = first + weight * (second - first)
         return plane
 
 

@@ -12,9 +12,10 @@ from seaglint.progress import log
 from seaglint.readers.find_scenes import SceneRef
 from seaglint.scanning.analysis.scanner import Scanner
 from seaglint.scanning.catalogue import Catalogue, refuse_other_scan
-from seaglint.scanning.folder import is_whole, replacing
+from seaglint.scanning.folder import is_whole
 from seaglint.scanning.index import write_index
 from seaglint.scanning.record import FailedScene, FileRecord, Provenance, ScanRecord
+from seaglint.scanning.replace_files import replacing
 from seaglint.scanning.scene_files import ScanOutput
 from seaglint.scanning.scene_result import SceneResult, SceneResults
 from seaglint.scanning.verdicts.refresh import import_all_edits, refresh_scans

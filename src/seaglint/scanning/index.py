@@ -8,8 +8,9 @@ from typing import Any
 from seaglint.errors import SeaglintError
 from seaglint.maps.geojson import read_lines, write_lines
 from seaglint.results import Cell
-from seaglint.scanning.folder import FEATURES, FINDINGS, SCENES, SLICK_TABLE, SLICKS, writing_index
+from seaglint.scanning.folder import FEATURES, FINDINGS, SCENES, SLICK_TABLE, SLICKS
 from seaglint.scanning.record import FailedScene, ScanRecord, read_record
+from seaglint.scanning.replace_files import writing_index
 from seaglint.tables.read import read_table
 from seaglint.tables.write import save_table
 

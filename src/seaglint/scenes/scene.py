@@ -57,9 +57,8 @@ class Scene:
     def extent(self) -> tuple[float, float]:
         """The image's height and width in cells, of which the last may be partial."""
         (down, across), rows, columns = self.cell, self.rows, self.columns
-        return (rows.stop - rows.start) / (down * rows.step), (columns.stop - columns.start) / (
-            across * columns.step
-        )
+        height, width = rows.stop - rows.start, columns.stop - columns.start
+        return height / (down * rows.step), width / (across * columns.step)
 
     def chip(self, tile: Tile) -> Chip:
         """The tile's pixels, with land, no-data and anything beyond the image as not valid."""

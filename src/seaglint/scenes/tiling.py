@@ -96,6 +96,11 @@ def _stride(side: int, overlap: float) -> int:
 def _fit(start: int, side: int, first: int, last: int, size: int) -> int:
     """Move a tile back within first..last, or centre it on them if it is longer, and keep it in the image."""
     start = min(start, last + 1 - side) if last + 1 - first >= side else (first + last + 1 - side) // 2
+    return within_image(start, side, size)
+
+
+def within_image(start: int, side: int, size: int) -> int:
+    """A tile overhangs the image only if the image is the smaller, and is then centred on it."""
     return min(max(start, 0), size - side) if size >= side else (size - side) // 2
 
 

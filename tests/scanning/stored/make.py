@@ -8,9 +8,10 @@ import rasterio
 from rasterio.transform import from_origin
 
 import seaglint
-from seaglint.scanning.folder import REPORT, updating
+from seaglint.scanning.folder import REPORT
 from seaglint.scanning.index import write_index
 from seaglint.scanning.record import FORMAT_VERSION
+from seaglint.scanning.replace_files import updating
 from seaglint.simulate.chips import simulate_chip
 
 if __name__ == "__main__":

@@ -31,12 +31,7 @@ from seaglint.scanning.analysis.tiles import agree_with_outlines, classify_tiles
 from seaglint.scanning.folder import FEATURES, LOOKALIKES, SLICKS, TARGETS, TILES
 from seaglint.scanning.identity import identify_scene
 from seaglint.scanning.options import ScanOptions
-from seaglint.scanning.record import (
-    FORMAT_VERSION,
-    ModelRecord,
-    Provenance,
-    ScanRecord,
-)
+from seaglint.scanning.record import FORMAT_VERSION, ModelRecord, Provenance, ScanRecord
 from seaglint.scanning.scene_files import ScanOutput
 from seaglint.scenes.multilook import Mask, Strip
 from seaglint.scenes.read import NoSea, read_scene
@@ -126,10 +121,9 @@ class Scanner:
             outlining = beside.submit(Outlines.of_scene, scene) if self._detector else None
             marked = partial(_marked, scene, targets, outlining)
             tiles = classify_tiles(scene, name, self._stream, self._screen, model.background, marked)
-        dark = (
-            self._detector.in_scene(scene, name, outlining.result()) if self._detector and outlining else None
-        )
-        if self._detector and dark is not None:
+        dark = None
+        if self._detector and outlining:
+            dark = self._detector.in_scene(scene, name, outlining.result())
             outlined = [one.name for one in self._detector.classes if one.is_dark]
             tiles = agree_with_outlines(tiles, dark, outlined, model.background, self._watched)
         slicks, lookalikes = dark_features(dark or [], name, wind, targets, options.platforms)

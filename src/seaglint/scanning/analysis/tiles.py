@@ -11,9 +11,9 @@ from seaglint.progress import track
 from seaglint.readers.inputs import Source
 from seaglint.results import UNKNOWN, Prediction
 from seaglint.scanning.analysis.screening import clear, plain_tiles
-from seaglint.scenes.cutting import outline
 from seaglint.scenes.multilook import Mask
 from seaglint.scenes.scene import DARK_DB, Conditions, Scene
+from seaglint.scenes.tile_chips import outline
 from seaglint.scenes.tiling import Tile
 from seaglint.slicks.classify import Stream
 from seaglint.slicks.detector import DarkFeature

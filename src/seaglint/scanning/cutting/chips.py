@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from seaglint.errors import SeaglintError, UsageError
+from seaglint.labels.annotations import Annotation, LabelFile
 from seaglint.labels.sample_tiles import SampleOptions, sample_tiles
-from seaglint.labels.vectors import Annotation, LabelFile
 from seaglint.progress import log
 from seaglint.results import Cell
 from seaglint.scanning.cutting.plan import LabelledScene

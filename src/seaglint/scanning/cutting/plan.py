@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.filesystem import PathLike
+from seaglint.labels.annotations import Annotation, LabelFile
 from seaglint.labels.match_scenes import GivenScene, match_scenes
-from seaglint.labels.vectors import Annotation, LabelFile
 from seaglint.progress import log
 from seaglint.readers.band import Band
 from seaglint.readers.find_scenes import SceneRef

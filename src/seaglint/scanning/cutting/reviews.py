@@ -9,7 +9,7 @@ import shapely
 from pydantic import BaseModel
 
 from seaglint.errors import SeaglintError, UsageError
-from seaglint.labels.vectors import Annotation, LabelFile, layer_annotations, read_annotations
+from seaglint.labels.annotations import Annotation, LabelFile, layer_annotations, read_annotations
 from seaglint.progress import log
 from seaglint.readers.find_scenes import SceneRef
 from seaglint.readers.vectors.layers import Feature, Layer, VectorSource, is_path

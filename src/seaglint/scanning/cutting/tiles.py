@@ -8,10 +8,10 @@ from seaglint.errors import SeaglintError
 from seaglint.filesystem import PathLike, atomic_file
 from seaglint.scanning.identity import recorded_scene
 from seaglint.scanning.record import RECORD, read_record
-from seaglint.scenes.cutting import group_leaders, write_chip
 from seaglint.scenes.land import check_land
 from seaglint.scenes.read import read_scene
 from seaglint.scenes.scene import Scene
+from seaglint.scenes.tile_chips import group_leaders, write_chip
 from seaglint.scenes.tiling import Tile
 
 

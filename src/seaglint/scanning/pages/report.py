@@ -1,4 +1,4 @@
-"""A scan as its pages get it, and report.html: one read-only file to pass on."""
+"""A scan as its pages get it, and report.html: one read-only file to share."""
 
 import base64
 import json

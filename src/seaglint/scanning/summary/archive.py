@@ -97,12 +97,13 @@ def _scenes(scans: Sequence[_Scan]) -> list[ArchivedScene]:
     """In order of time. Of a scene's scans, the newest that outlined slicks comes first."""
     # Format 1 has no checksum, but its file's name and size tell which later scan is of the same scene.
     checksums = {(scan.extent, scan.file): scan.checksum for scan in scans if scan.checksum}
-    copies = defaultdict(list)
+    by_scene = defaultdict(list)
     for scan in sorted(scans, key=lambda scan: (scan.outlined, scan.written_ns), reverse=True):
-        copies[scan.extent, scan.checksum or checksums.get((scan.extent, scan.file)) or scan.file].append(
-            scan
-        )
-    scenes = [ArchivedScene(own[0].extent[0], tuple(scan.folder for scan in own)) for own in copies.values()]
+        content = scan.checksum or checksums.get((scan.extent, scan.file)) or scan.file
+        by_scene[scan.extent, content].append(scan)
+    scenes = [
+        ArchivedScene(own[0].extent[0], tuple(scan.folder for scan in own)) for own in by_scene.values()
+    ]
     return sorted(scenes, key=lambda scene: (scene.time, scene.folders[0].name))
 
 

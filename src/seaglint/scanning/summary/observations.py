@@ -95,9 +95,8 @@ def _masks(
     def tiles_of(name: str) -> Any:
         return np.array([name in own for own in labels], bool)
 
-    analysed = np.array([False, *(name not in (TOO_DARK, TOO_MASKED) for name in classes.legend)])[
-        classes.codes
-    ]
+    by_code = np.array([False, *(name not in (TOO_DARK, TOO_MASKED) for name in classes.legend)])
+    analysed = by_code[classes.codes]
     known = analysed & (classes.codes != classes.legend.index(UNKNOWN) + 1)
     # The raster lacks a verdict that was typed in since it was drawn.
     known |= classes.sea_under(shapes[reviewed & ~tiles_of(UNKNOWN)])

@@ -116,12 +116,9 @@ class Occurrence:
     @cached_property
     def sites(self) -> list[Site]:
         """Those of most passes first."""
-        sites = recurring_sites(
-            [one.outline for one in self._slicks], [one.pass_number for one in self._slicks]
-        )
-        return sorted(
-            sites, key=lambda site: -len({self._slicks[index].pass_number for index in site.slicks})
-        )
+        passes = [one.pass_number for one in self._slicks]
+        sites = recurring_sites([one.outline for one in self._slicks], passes)
+        return sorted(sites, key=lambda site: -len({passes[index] for index in site.slicks}))
 
     def period_rows(self) -> list[Row]:
         return [
@@ -140,10 +137,7 @@ class Occurrence:
         rows: list[Row] = []
         for number, site in enumerate(self.sites):
             slicks = [self._slicks[index] for index in site.slicks]
-            passes, platforms = (
-                len({one.pass_number for one in slicks}),
-                Counter(one.platform for one in slicks),
-            )
+            passes = len({one.pass_number for one in slicks})
             rows.append(
                 {
                     "site": number + 1,
@@ -155,7 +149,7 @@ class Occurrence:
                     "confirmed": sum(one.confirmed for one in slicks),
                     "first": slicks[0].time,
                     "last": slicks[-1].time,
-                    "nearest_platform": platforms.most_common(1)[0][0],
+                    "nearest_platform": Counter(one.platform for one in slicks).most_common(1)[0][0],
                 }
             )
         return rows

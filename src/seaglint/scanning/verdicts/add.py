@@ -1,4 +1,4 @@
-"""Give verdicts: on a page, or with `--set`."""
+"""Add verdicts: from the review page, or with `--set`."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -63,7 +63,7 @@ def intersecting_pairs(outlines: Sequence[Feature], others: Sequence[Feature]) -
 
 
 def drawn_outline(geometry: dict[str, Any], targets: Sequence[Feature]) -> Feature:
-    """A hand's polygon as a valid feature with a slick's measures. It may cross itself, or 180°."""
+    """A hand-drawn polygon as a valid feature with a slick's measures. It may cross itself, or 180°."""
     from pyproj import Geod
     from rasterio.features import rasterize
     from rasterio.transform import from_origin

@@ -119,7 +119,7 @@ class ReviewedScan:
         return replace(self, verdicts=(*self.verdicts, *added)) if added else self
 
     def drawn(self, geometry: dict[str, Any]) -> Feature:
-        """A slick for a hand's outline. Its id is made from its position."""
+        """A slick for a hand-drawn outline. Its id is made from its position."""
         slick = drawn_outline(geometry, read_features(self.folder / TARGETS) or [])
         name = "{}_drawn_{lat:.4f}_{lon:.4f}".format(self.record.scene, **slick["properties"])
         while name in self.by_id and self.by_id[name]["geometry"] != slick["geometry"]:
@@ -164,9 +164,8 @@ class ReviewedScan:
     def _matched(self) -> tuple[dict[str, list[Verdict]], list[Feature]]:
         keys, by_outline = content_keys(self.record), defaultdict[tuple[bool, str, str], list[int]](list)
         for index, one in enumerate(self.verdicts):
-            by_outline[one.content in keys, id_of(one.subject), json.dumps(one.subject["geometry"])] += [
-                index
-            ]
+            outline = json.dumps(one.subject["geometry"])
+            by_outline[one.content in keys, id_of(one.subject), outline].append(index)
         owners, lost = dict[int, str](), []
         for (same_scene, name, _), indices in by_outline.items():
             subject = self.verdicts[indices[0]].subject
@@ -205,10 +204,8 @@ def read_reviewed(folder: Path) -> ReviewedScan:
     files[TILES] = [tile for tile in files[TILES] if id_of(tile)]
     for name, features in files.items():
         for own in (one["properties"] for one in features if id_of(one)):
-            if (
-                lost := [field for field in ("lon", "lat") if own.get(field) is None]
-                or {"label"} - own.keys()
-            ):
+            lost = [field for field in ("lon", "lat") if own.get(field) is None] or {"label"} - own.keys()
+            if lost:
                 raise SeaglintError(
                     f"{folder / name} has lost its field {min(lost)}. Restore it, or scan again."
                 )

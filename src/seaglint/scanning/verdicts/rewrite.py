@@ -18,11 +18,11 @@ from seaglint.scanning.folder import (
     UNMATCHED,
     read_features,
     tiles_member,
-    updating,
 )
 from seaglint.scanning.pages.format1 import read_picture
 from seaglint.scanning.pages.picture import PICTURE, UNREVIEWED
 from seaglint.scanning.pages.report import legend_colours, write_report
+from seaglint.scanning.replace_files import updating
 from seaglint.scanning.verdicts.redraw import ClassMap, regrouped, repainted
 from seaglint.scanning.verdicts.reviewed import ReviewedScan
 
