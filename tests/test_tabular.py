@@ -69,3 +69,9 @@ def test_a_notebook_shows_the_first_rows_as_text_even_without_pandas(monkeypatch
     assert "20 of 25" in shown
     with pytest.raises(SeaglintError, match="pip install pandas"):
         rows.to_pandas()
+
+
+def test_a_model_answers_for_a_dataframes_rows_and_not_its_column_names(frame, tiny_model):
+    found = tiny_model.predict(frame.assign(wind=4.5)).to_pandas()
+    assert list(found.label) == [one.label for one in tiny_model.predict(list(frame.path))]
+    assert (list(found.input_label), found.wind.dtype) == (list(frame.label), float)
