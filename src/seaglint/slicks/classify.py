@@ -3,12 +3,13 @@
 1. Every object is classified as it lies, since films are told from oil by the films around them.
 2. A slick that shares a chip with a stronger one is classified again with that one painted out, so that it
    cannot pass on its neighbour's looks.
-3. For an unfamiliar object, the sea is classified with all dark objects painted out. If that too is unknown,
+3. A thin, clear outline that falls short of grade A is classified from closer, since a whole tile can hide it.
+4. For an unfamiliar object, the sea is classified with all dark objects painted out. If that too is unknown,
    as in ice, the object is not assessed. Otherwise it is a possible slick.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -19,11 +20,14 @@ from seaglint.results import UNKNOWN, Prediction
 from seaglint.slicks.grades import SlickClass
 from seaglint.slicks.image import SeaImage
 from seaglint.slicks.objects import DarkObject
+from seaglint.slicks.outliner.scales import Window
 
 Stream = Callable[[Iterable[Source]], Iterator[Prediction]]
 Kind = Literal["slick", "lookalike", "not assessed"]
-SLICK_LIKE_LOGIT = 4.0
+SLICK_LIKE_LOGIT, VAST_LOGIT = 4.0, 7.0
 """How sure the outliner must be of an object that the model does not know."""
+CLOSE_UP_LOGIT = 5.5
+"""How sure it must be of one that gets a second, closer chip."""
 
 
 @dataclass(frozen=True)
@@ -55,53 +59,75 @@ class _Answer:
 def classify(
     image: SeaImage, objects: Sequence[DarkObject], classes: Sequence[SlickClass], stream: Stream
 ) -> list[Verdict]:
-    windows = [image.windows(dark) for dark in objects]
     tree = shapely.STRtree([_box(dark.window) for dark in objects])
-    nearby = [sorted(set(tree.query([_box(w) for w in own])[1].tolist())) for own in windows]
-
-    def ask(erased: Mapping[int, Sequence[int]]) -> dict[int, _Answer | None]:
-        """For some of the objects, with others painted out. Chips that coincide are classified once."""
-        keys = {i: [(str(w), *others) for w in windows[i]] for i, others in erased.items()}
-        cuts = {key: w for i in erased for key, w in zip(keys[i], windows[i], strict=True)}
-        chips = (image.chip(w, [objects[int(i)] for i in key[1:]]) for key, w in cuts.items())
-        predictions = dict(zip(cuts, stream(Source("dark feature", chip) for chip in chips), strict=True))
-        return {i: _mean([predictions[key] for key in own]) for i, own in keys.items()}
-
-    def proposed(i: int) -> Verdict:
-        return _verdict(objects[i], answers[i], classes)
-
-    answers = ask(dict.fromkeys(range(len(objects)), ()))
-    slicks = {i for i in answers if proposed(i).kind == "slick"}
     weight = [len(dark.pixels) * dark.strength for dark in objects]
-    stronger = {i: [j for j in nearby[i] if j in slicks and weight[j] > weight[i]] for i in sorted(slicks)}
-    answers |= ask({i: others for i, others in stronger.items() if others})
-
-    verdicts = [proposed(i) for i in range(len(objects))]
     dark_classes = {one.name for one in classes if one.is_dark}
-    doubted = [
+
+    def within(window: Window) -> list[int]:
+        return sorted(tree.query(_box(window)).tolist())
+
+    def ask(
+        indices: Iterable[int],
+        windows: Callable[[DarkObject], list[Window]],
+        erased: Callable[[int, int], bool] = lambda own, other: False,
+    ) -> dict[int, _Answer | None]:
+        """Chips that coincide are classified once."""
+        cuts = {
+            i: [(w, [j for j in within(w) if erased(i, j)]) for w in windows(objects[i])] for i in indices
+        }
+        distinct = {str(cut): cut for own in cuts.values() for cut in own}
+        chips = (image.chip(window, [objects[j] for j in others]) for window, others in distinct.values())
+        answers = stream(Source("dark feature", chip) for chip in chips) if distinct else ()
+        predictions = dict(zip(distinct, answers, strict=True))
+        return {i: _mean([predictions[str(cut)] for cut in own]) for i, own in cuts.items()}
+
+    def verdicts_of(answers: Mapping[int, _Answer | None]) -> dict[int, Verdict]:
+        return {
+            i: _verdict(objects[i], answer, classes, image.is_vast(objects[i]))
+            for i, answer in answers.items()
+        }
+
+    verdicts = verdicts_of(ask(range(len(objects)), image.windows))
+    slicks = {i for i, one in verdicts.items() if one.kind == "slick"}
+
+    def outshines(own: int, other: int) -> bool:
+        return other in slicks and weight[other] > weight[own]
+
+    beside = [
         i
-        for i, v in enumerate(verdicts)
-        if v.kind == "slick" and (v.unfamiliar or v.label not in dark_classes)
+        for i in sorted(slicks)
+        if any(outshines(i, j) for w in image.windows(objects[i]) for j in within(w))
     ]
-    for i, sea in ask({i: nearby[i] for i in doubted}).items():
+    verdicts |= verdicts_of(ask(beside, image.windows, outshines))
+
+    clear = [i for i, one in verdicts.items() if one.grade != "A" and objects[i].strength > CLOSE_UP_LOGIT]
+    for i, closer in verdicts_of(ask(clear, image.close_ups, outshines)).items():
+        if closer.grade == "A":
+            verdicts[i] = closer if verdicts[i].grade else replace(closer, grade="B")
+
+    doubted = [
+        i for i, one in verdicts.items() if one.unfamiliar or (one.grade and one.label not in dark_classes)
+    ]
+    for i, sea in ask(doubted, image.surroundings, lambda own, other: True).items():
         verdict = verdicts[i]
-        if verdict.unfamiliar and (sea is None or sea.unknown):
+        if verdict.unfamiliar and sea and sea.unknown:
             verdicts[i] = Verdict("not assessed", UNKNOWN, None, verdict.typicality, unfamiliar=True)
         elif sea and verdict.label not in dark_classes and sea.best == verdict.label:
-            verdicts[i] = Verdict("lookalike", verdict.label, verdict.confidence, verdict.typicality)
-    return verdicts
+            verdicts[i] = replace(verdict, kind="lookalike", grade="")
+    return list(verdicts.values())
 
 
-def _verdict(dark: DarkObject, answer: _Answer | None, classes: Sequence[SlickClass]) -> Verdict:
+def _verdict(dark: DarkObject, answer: _Answer | None, classes: Sequence[SlickClass], vast: bool) -> Verdict:
+    """A `vast` object is seen far from the model's scale, where calms look like slicks: it needs more."""
     if answer is None:
         return Verdict("not assessed", UNKNOWN)
     chance = answer.probabilities
     for one in classes:
-        if chance[one.name] >= one.possible or answer.best == one.name:
+        if answer.best == one.name or (chance[one.name] >= one.possible and not vast):
             grade: Literal["A", "B"] = "A" if chance[one.name] > one.likely and not answer.unknown else "B"
             return Verdict("slick", one.name, chance[one.name], answer.typicality, grade, answer.unknown)
     dark_class = next((one.name for one in classes if one.is_dark), None)
-    if answer.unknown and dark_class and dark.strength > SLICK_LIKE_LOGIT:
+    if answer.unknown and dark_class and dark.strength > (VAST_LOGIT if vast else SLICK_LIKE_LOGIT):
         return Verdict("slick", dark_class, chance[dark_class], answer.typicality, "B", True)
     return Verdict("lookalike", answer.best, chance[answer.best], answer.typicality, "", answer.unknown)
 
@@ -119,5 +145,5 @@ def _mean(predictions: Sequence[Prediction]) -> _Answer | None:
     )
 
 
-def _box(window: tuple[slice, slice]) -> shapely.Polygon:
+def _box(window: Window) -> shapely.Polygon:
     return shapely.box(window[1].start, window[0].start, window[1].stop, window[0].stop)

@@ -21,6 +21,7 @@ CHIP_PX = 256
 MAX_REDUCTION = 4
 MIN_WINDOW_PX = 96
 MAX_CHIPS_ALONG = 3
+VAST_TILES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +56,24 @@ class SeaImage:
 
     def windows(self, dark: DarkObject) -> list[Window]:
         """Where to judge an object: around all of it, or at a few points of a trail too thin to see whole."""
-        tile = max(self.tile_px, MIN_WINDOW_PX)
-        extent = max(len(dark.mask), dark.mask.shape[1] * self.pixel_m[1] / self.pixel_m[0])
-        side = max(tile, min(2.2 * extent, 14 * dark.width_px))
-        if extent <= side:
-            centres = np.array([[(span.start + span.stop) / 2 for span in dark.window]])
-        else:
-            count = min(MAX_CHIPS_ALONG, round(dark.length_px / side) + 1)
-            centres = along(dark.centre_line, (np.arange(count) + 0.5) / count)
-        return list({str(w): w for w in (self._around(centre, side) for centre in centres)}.values())
+        return self._along(dark, max(self._tile, self._whole_side(dark)))
+
+    def is_vast(self, dark: DarkObject) -> bool:
+        return self._whole_side(dark) > VAST_TILES * self.tile_px
+
+    def close_ups(self, dark: DarkObject) -> list[Window]:
+        """Half a tile around a thin object, in which it is twice as plain to see. None of a wider one."""
+        side = max(self._tile / 2, MIN_WINDOW_PX)
+        return self._along(dark, side) if side < self._tile and 14 * dark.width_px < side else []
+
+    def surroundings(self, dark: DarkObject) -> list[Window]:
+        """Tiles of the sea around an object. A wide one would leave too little of its own tile."""
+        if dark.width_px < self._tile / 6:
+            return self._along(dark, self._tile)
+        (top, bottom), (left, right) = ((span.start, span.stop) for span in dark.window)
+        row, column, out = (top + bottom) / 2, (left + right) / 2, self._tile / 2
+        centres = [(top - out, column), (bottom + out, column), (row, left - out), (row, right + out)]
+        return _distinct(self._around(np.array(centre), self._tile) for centre in centres)
 
     def chip(self, window: Window, erased: Iterable[DarkObject] = ()) -> Chip:
         """The window's pixels, with the sea beside each of the `erased` objects mirrored over it."""
@@ -88,6 +98,24 @@ class SeaImage:
         inside = np.median(amplitude[core if core.sum() > 0.15 * own.sum() else own])
         sea = float(np.median(amplitude[around])) if around.any() else 0.0
         return float(20 * np.log10(sea / max(inside, sea / 30))) if sea else 0.0
+
+    @property
+    def _tile(self) -> float:
+        return max(self.tile_px, MIN_WINDOW_PX)
+
+    def _whole_side(self, dark: DarkObject) -> float:
+        return min(2.2 * self._extent(dark), 14 * dark.width_px)
+
+    def _extent(self, dark: DarkObject) -> float:
+        return float(max(len(dark.mask), dark.mask.shape[1] * self.pixel_m[1] / self.pixel_m[0]))
+
+    def _along(self, dark: DarkObject, side: float) -> list[Window]:
+        if self._extent(dark) <= side:
+            centres = np.array([[(span.start + span.stop) / 2 for span in dark.window]])
+        else:
+            count = min(MAX_CHIPS_ALONG, round(dark.length_px / side) + 1)
+            centres = along(dark.centre_line, (np.arange(count) + 0.5) / count)
+        return _distinct(self._around(centre, side) for centre in centres)
 
     def _around(self, centre: Points, side: float) -> Window:
         """A window that is square on the ground, moved as little as keeps it within the image."""
@@ -114,6 +142,11 @@ def painted(objects: Iterable[DarkObject], window: Window, shape: tuple[int, ...
 def resampled(plane: Plane | Mask, shape: tuple[int, ...]) -> Plane:
     image = Image.fromarray(plane.astype(np.float32))
     return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+
+
+def _distinct(windows: Iterable[Window]) -> list[Window]:
+    # Slices cannot be hashed before Python 3.12.
+    return list({str(window): window for window in windows}.values())
 
 
 def _inpainted(amplitude: Plane, valid: Mask, hidden: Mask) -> Plane:

@@ -20,7 +20,8 @@ def channels(amplitude: Plane, valid: Mask, level: Any, spread: Any) -> Plane:
     stacked = np.empty((3, *amplitude.shape), np.float32)
     contrast = np.log(np.where(valid, np.minimum(amplitude / level, 3), 1) * 0.85 + 0.15)
     stacked[0] = 2 * contrast
-    stacked[1] = 0.6 * np.arcsinh(contrast / (1.5 * np.maximum(spread, MIN_SPREAD)))
+    deviations = contrast / np.maximum(spread, MIN_SPREAD)
+    stacked[1] = 0.4 * deviations / np.sqrt(1 + np.abs(deviations))
     stacked[2] = valid
     return stacked
 

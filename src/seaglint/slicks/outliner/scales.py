@@ -24,8 +24,8 @@ SEED_LOGIT = 2.0
 """A feature must reach this somewhere."""
 WIDE_PX = 5
 """Of an averaged image, only what is this wide counts: finer images outline the rest better."""
-WIDE_EDGE_LOGIT, WIDE_SEED_LOGIT = -2.0, 1.0
-"""Lower, since a spill is as like a calm as can be, and wide features are few enough to classify them all."""
+WIDE_SEED_LOGIT = 3.0
+"""Higher, since a calm that is outlined takes in any slick that touches it."""
 OUTLINED_SHARE = 0.85
 """A wide feature keeps the outline from a finer image, if that covers this much of it."""
 
@@ -59,11 +59,11 @@ def widened(window: Window, margin_px: int) -> Window:
 
 
 def _wide_features(logits: Plane) -> Iterator[tuple[Window, Mask]]:
-    pieces, _ = ndimage.label(logits > WIDE_EDGE_LOGIT, EIGHT_WAYS)
+    pieces, _ = ndimage.label(logits > EDGE_LOGIT, EIGHT_WAYS)
     for number, box in enumerate(ndimage.find_objects(pieces), 1):
         window = widened(box, 6)
         piece = pieces[window] == number
-        core = ndimage.minimum_filter(piece & (logits[window] > EDGE_LOGIT), WIDE_PX)
+        core = ndimage.minimum_filter(piece, WIDE_PX)
         if core.any() and logits[window][core].max() > WIDE_SEED_LOGIT:
             yield window, piece
 
