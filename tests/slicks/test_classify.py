@@ -17,11 +17,11 @@ OIL = SlickClass("oil", likely=0.8, possible=0.3)
 DEEP, FAINT = (np.s_[100:106, 60:160], 0.3), (np.s_[150:154, 60:100], 0.8)
 
 
-def verdicts(features, rule, classes=(OIL,), side=400, shown=None):
+def verdicts(features, rule, classes=(OIL,), side=400, shown=None, logit=8):
     """`rule` takes a chip's darkest amplitude. It gives the first class's probability, and if it is known."""
     amplitude, logits = np.ones((side, side), np.float32), np.full((side, side), -9, np.float32)
     for where, level in features:
-        amplitude[where], logits[where] = level, 8
+        amplitude[where], logits[where] = level, logit
     valid = amplitude > 0
 
     def stream(sources):
@@ -59,6 +59,23 @@ def test_two_slicks_in_one_chip_are_both_slicks():
 def test_an_unfamiliar_feature_is_possible_in_a_known_sea_and_not_assessed_in_an_unknown_one(chance):
     assert verdicts([DEEP], lambda darkest: (chance, darkest == 1)) == [("slick", "oil", "B")]
     assert verdicts([DEEP], lambda _: (chance, False)) == [("not assessed", "unknown", "")]
+
+
+def test_a_doubtful_outline_needs_the_model_to_find_it_likely():
+    assert verdicts([DEEP], lambda _: (0.9, True), logit=0.5) == [("slick", "oil", "B")]
+    assert verdicts([DEEP], lambda _: (0.4, True), logit=0.5) == [("lookalike", "films", "")]
+
+
+def test_a_thin_trail_that_a_whole_tile_hides_is_found_from_closer():
+    shown = []
+    found = verdicts([FAINT], lambda _: (0.9 * (len(shown[-1].valid) < 200), True), shown=shown)
+    assert found == [("slick", "oil", "B")]
+
+
+def test_a_vast_feature_is_a_slick_only_if_oil_wins():
+    calm = [(np.s_[300:900, 300:900], 0.3)]
+    assert verdicts(calm, lambda _: (0.4, True), side=1200) == [("lookalike", "films", "")]
+    assert verdicts(calm, lambda _: (0.6, True), side=1200) == [("slick", "oil", "B")]
 
 
 def test_a_watched_class_is_a_slick_only_if_the_dark_feature_is_what_shows_it():

@@ -49,9 +49,10 @@ def test_neighbours_stay_apart(neighbour):
     assert len(objects(band((50, 100), (250, 100)), neighbour)) == 2
 
 
-def test_specks_and_doubtful_features_are_no_objects():
+def test_specks_are_no_objects_and_a_weak_outline_is_doubtful():
     assert not objects(shapely.box(10, 10, 13, 13))
-    assert not objects(band((50, 100), (250, 100)), logit=0.5)
+    trail = band((50, 100), (250, 100))
+    assert [[one.doubtful for one in objects(trail, logit=n)] for n in (-1, 0.5, 5)] == [[], [True], [False]]
 
 
 @pytest.mark.parametrize(("lon", "lat"), [(0, 0), (180, -35), (-20, 80)])

@@ -3,7 +3,7 @@
 1. Every object is classified as it lies, since films are told from oil by the films around them.
 2. A slick that shares a chip with a stronger one is classified again with that one painted out, so that it
    cannot pass on its neighbour's looks.
-3. A thin, clear outline that falls short of grade A is classified from closer, since a whole tile can hide it.
+3. A thin, clear outline that falls short of grade A is classified from closer, since a tile can hide it.
 4. For an unfamiliar object, the sea is classified with all dark objects painted out. If that too is unknown,
    as in ice, the object is not assessed. Otherwise it is a possible slick.
 """
@@ -60,7 +60,7 @@ def classify(
     image: SeaImage, objects: Sequence[DarkObject], classes: Sequence[SlickClass], stream: Stream
 ) -> list[Verdict]:
     tree = shapely.STRtree([_box(dark.window) for dark in objects])
-    weight = [len(dark.pixels) * dark.strength for dark in objects]
+    weight = [(not dark.doubtful, len(dark.pixels) * max(dark.strength, 1)) for dark in objects]
     dark_classes = {one.name for one in classes if one.is_dark}
 
     def within(window: Window) -> list[int]:
@@ -105,10 +105,12 @@ def classify(
         if closer.grade == "A":
             verdicts[i] = closer if verdicts[i].grade else replace(closer, grade="B")
 
-    doubted = [
-        i for i, one in verdicts.items() if one.unfamiliar or (one.grade and one.label not in dark_classes)
+    unsettled = [
+        i
+        for i, one in verdicts.items()
+        if (one.unfamiliar and not objects[i].doubtful) or (one.grade and one.label not in dark_classes)
     ]
-    for i, sea in ask(doubted, image.surroundings, lambda own, other: True).items():
+    for i, sea in ask(unsettled, image.surroundings, lambda own, other: True).items():
         verdict = verdicts[i]
         if verdict.unfamiliar and sea and sea.unknown:
             verdicts[i] = Verdict("not assessed", UNKNOWN, None, verdict.typicality, unfamiliar=True)
@@ -121,15 +123,19 @@ def _verdict(dark: DarkObject, answer: _Answer | None, classes: Sequence[SlickCl
     """A `vast` object is seen far from the model's scale, where calms look like slicks: it needs more."""
     if answer is None:
         return Verdict("not assessed", UNKNOWN)
-    chance = answer.probabilities
+    chance, typicality, unknown = answer.probabilities, answer.typicality, answer.unknown
     for one in classes:
-        if answer.best == one.name or (chance[one.name] >= one.possible and not vast):
-            grade: Literal["A", "B"] = "A" if chance[one.name] > one.likely and not answer.unknown else "B"
-            return Verdict("slick", one.name, chance[one.name], answer.typicality, grade, answer.unknown)
+        likely = chance[one.name] > one.likely and not unknown
+        possible = answer.best == one.name or (chance[one.name] >= one.possible and not vast)
+        if likely and not dark.doubtful:
+            return Verdict("slick", one.name, chance[one.name], typicality, "A")
+        if likely or (possible and not dark.doubtful):
+            return Verdict("slick", one.name, chance[one.name], typicality, "B", unknown)
     dark_class = next((one.name for one in classes if one.is_dark), None)
-    if answer.unknown and dark_class and dark.strength > (VAST_LOGIT if vast else SLICK_LIKE_LOGIT):
-        return Verdict("slick", dark_class, chance[dark_class], answer.typicality, "B", True)
-    return Verdict("lookalike", answer.best, chance[answer.best], answer.typicality, "", answer.unknown)
+    slick_like = not dark.doubtful and dark.strength > (VAST_LOGIT if vast else SLICK_LIKE_LOGIT)
+    if unknown and dark_class and slick_like:
+        return Verdict("slick", dark_class, chance[dark_class], typicality, "B", True)
+    return Verdict("lookalike", answer.best, chance[answer.best], typicality, "", unknown)
 
 
 def _mean(predictions: Sequence[Prediction]) -> _Answer | None:

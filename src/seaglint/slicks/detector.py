@@ -113,6 +113,8 @@ class SlickDetector:
         for dark, damping, verdict in zip(
             outlines.objects, outlines.damping_db, self.verdicts(outlines), strict=True
         ):
+            if dark.doubtful and not verdict.grade:
+                continue
             line, pixel = scene.source_pixel(*dark.middle / scene.cell)
             cells = np.unique(np.ravel_multi_index(tuple((dark.pixels // scene.cell).T), scene.sea.shape))
             rows, columns = np.unravel_index(cells, scene.sea.shape)

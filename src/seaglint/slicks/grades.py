@@ -17,7 +17,7 @@ FALSE_A_RATE = 0.01
 """At most this share of held-out chips of other classes would be graded A."""
 MISS_RATE = 0.03
 """At most this share of the class's own held-out chips would fall short of B."""
-LOWEST_B = 0.15
+LOWEST_B = 0.3
 _DARK_NAMES = re.compile(r"(?<!no_)(?<!non_)(?<![a-z])(oil|slick|spill|seep|sheen|film)")
 
 

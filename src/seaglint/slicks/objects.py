@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,8 @@ from seaglint.slicks.outliner.scales import EDGE_LOGIT, EIGHT_WAYS, SEED_LOGIT, 
 
 MIN_PIECE_PX = 6
 MIN_OBJECT_PX = 24
+DOUBTFUL_EDGE_LOGIT, DOUBTFUL_SEED_LOGIT = -2.0, -0.5
+"""A lone film looks like oil, so the outliner doubts both. Such a feature is left to the model."""
 TOUCHING_PX = 4.5
 """Pieces nearer than this are one object, however they lie."""
 LONGEST_GAP_PX = 60
@@ -35,6 +37,8 @@ class DarkObject:
     """From one end to the other, across any gaps, in the image's rows and columns."""
     strength: float
     """The outliner's log-odds, on the surest tenth of its pixels."""
+    doubtful: bool = False
+    """Such an object is reported only if the model finds it likely, and then as grade B."""
 
     @cached_property
     def pixels(self) -> NDArray[np.intp]:
@@ -57,8 +61,21 @@ class DarkObject:
 
 
 def find_objects(logits: Plane, pixel_m: tuple[float, float]) -> list[DarkObject]:
-    """The objects in an outliner's answer, from the top of the image down."""
-    labelled, _ = ndimage.label(logits > EDGE_LOGIT, EIGHT_WAYS)
+    """The clear objects in an outliner's answer, from the top of the image down; then the doubtful."""
+    clear = _objects(logits, logits > EDGE_LOGIT, SEED_LOGIT, pixel_m)
+    labelled, count = ndimage.label(logits > DOUBTFUL_EDGE_LOGIT, EIGHT_WAYS)
+    kept = np.zeros(count + 1, bool)
+    kept[labelled[logits > DOUBTFUL_SEED_LOGIT]] = True
+    for dark in clear:
+        kept[labelled[dark.window][dark.mask]] = False
+    rest = kept[labelled]
+    del labelled
+    doubtful = _objects(logits, rest, DOUBTFUL_SEED_LOGIT, pixel_m)
+    return clear + [replace(dark, doubtful=True) for dark in doubtful]
+
+
+def _objects(logits: Plane, marked: Mask, seed: float, pixel_m: tuple[float, float]) -> list[DarkObject]:
+    labelled, _ = ndimage.label(marked, EIGHT_WAYS)
     pieces = []
     for number, window in enumerate(ndimage.find_objects(labelled), 1):
         mask = labelled[window] == number
@@ -72,7 +89,7 @@ def find_objects(logits: Plane, pixel_m: tuple[float, float]) -> list[DarkObject
     objects = []
     for group in sorted(map(sorted, groups.subsets())):
         own = [pieces[index] for index in group]
-        if sum(len(p.pixels) for p in own) >= MIN_OBJECT_PX and max(p.strength for p in own) >= SEED_LOGIT:
+        if sum(len(p.pixels) for p in own) >= MIN_OBJECT_PX and max(p.strength for p in own) >= seed:
             objects.append(_joined(own, crossings[groups[group[0]]], logits, pixel_m))
     return objects
 
