@@ -9,10 +9,12 @@ from seaglint.readers.chip import read_chip
 
 
 def test_the_starter_is_small_and_holds_no_backbone():
-    assert sum(path.stat().st_size for path in STARTER.iterdir()) < 5_000_000
+    assert sum(path.stat().st_size for path in STARTER.iterdir()) < 10_000_000
     assert not list(STARTER.glob("backbone*"))
     model = seaglint.load()
-    assert model.classes == ("biological_slicks", "front", "low_wind", "oil", "plain_sea", "rain", "ships")
+    assert model.only_simulated == ("eddies", "internal_waves", "wind_farms")
+    real = {"biological_slicks", "front", "low_wind", "oil", "plain_sea", "rain", "ships"}
+    assert set(model.classes) == real | set(model.only_simulated)
     assert (model.background, model.tile_km) == (("plain_sea",), 12)
 
 
@@ -22,6 +24,7 @@ def test_its_card_gives_the_credit_the_limits_and_the_figures():
         "CSIRO",
         "CC BY-SA 4.0",
         "model-labelled",
+        "learned from simulation alone",
         "not been checked on real full-resolution scenes",
     ):
         assert words in card
@@ -46,3 +49,10 @@ def test_of_the_real_pictures_only_the_slick_is_oil(shared):
     others = model.predict(scenes / "png/tile_512_512.png", nodata=0) + model.predict(scenes / "wvnet")
     assert len(others) == 16 and all(p.label not in ("oil", "") for p in others)
     assert model.predict(scenes / "rasters/cog_dateline.tif")[0].label == "unknown"
+
+
+@pytest.mark.slow
+def test_slicks_from_elsewhere_raise_the_alert_and_wind_streaks_are_plain(shared):
+    model, seas = seaglint.load(), shared / "data/seas"
+    assert sum(p.alert for p in model.predict(seas / "slicks/images", watch="oil")) >= 15
+    assert {p.best_class for p in model.predict(seas / "vignettes")} == {"plain_sea"}
