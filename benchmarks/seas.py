@@ -17,6 +17,8 @@ from seaglint.labels.labelled import read_labelled
 from seaglint.readers.chip import read_chip
 from seaglint.simulate.fields import from_db
 from seaglint.simulate.signatures import signature
+from seaglint.training.augment.patch import Patch
+from seaglint.training.augment.render import planted
 
 SEAS = SHARED / "data/seas"
 NEW_CLASSES = ("internal_waves", "eddies", "wind_farms")
@@ -38,7 +40,7 @@ def pictures(model):
     slicks = model.predict(SEAS / "slicks/images", watch="oil")
     return {
         **{
-            f"{kind}_slicks_alert": of(p.alert for p in slicks if kind in p.path)
+            f"{kind[:-1]}_slicks_alert": of(p.alert for p in slicks if kind in p.path)
             for kind in ("thin-", "wide-")
         },
         "slicks_labelled_oil": of(p.label == "oil" for p in slicks),
@@ -47,7 +49,10 @@ def pictures(model):
 
 
 def new_classes(model, test):
-    """Signatures from seeds that training never used, multiplied into test chips of plain sea as they are."""
+    """Signatures from seeds that training never used, on test chips of plain sea.
+
+    They are planted as `--simulate` does it, and also multiplied into the sea as it is, which may hide them.
+    """
     rng, seas = np.random.default_rng(12345), [chip for chip, label in test if label == "plain_sea"]
     answers = model.predict([chip for chip, _ in test])
     found = {
@@ -59,7 +64,9 @@ def new_classes(model, test):
         chips = [
             Chip(sea.amplitude * np.sqrt(from_db(signature(kind, rng, 300))), sea.valid) for sea in hosts
         ]
-        found[kind] = of(p.label == kind for p in model.predict(chips))
+        made = [planted(kind, Patch.of(sea, model.size_px), rng, background=True) for sea in hosts]
+        found[kind] = of(p.label == kind for p in model.predict(made))
+        found[f"{kind}_on_untouched_sea"] = of(p.label == kind for p in model.predict(chips))
     return found
 
 

@@ -8,8 +8,7 @@ from scipy.ndimage import gaussian_filter
 
 import seaglint
 from seaglint.labels.labelled import read_labelled
-from seaglint.model.store.folder import STARTER
-from seaglint.model.store.write import save
+from seaglint.model.store.folder import STARTER, save_as_starter
 from seaglint.openset.metrics import wilson_interval
 from seaglint.readers.chip import read_chip
 
@@ -83,9 +82,7 @@ def write_card(model, oil):
         f"- {told('others_called_oil')} other chips are labelled oil.\n"
         f"- {told('unknown')} chips are unknown: mixed and unclear sea is common.\n"
     )
-    save(
-        replace(model, spec=model.spec.model_copy(update={"notes": notes})), STARTER, True, hold_weights=False
-    )
+    save_as_starter(replace(model, spec=model.spec.model_copy(update={"notes": notes})))
 
 
 if __name__ == "__main__":

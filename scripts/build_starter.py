@@ -16,8 +16,7 @@ import seaglint
 from seaglint.chips.duplicates import find_duplicates, signature
 from seaglint.chips.splits import join_groups
 from seaglint.labels.labelled import read_labelled
-from seaglint.model.store.folder import STARTER
-from seaglint.model.store.write import save
+from seaglint.model.store.folder import STARTER, save_as_starter
 from seaglint.readers.chip import read_chip
 
 CSIRO = Path(os.environ.get("SEAGLINT_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data/csiro"
@@ -82,7 +81,7 @@ def main():
     # The numbers that stood for groups here would join unrelated chips of whoever extends the model.
     training_index = replace(model.training_index, given_groups=(None,) * len(model.training_index.names))
     model = replace(model, spec=model.spec.model_copy(update={"notes": NOTES}), training_index=training_index)
-    save(model, STARTER, overwrite=True, hold_weights=False)
+    save_as_starter(model)
     print(seaglint.info(), f"\n{sum(path.stat().st_size for path in STARTER.iterdir()) / 1e6:.2f} MB")
 
 

@@ -34,7 +34,8 @@ def solve(
     weights = np.zeros((1 + len(left_out), len(anchors.rows), target.shape[1]), np.float32)
     row_sets, set_of_output = np.unique(taught, axis=1, return_inverse=True)
     # In this order a smaller set of rows is usually the start of a larger one, and shares its factor.
-    order, factored, inverse = np.argsort(-taught.sum(1), kind="stable"), np.empty(0, np.intp), np.empty(0)
+    order, factored = np.argsort(-taught.sum(1), kind="stable"), np.empty(0, np.intp)
+    inverse: Matrix = np.empty((0, 0), np.float32)
     for number in np.argsort(-row_sets.sum(0)):
         used, outputs = order[row_sets[order, number]], np.flatnonzero(set_of_output == number)
         own, folds = target[np.ix_(used, outputs)], [out[used] for out in left_out]

@@ -67,7 +67,7 @@ class Recipe(BaseModel):
     cutout: float = Field(ge=0, lt=1)
 
     simulate: tuple[Literal["oil", "low_wind", "internal_waves", "eddies", "wind_farms"], ...] = ()
-    planted: int = Field(150, ge=10, le=100_000)
+    planted: int = Field(200, ge=10, le=100_000)
 
     @field_validator("*", mode="before")
     @classmethod

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import shutil
 import zlib
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 from safetensors import SafetensorError
@@ -15,7 +17,7 @@ from seaglint.model.parts import Member
 from seaglint.model.spec import FORMAT_VERSION, BackboneEntry, Manifest, Spec
 from seaglint.model.store import migrate
 from seaglint.model.store.serialise import UnknownPartError, unpack
-from seaglint.model.store.write import MANIFEST, STORED_FIELDS, array_file, fitted_to
+from seaglint.model.store.write import MANIFEST, STORED_FIELDS, array_file, fitted_to, save
 from seaglint.openset.scores import SCORES
 from seaglint.runtime.backbone import Backbone
 from seaglint.runtime.weights import Weights
@@ -95,3 +97,11 @@ def _manifest(file: Path) -> Manifest:
         raise SeaglintError(f"{file}: not a Seaglint model ({cause}). Restore it, or train again.") from error
     except (ValueError, RecursionError) as error:
         raise SeaglintError(f"{file}: not valid JSON. Copy the model folder again.") from error
+
+
+def save_as_starter(model: Model) -> None:
+    """Replace the package's own model, with none of the backups and records that a user's folder gets."""
+    with TemporaryDirectory() as scratch:
+        save(model, made := Path(scratch, "starter"), hold_weights=False)
+        shutil.rmtree(STARTER)
+        shutil.copytree(made, STARTER, ignore=shutil.ignore_patterns(".*"))

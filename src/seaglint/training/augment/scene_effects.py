@@ -28,7 +28,7 @@ def sea_state_db(size_px: int, rng: Generator) -> Field:
         phase = frame(rng, size_px)[0] * log_uniform(rng, 180, 560) + 2.5 * noise(rng, size_px, 12)
         db += np.sin(phase + noise(rng, size_px, 30)) * rng.uniform(0.2, 1.3)
     for _ in range(rng.integers(1, 5) * (rng.random() < 0.3)):
-        db += bump(np.hypot(*frame(rng, size_px, 0.45)), rng.uniform(0.006, 0.012)) * rng.uniform(3, 8.5)
+        db += bump(np.hypot(*frame(rng, size_px, 0.45)), rng.uniform(0.006, 0.012)) * rng.uniform(3, 7)
     return db
 
 
