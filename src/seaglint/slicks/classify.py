@@ -1,6 +1,7 @@
 """The model's verdict on each dark object, from chips centred on it.
 
 1. Every object is classified as it lies, since films are told from oil by the films around them.
+   Near neighbours share the chip of the strongest.
 2. A slick that shares a chip with a stronger one is classified again with that one painted out, so that it
    cannot pass on its neighbour's looks.
 3. A thin, clear outline that falls short of grade A is classified from closer, since a tile can hide it.
@@ -14,6 +15,7 @@ from typing import Literal
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
 
 from seaglint.readers.inputs import Source
 from seaglint.results import UNKNOWN, Prediction
@@ -26,6 +28,8 @@ Stream = Callable[[Iterable[Source]], Iterator[Prediction]]
 Kind = Literal["slick", "lookalike", "not assessed"]
 SLICK_LIKE_LOGIT, VAST_LOGIT = 4.0, 7.0
 """How sure the outliner must be of an object that the model does not know."""
+SHARED_OFFSET = 0.3
+"""An object may lie this many sides from the middle of its first chip."""
 CLOSE_UP_LOGIT = 5.5
 """How sure it must be of one that gets a second, closer chip."""
 
@@ -87,7 +91,9 @@ def classify(
             for i, answer in answers.items()
         }
 
-    verdicts = verdicts_of(ask(range(len(objects)), image.windows))
+    ranked = sorted(range(len(objects)), key=weight.__getitem__, reverse=True)
+    shared = _shared({objects[i]: image.windows(objects[i]) for i in ranked})
+    verdicts = verdicts_of(ask(range(len(objects)), shared.__getitem__))
     slicks = {i for i, one in verdicts.items() if one.kind == "slick"}
 
     def outshines(own: int, other: int) -> bool:
@@ -117,6 +123,20 @@ def classify(
         elif sea and verdict.label not in dark_classes and sea.best == verdict.label:
             verdicts[i] = replace(verdict, kind="lookalike", grade="")
     return list(verdicts.values())
+
+
+def _shared(windows: Mapping[DarkObject, list[Window]]) -> dict[DarkObject, list[Window]]:
+    """Each window, or an earlier one that is nearly the same. That bounds the cost of a crowded sea."""
+    every = [window for own in windows.values() for window in own]
+    spans = np.array([[(span.start, span.stop - span.start) for span in window] for window in every])
+    starts, sizes = spans[..., 0], spans[..., 1]
+    tree, chosen = KDTree(starts), np.full(len(every), -1)
+    for index, (start, size) in enumerate(zip(starts, sizes, strict=True)):
+        if chosen[index] < 0:
+            near = np.array(tree.query_ball_point(start, SHARED_OFFSET * size.min(), np.inf))
+            chosen[near[(chosen[near] < 0) & (sizes[near] == size).all(1)]] = index
+    picks = iter(chosen)
+    return {dark: [every[next(picks)] for _ in own] for dark, own in windows.items()}
 
 
 def _verdict(dark: DarkObject, answer: _Answer | None, classes: Sequence[SlickClass], vast: bool) -> Verdict:

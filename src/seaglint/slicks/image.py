@@ -51,7 +51,7 @@ class SeaImage:
         if (reduction := min(min(valid.shape) / CHIP_PX, MAX_REDUCTION)) > 1:
             shape = (round(valid.shape[0] / reduction), round(valid.shape[1] / reduction))
             weight = resampled(valid, shape)
-            amplitude, valid = resampled(amplitude, shape) / np.maximum(weight, 1e-6), weight > 0.5
+            amplitude, valid = _mean(resampled(amplitude, shape), weight), weight > 0.5
         return cls(amplitude, valid, unsaturated(amplitude, valid), (1, 1), min(valid.shape))
 
     def windows(self, dark: DarkObject) -> list[Window]:
@@ -81,7 +81,7 @@ class SeaImage:
         hidden = painted(erased, window)
         if (factor := min(valid.shape) // CHIP_PX) > 1:
             count = block_sums(valid, factor, factor)
-            amplitude = block_sums(np.where(valid, amplitude, 0), factor, factor) / np.maximum(count, 1)
+            amplitude = _mean(block_sums(np.where(valid, amplitude, 0), factor, factor), count)
             valid, hidden = count >= factor**2 / 2, block_sums(hidden, factor, factor) > 0
         if hidden.any():
             amplitude = _inpainted(amplitude, valid, ndimage.maximum_filter(hidden, 5))
@@ -95,7 +95,7 @@ class SeaImage:
         around = ndimage.maximum_filter(own, 2 * reach + 1) & self.searched[window]
         around &= ~ndimage.maximum_filter(any_dark[window], 5)
         core = ndimage.minimum_filter(own, 3)
-        inside = np.median(amplitude[core if core.sum() > 0.15 * own.sum() else own])
+        inside = float(np.median(amplitude[core if core.sum() > 0.15 * own.sum() else own]))
         sea = float(np.median(amplitude[around])) if around.any() else 0.0
         return float(20 * np.log10(sea / max(inside, sea / 30))) if sea else 0.0
 
@@ -142,6 +142,10 @@ def painted(objects: Iterable[DarkObject], window: Window, shape: tuple[int, ...
 def resampled(plane: Plane | Mask, shape: tuple[int, ...]) -> Plane:
     image = Image.fromarray(plane.astype(np.float32))
     return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+
+
+def _mean(total: Plane, weight: Plane) -> Plane:
+    return np.asarray(total / np.maximum(weight, 1e-6), np.float32)
 
 
 def _distinct(windows: Iterable[Window]) -> list[Window]:

@@ -33,7 +33,12 @@ def slick_logits(amplitude: Plane, valid: Mask) -> Plane:
             slice(max(0, span.start - MARGIN_PX), min(size, span.stop + MARGIN_PX))
             for span, size in zip(block, valid.shape, strict=True)
         )
-        planes = amplitude[seen], valid[seen], to_pixels(level, *seen), to_pixels(spread, *seen)
+        planes: tuple[Any, ...] = (
+            amplitude[seen],
+            valid[seen],
+            to_pixels(level, *seen),
+            to_pixels(spread, *seen),
+        )
         image = np.zeros((3, *(size + -size % STRIDE_PX for size in valid[seen].shape)), np.float32)
         # Strips stay in the processor's cache.
         for top in range(0, rows.stop - rows.start, STRIDE_PX):

@@ -40,7 +40,7 @@ def outline(amplitude: Plane, valid: Mask) -> Plane:
             break
         factor = STEP**level
         total, count = block_sums(total, STEP, STEP), block_sums(count, STEP, STEP)
-        averaged, seen = total / np.maximum(count, 1), count >= factor**2 / 2
+        averaged, seen = np.asarray(total / np.maximum(count, 1), np.float32), count >= factor**2 / 2
         coarse = slick_logits(averaged, seen)
         for window, feature in _wide_features(coarse):
             full = _magnified(window, factor)
@@ -48,7 +48,7 @@ def outline(amplitude: Plane, valid: Mask) -> Plane:
             outlined = inside & (logits[full] > EDGE_LOGIT)
             if outlined.sum() >= OUTLINED_SHARE * inside.sum():
                 inside = outlined
-            strength = max(np.percentile(coarse[window][feature], 90), SEED_LOGIT)
+            strength = max(float(np.percentile(coarse[window][feature], 90)), SEED_LOGIT)
             np.maximum(logits[full], strength, out=logits[full], where=inside)
     return logits
 
