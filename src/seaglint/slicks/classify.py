@@ -108,7 +108,7 @@ def classify(
 
     clear = [i for i, one in verdicts.items() if one.grade != "A" and objects[i].strength > CLOSE_UP_LOGIT]
     for i, closer in verdicts_of(ask(clear, image.close_ups, outshines)).items():
-        if closer.grade == "A":
+        if closer.grade and not closer.unfamiliar and (closer.confidence or 0) > 0.5:
             verdicts[i] = closer if verdicts[i].grade else replace(closer, grade="B")
 
     unsettled = [
