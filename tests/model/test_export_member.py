@@ -30,12 +30,13 @@ def fitted(classifier, score, classes, rows=90, layer=None):
     (embeddings, allowed), (held_out, held_allowed) = draw(rows), draw(60)
     if rows > 10:
         allowed[:5] = ~allowed[:5]  # Rows that only say what a chip is not.
-        allowed[-1] = False  # An outlier.
+        allowed[-1], embeddings[-1] = False, -centres[0]  # An outlier.
     fitted = TrainingRows(np.arange(rows), Targets.of(allowed), np.ones(rows, bool))
     anchors = Anchors.fit(QuantisedEmbeddings.of(embeddings), fitted.rows, fitted.targets)
     head = OpenSetHead.fit(TrainingData(HeadConfig(BLOCKS, classifier, {score: 0.7}), anchors, fitted, layer))
     member = Member(None, head, Fusion.fit({score: 0.7}, head(held_out), Targets.of(held_allowed)))
-    return member, draw(20)[0] * np.r_[np.ones(14), 0, 2, 3, -5, 30, 1000].astype(np.float32)[:, None]
+    asked = draw(20)[0] * np.r_[np.ones(14), 0, 2, 3, -5, 30, 1000].astype(np.float32)[:, None]
+    return member, np.vstack([asked, embeddings[-1]])
 
 
 def assert_the_graph_agrees(member, embeddings, file):

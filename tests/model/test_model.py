@@ -37,7 +37,7 @@ def real(shared, tmp_path_factory):
     ]
     table.write_text("\n".join(["path,label", *rows]))
     return seaglint.train(table, copies=0), *(
-        grey(chips("ocean-test.csv", c)[0]) for c in ("oil", "plain_sea")
+        grey(chips("ocean-test.csv", c)[1]) for c in ("oil", "plain_sea")
     )
 
 

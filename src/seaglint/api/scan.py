@@ -43,8 +43,8 @@ def scan(
     GeoDataFrame. With `cluster`, the address of a Ray cluster, its workers share the scenes.
     """
     folder = None if out is None else Path(out)
-    found = find_scenes(scenes, options.read_options, time).scenes
     asked = ScanOptions.checked(options, predict_options, tile_km, time is not None, wind, platforms)
+    found = find_scenes(scenes, options.read_options, time).scenes
     if folder:
         check_out(folder, overwrite, (options.land, wind, platforms))
     if options.land == OSM and cluster is None:

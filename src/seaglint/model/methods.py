@@ -25,7 +25,7 @@ def methods(model: FittedModel, predict_options: PredictOptions = PredictOptions
     parts = ", ".join(model.members[0].fusion.names)
     sentences = [
         f"SAR chips{f' {spec.tile_km:g} km across' if spec.tile_km else ''} were classified with Seaglint "
-        f"{spec.versions['seaglint']} (model {model.fingerprint}) into {len(model.classes)} classes: "
+        f"{spec.versions.get('seaglint', '')} (model {model.fingerprint}) into {len(model.classes)} classes: "
         f"{', '.join(model.classes)}.",
         f"Each chip was normalised about its median and embedded by {backbones}, with {start} weights "
         f"{learning}.",

@@ -55,7 +55,7 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 
 def from_db(db: NDArray[np.floating]) -> Field:
     """The factor on power."""
-    return np.exp(db * (np.log(10) / 10), dtype=np.float32)
+    return as_field(np.exp(db * (np.log(10) / 10), dtype=np.float32))
 
 
 def texture(
