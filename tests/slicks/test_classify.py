@@ -108,7 +108,7 @@ def test_grades_come_from_held_out_chips():
     own, others = np.linspace(0.3, 1, 999), np.linspace(0, 0.8, 999)
     (oil,) = slick_classes(held_out(("Oil", "sea"), own, others), PredictOptions())
     assert oil.name == "Oil"
-    assert (others > oil.likely).mean() == pytest.approx(0.01, abs=0.002)
+    assert (others > oil.likely).mean() == pytest.approx(0.02, abs=0.002)
     assert (own < oil.possible).mean() == pytest.approx(0.03, abs=0.002)
 
 

@@ -30,6 +30,8 @@ SLICK_LIKE_LOGIT, VAST_LOGIT = 4.0, 7.0
 """How sure the outliner must be of an object that the model does not know."""
 SHARED_OFFSET = 0.3
 """An object may lie this many sides from the middle of its first chip."""
+DOUBTFUL_PROBABILITY = 0.7
+"""What the model must give an outline that the outliner doubts."""
 CLOSE_UP_LOGIT = 5.5
 """How sure it must be of one that gets a second, closer chip."""
 
@@ -149,7 +151,7 @@ def _verdict(dark: DarkObject, answer: _Answer | None, classes: Sequence[SlickCl
         possible = answer.best == one.name or (chance[one.name] >= one.possible and not vast)
         if likely and not dark.doubtful:
             return Verdict("slick", one.name, chance[one.name], typicality, "A")
-        if likely or (possible and not dark.doubtful):
+        if (likely and chance[one.name] > DOUBTFUL_PROBABILITY) if dark.doubtful else possible:
             return Verdict("slick", one.name, chance[one.name], typicality, "B", unknown)
     dark_class = next((one.name for one in classes if one.is_dark), None)
     slick_like = not dark.doubtful and dark.strength > (VAST_LOGIT if vast else SLICK_LIKE_LOGIT)

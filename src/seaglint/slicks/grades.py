@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from seaglint.model.model import Model
 
 OIL = "oil"
-FALSE_A_RATE = 0.01
+FALSE_A_RATE = 0.02
 """At most this share of held-out chips of other classes would be graded A."""
 MISS_RATE = 0.03
 """At most this share of the class's own held-out chips would fall short of B."""
