@@ -57,7 +57,7 @@ def test_chips_of_every_format_are_read_from_a_folder(raster, slick, tmp_path, c
     (tmp_path / "c.heic").touch()
     chips = [read_chip(source.data).amplitude for source in sources(tmp_path)]
     assert np.array_equal(chips, [grey] * 7)
-    assert "1 not an image" in caplog.text and "c.heic" in caplog.text
+    assert "1 (not an image" in caplog.text and "c.heic" in caplog.text
 
 
 def test_a_scene_with_no_time_gets_a_message_or_the_time_given(raster, slick, caplog):

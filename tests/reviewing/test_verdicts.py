@@ -13,6 +13,7 @@ import shapely
 from planted_maps import MISSED, PLANTED, ByDepth, at, class_at, lonlat, properties, scan, table, write_sea
 
 import seaglint
+from seaglint.scanning.pages.text_summary import text_summary
 from seaglint.scanning.verdicts.add import new_verdict
 from seaglint.scanning.verdicts.outlines import drawn_outline, same_outlines
 from seaglint.scanning.verdicts.reviewed import read_reviewed
@@ -178,6 +179,13 @@ def test_a_spreadsheet_may_save_the_table_in_its_own_way(maps):
     seaglint.review(maps, {})
     assert [row["review"] for row in table(maps / "slicks.csv")] == ["unsure", "confirmed", ""]
     assert len(history(maps)) == 2
+
+
+def test_a_scan_prints_no_dismissed_slick_and_a_mistyped_class_is_named(maps, scanned, command):
+    _, _, err = command("review", maps, "--set", f"{slick_id(maps, 'large')}=lookalike:lowwind")
+    assert '"lowwind" is a new class' in err
+    text = text_summary(scan(scanned / "sea.tif", maps, overwrite=True)[0])
+    assert "2 slicks" in text and "Dismissed in review: 1." in text
 
 
 def test_a_stale_table_from_a_spreadsheet_withdraws_nothing_and_its_edits_count(maps):

@@ -31,4 +31,4 @@ def review(
     asked = {name.strip(): verdict for name, _, verdict in (one.rpartition("=") for one in verdicts or ())}
     seaglint.review(folder, asked or None, note=note, reviewer=reviewer, port=port, browser=browser)
     if asked:
-        typer.echo(f"Stored {len(asked)} in {folder}.")
+        typer.echo(f"Verdicts stored in {folder}: {len(asked)}.")

@@ -42,7 +42,7 @@ class LeftOut:
 
     def report(self) -> None:
         if self.counts:
-            kinds = (f"{count} {why} (such as {self.examples[why]})" for why, count in self.counts.items())
+            kinds = (f"{count} ({why}, such as {self.examples[why]})" for why, count in self.counts.items())
             log.warning("Files left out: %s.", "; ".join(kinds))
 
 

@@ -8,6 +8,7 @@ from seaglint.results import UNKNOWN
 from seaglint.scanning.folder import REPORT
 from seaglint.scanning.record import Areas
 from seaglint.scanning.scene_result import SceneResult
+from seaglint.scanning.verdicts.store import LOOKALIKE
 
 LISTED_SLICKS = 10
 
@@ -16,13 +17,16 @@ def text_summary(result: SceneResult) -> str:
     record = result.record
     if record.status != "done" or not (record.counts and record.area_km2):
         return f"{result.name}: {result.status}"
-    counts, slicks = record.counts, [slick["properties"] for slick in result.slicks]
+    counts, found = record.counts, [slick["properties"] for slick in result.slicks]
+    slicks = [slick for slick in found if slick["review"] != LOOKALIKE]
     grades = ", ".join(f"{n} of grade {grade}" for grade, n in Counter(s["grade"] for s in slicks).items())
     headline = f"{_many(len(slicks), 'slick')} ({grades})" if slicks else "no slick found"
     lines = [f"{result.name}: {'slicks were not outlined' if counts.slicks is None else headline}"]
     lines += map(_slick, slicks[:LISTED_SLICKS])
     if len(slicks) > LISTED_SLICKS:
         lines.append(f"and {len(slicks) - LISTED_SLICKS} more")
+    if len(found) > len(slicks):
+        lines.append(f"Dismissed in review: {len(found) - len(slicks)}.")
     if counts.not_assessed:
         lines.append(f"Not assessed: {_many(counts.not_assessed, 'dark feature')} in unfamiliar sea.")
     tiles = [tile["properties"] for tile in result.tiles]

@@ -6,6 +6,7 @@ from pathlib import Path
 from seaglint.chips.class_names import match_label
 from seaglint.errors import UsageError
 from seaglint.maps.geojson import Feature
+from seaglint.progress import log
 from seaglint.scanning.record import ScanRecord
 from seaglint.scanning.verdicts.parse import MAX_LABEL, MAX_NOTE, as_text, id_of, is_tile, parse_review
 from seaglint.scanning.verdicts.refresh import import_edits
@@ -37,6 +38,8 @@ def set_verdicts(
             raise UsageError(f'No slick or tile has the id "{name}". The ids are in slicks.csv.')
         kept = getattr(current_verdict(scan.history.get(name, ())), "note", "") if note is None else note
         verdict = new_verdict(scan, feature, *_parse(scan, feature, text), kept, reviewer, "script")
+        if (label := verdict.reviewed_label) and label not in scan.labels.classes:
+            log.warning('"%s" is a new class. The others are %s.', label, ", ".join(scan.labels.classes))
         verdicts.append((folder.name, scan.record, verdict))
     VerdictStore(next(iter(records)).parent).add(verdicts)
 
