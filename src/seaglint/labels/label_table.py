@@ -41,12 +41,12 @@ def labelled_rows(source: Path | DataFrame) -> Iterator[tuple[int, dict[str, str
 
 
 def _class_columns(table: Path, rows: list[tuple[int, dict[str, str]]]) -> list[str]:
-    """The columns of yes and no. One that holds little else is a class with a slip in it, not a remark."""
+    """The columns of yes and no. One that is mostly so is a class with a slip in it, not a remark."""
     classes = []
     for name in rows[0][1] if rows else ():
         cells = Counter(row[name].lower() for _, row in rows if row[name])
         answers = sum(cells[cell] for cell in YES | NO)
-        if label_key(name) in _NOT_CLASSES or answers <= 0.75 * cells.total():
+        if label_key(name) in _NOT_CLASSES or answers <= cells.total() / 2:
             continue
         for number, row in rows:
             if row[name].lower() not in YES | NO:

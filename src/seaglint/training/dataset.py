@@ -181,7 +181,7 @@ def _distinct(dataset: ChipDataset, orders: Sequence[int]) -> Indices:
         if rivals and rivals[0][1] == votes:
             names = " and ".join(f"{dataset.examples[i].name} ({dataset.examples[i].label})" for i in latest)
             log.warning(
-                "Left out %s: one chip, labelled in two ways. List it once, with ; between its labels.", names
+                "Left out %s: one chip, labelled in two ways. List it once, with the right label.", names
             )
         else:
             kept.append(next(index for index in latest if dataset.examples[index].label == label))
