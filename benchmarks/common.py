@@ -30,6 +30,7 @@ def machine():
 
 def record(name, result):
     """Print a result, and keep it as results/NAME.json."""
+    os.environ.pop("SEAGLINT_PRECISION", None)  # The machine is described by its own precision.
     text = json.dumps(_plain({"machine": machine(), **result}), indent=1)
     # One line for each short list or figure.
     text = re.sub(

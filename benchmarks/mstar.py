@@ -1,9 +1,11 @@
 """`finetune` on MSTAR: ten classes, then seven known and three withheld, beside pytorch-ood.
 
-Checkpoints are kept under work/, so a second run with the same learning only predicts.
+Checkpoints are kept under work/, so a second run with the same learning only predicts. `--ten-classes`
+stops after the first of the four models.
 """
 
 import os
+import sys
 
 import numpy as np
 from common import MSTAR, WORK, headline, record
@@ -52,7 +54,9 @@ def scores(model, test):
 def main():
     os.environ["SEAGLINT_CACHE"] = str(WORK / "cache")
     dataset, test = (read_dataset([MSTAR / side], ReadOptions()) for side in ("train", "test"))
-    closed = headline(seaglint.evaluate(trained(dataset), MSTAR / "test"))
+    record("mstar_ten_classes", headline(seaglint.evaluate(trained(dataset), MSTAR / "test")))
+    if "--ten-classes" in sys.argv:
+        return
     choices = [withheld(dataset.labels, choice) for choice in range(CHOICES)]
     found = [
         scores(trained(dataset.take(np.flatnonzero(~np.isin(dataset.labels, c)))), test) for c in choices
@@ -62,7 +66,7 @@ def main():
         " ".join(choice): table([{"Seaglint": one["Seaglint"]}], [task])["Seaglint"]["auroc"]
         for choice, one, task in zip(choices, found, tasks, strict=True)
     }
-    record("mstar", {"ten_classes": closed, "auroc_by_withheld": each, "c_withheld": table(found, tasks)})
+    record("mstar", {"auroc_by_withheld": each, "c_withheld": table(found, tasks)})
 
 
 if __name__ == "__main__":
