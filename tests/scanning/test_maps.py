@@ -119,7 +119,11 @@ def test_an_arctic_scene_far_from_affine_agrees_between_its_files(rule, make_sce
     assert result.summary["polarisation"] == "HH"
     assert_rfc_7946(result.tiles + result.features)
     rows = [tile["properties"] for tile in result.tiles if tile["properties"]["sea_share"] == 1]
-    for row in [row for row in rows if row["label"] == "oil"] + rows[5:30:5]:
+    # The raster shows a slick on its outline, which need not pass through its tile's centre.
+    rows = [row for row in rows if not row["slick_id"]]
+    slicks = [slick["properties"] for slick in result.slicks]
+    assert slicks
+    for row in slicks + [row for row in rows if row["label"] == "oil"] + rows[5:30:5]:
         assert class_at(result, row["lon"], row["lat"]) == row["label"]
     assert result.features
     # The planted HH sea falls by 20 dB across this swath.
