@@ -22,6 +22,7 @@ ATTEMPTS = 3
 MODEL_COPIES = 3
 """In a worker's memory at once: as read, as a graph, and compiled."""
 MOST_CORES_A_GPU = 8
+ENDING_S = 1
 
 
 class Pool(Generic[Task, Outcome]):
@@ -93,7 +94,9 @@ class Pool(Generic[Task, Outcome]):
         return outcome  # type: ignore[no-any-return]
 
     def close(self) -> None:
-        for reference in self._open:
+        # Ray can abort this process if a task is cancelled as it ends, as one that has just failed does.
+        _, running = ray.wait(list(self._open), num_returns=len(self._open), timeout=ENDING_S)
+        for reference in running:
             ray.cancel(reference, force=True)
 
 
