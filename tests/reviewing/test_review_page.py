@@ -109,6 +109,20 @@ def test_a_whole_sitting_by_keyboard_loses_nothing_when_the_server_is_killed(map
     assert [one["reviewed_label"] for one in properties(sea / "tiles.geojson")].count("") == 8
 
 
+@pytest.mark.parametrize("key, field", [("l", "#label"), ("n", "#note")])
+def test_what_is_being_typed_stays_when_another_verdict_arrives(maps, ids, browser, faults, key, field):
+    with Server(maps) as server:
+        tab = server.open(browser, faults)
+        settled(tab)
+        press(tab, key, *"sea i")
+        seaglint.review(maps, {ids["small"]: "unsure"}, reviewer="other")
+        expect(tab.locator("#rows em >> nth=1")).to_have_text("Unsure", timeout=30_000)
+        settled(tab)
+        press(tab, *"ce")
+        assert tab.input_value(field) == "sea ice"
+        tab.close()
+
+
 def test_two_tabs_see_each_other_and_a_tablet_needs_no_keys(maps, ids, browser, faults):
     with Server(maps) as server:
         desk = server.open(browser, faults)

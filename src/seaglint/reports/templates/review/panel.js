@@ -43,8 +43,7 @@ function historyLine(entry, feature) {
     entry.note && element("q", {}, entry.note));
 }
 
-// `keepNote` leaves alone what is being typed.
-function describe(scene, feature, keepNote) {
+function describe(scene, feature) {
   const kind = scene && kindOf(scene, feature), own = feature?.properties, open = ["slick", "lookalike", "tile"].includes(kind);
   byId("title").textContent = scene ? titleOf(kind, own) : "Nothing is listed";
   byId("state").textContent = own ? stateText(own) : "";
@@ -53,7 +52,6 @@ function describe(scene, feature, keepNote) {
   byId("facts").replaceChildren(...(scene ? factRows(own ? factsOf(feature) : sceneFacts(scene)) : []));
   byId("warnings").replaceChildren(...(scene ? remarks(scene, feature, kind) : []).map((text) => element("p", {}, text)));
   byId("history").replaceChildren(...((own && scene.history[idOf(feature)]) ?? []).map((entry) => historyLine(entry, feature)).reverse());
-  if (!keepNote) [byId("note").value, byId("label").value] = [own?.note ?? "", ""];
 
   byId("confirm").lastChild.textContent = { lookalike: "Promote", tile: "It is right", unmatched: "Add as slick" }[kind] ?? "Confirm";
   byId("tiles").lastChild.textContent = kind === "tile" ? "Leave tiles" : "Tiles";

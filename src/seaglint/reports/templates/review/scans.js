@@ -47,6 +47,7 @@ async function show(row, move = true) {
   if (scene && queue.kind === "tile") queue.listTiles(scene);
   queue.select(row);
   describe(scene, feature);
+  [byId("note").value, byId("label").value] = [feature?.properties.note ?? "", ""];
   if (scene && move) await viewer.show(scene, feature);
   else redraw();
   document.body.dataset.shown = feature ? idOf(feature) : "";
@@ -65,7 +66,7 @@ function redraw() {
   Object.assign(viewer, { scene, chosen: feature }).draw();
 }
 
-// Takes in the scenes that have changed, whoever changed them.
+// Takes in the scenes that have changed, whoever changed them. What is being typed stays.
 async function absorb({ changed, rows }) {
   queue.update(Object.keys(changed), rows);
   for (const [name, data] of Object.entries(changed)) {
@@ -74,11 +75,13 @@ async function absorb({ changed, rows }) {
     else scenes.delete(name);
   }
   if (!(scene?.name in changed)) return;
-  const typing = noteIsNew(), before = scene;
+  const before = scene;
   scene = await load(scene.name);
+  const typing = byId("note").value !== (feature?.properties.note ?? "");
   feature = queue.current && featureOf(queue.current);
+  if (!typing) byId("note").value = feature?.properties.note ?? "";
   if (queue.kind === "tile") queue.listTiles(scene);
-  describe(scene, feature, typing);
+  describe(scene, feature);
   await (scene === before ? redraw() : viewer.show(scene, feature));
 }
 
@@ -98,6 +101,7 @@ async function decide(review, label = "", moveOn = true) {
   if (!["slick", "lookalike", "tile"].includes(kindOf(scene, feature))) return;
   const title = byId("title").textContent;
   await store({ id: idOf(feature), review, label, note: byId("note").value.trim() });
+  if (moveOn) byId("label").value = "";
   const saved = `Saved. ${title} → ${feature ? stateText(feature.properties) : "removed"}.`, next = moveOn && queue.following();
   say(moveOn && !next ? `${saved} Nothing more to review in this list.` : saved);
   if (next) await show(next);
