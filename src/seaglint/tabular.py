@@ -29,14 +29,14 @@ class Tabular:
 
     def to_pandas(self) -> Any:
         """The rows as a DataFrame."""
-        frame = _library("pandas").DataFrame(self._rows())
+        frame = library_for("pandas").DataFrame(self._rows())
         return frame.drop(columns="geometry", errors="ignore")
 
     def to_geopandas(self) -> Any:
         """The rows as a GeoDataFrame in WGS 84. A row that has no place has no geometry."""
         rows = self._rows()
         geometry = [_geometry(row.pop("geometry", None), row.get("lon"), row.get("lat")) for row in rows]
-        return _library("geopandas").GeoDataFrame(rows, geometry=geometry, crs="EPSG:4326")
+        return library_for("geopandas").GeoDataFrame(rows, geometry=geometry, crs="EPSG:4326")
 
     def _rows(self) -> list[dict[str, Any]]:
         return [
@@ -97,7 +97,7 @@ def _geometry(geometry: Any, lon: float | None, lat: float | None) -> Any:
     return None if lon is None or lat is None else Point(lon, lat)
 
 
-def _library(name: str) -> ModuleType:
+def library_for(name: str) -> ModuleType:
     try:
         return import_module(name)
     except ImportError as error:

@@ -15,8 +15,8 @@ from seaglint.readers.decoding.bands import choose_bands, polarisation_of
 from seaglint.readers.decoding.borders import find_border
 from seaglint.readers.decoding.decoder import make_decoder
 from seaglint.readers.decoding.units import to_amplitude
+from seaglint.readers.formats.cf.data_array import DataArray
 from seaglint.readers.formats.registry import open_raster
-from seaglint.readers.formats.xarray.data_array import DataArray
 from seaglint.readers.limits import refuse_oversize_chip
 from seaglint.readers.raster import Raster
 

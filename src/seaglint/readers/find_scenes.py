@@ -20,9 +20,9 @@ from seaglint.readers.dates import read_when
 from seaglint.readers.decoding.conventions import TIME_FORMAT, convention_of
 from seaglint.readers.folders import SIDE_FILE, LeftOut, is_product_folder, scene_files_in, side_files_among
 from seaglint.readers.formats import picture
+from seaglint.readers.formats.cf.data_array import DataArray, is_data_array, split_passes
 from seaglint.readers.formats.registry import open_raster, reader_of
 from seaglint.readers.formats.side_files import side_files
-from seaglint.readers.formats.xarray.data_array import DataArray, is_data_array, split_passes
 from seaglint.readers.scene import SceneRef as SceneRef
 from seaglint.readers.scene import incidence_file, other_content, scene_parts, time_of
 from seaglint.readers.sentinel1.safe import MANIFEST, holds_other_files

@@ -14,7 +14,7 @@ from seaglint.chips.chip import Chip
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.filesystem import PathLike
 from seaglint.readers.folders import images_in
-from seaglint.readers.formats.xarray.data_array import DataArray, is_data_array, split_passes
+from seaglint.readers.formats.cf.data_array import DataArray, is_data_array, split_passes
 from seaglint.tables.dataframe import DataFrame, is_frame
 from seaglint.tables.read import is_table, read_table
 

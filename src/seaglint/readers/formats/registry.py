@@ -14,8 +14,8 @@ from seaglint.errors import SeaglintError
 from seaglint.readers.decoding.decoder import SMALL_PIXELS
 from seaglint.readers.formats import beam_dimap, gdal, picture, tiff
 from seaglint.readers.formats.arrays import array_raster
-from seaglint.readers.formats.xarray import netcdf
-from seaglint.readers.formats.xarray.data_array import xarray_raster
+from seaglint.readers.formats.cf import netcdf
+from seaglint.readers.formats.cf.data_array import xarray_raster
 from seaglint.readers.raster import Raster, Reader, buffered
 from seaglint.readers.sentinel1 import grd
 

@@ -16,7 +16,7 @@ from seaglint.scanning.summary.netcdf import write_occurrence
 from seaglint.scanning.summary.occurrence import Occurrence
 from seaglint.scanning.summary.page import summary_page
 from seaglint.tables.write import save_table
-from seaglint.tabular import Record, Rows, Tabular
+from seaglint.tabular import Record, Rows, Tabular, library_for
 
 OCCURRENCE, PERIODS, RECURRING = "occurrence.nc", "periods.csv", "recurring.csv"
 FILES = (SLICKS, SLICK_TABLE, PERIODS, RECURRING, REPORT, OCCURRENCE)
@@ -51,9 +51,7 @@ class Summary(Tabular):
 
     def to_xarray(self) -> Any:
         """occurrence.nc: `observed`, `present` and `frequency`, over (time, label, lat, lon)."""
-        import xarray
-
-        return xarray.load_dataset(self.folder / OCCURRENCE)
+        return library_for("xarray").load_dataset(self.folder / OCCURRENCE)
 
 
 def write_summary(folder: Path, archive: Archive, occurrence: Occurrence) -> Summary:

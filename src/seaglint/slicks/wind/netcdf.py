@@ -1,7 +1,7 @@
 """Wind at 10 m from a CF file on a grid of latitude and longitude, such as ERA5's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,8 @@ import numpy as np
 
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.filesystem import PathLike
-from seaglint.readers.formats.xarray.netcdf import LOCK
+from seaglint.readers.formats.cf.netcdf import open_netcdf
+from seaglint.readers.formats.cf.variable import Dataset, Selection, Variable
 from seaglint.readers.geolocation import Floats
 
 _NAMES = {
@@ -42,19 +43,20 @@ class WindFile:
 
         if time is None:
             raise SeaglintError(f"--wind {self.path}: the scene's time is not known. Give it with --time.")
-        with _components(self.path) as wind:
-            rows, columns = _axis(wind.latitude.values, lat, False), _axis(wind.longitude.values, lon, True)
+        with _components(self.path) as (u, v, lons, lats, times):
+            rows, columns = _axis(lats.values(), lat, False), _axis(lons.values(), lon, True)
             if rows is None or columns is None:
-                (south, north), (west, east) = (
-                    np.sort(wind[n].values)[[0, -1]] for n in ("latitude", "longitude")
-                )
+                (south, north), (west, east) = (np.sort(one.values())[[0, -1]] for one in (lats, lons))
                 raise SeaglintError(
                     f"--wind {self.path}: it covers {west:g} to {east:g}° E and {south:g} to {north:g}° N, "
                     f"and not all the sea around {lon[len(lon) // 2]:.1f}° E, {lat[len(lat) // 2]:.1f}° N. "
                     "Download a larger area, or scan less with --bbox."
                 )
-            near = wind.isel({wind.latitude.dims[0]: rows[0], wind.longitude.dims[0]: columns[0]})
-            speed = sum(weight * _speed(near.isel(step)) for step, weight in self._steps(wind.time, time))
+            near = {lats.dims[0]: rows[0], lons.dims[0]: columns[0]}
+            speed = sum(
+                weight * _speed(*(one.select({**near, **step}).values(*near) for one in (u, v)))
+                for step, weight in self._steps(times, time)
+            )
         known = np.isfinite(speed)
         total, weight = (
             map_coordinates(plane, [rows[1], columns[1]], order=1, mode="nearest")
@@ -67,9 +69,9 @@ class WindFile:
             )
         return np.asarray(total / np.where(weight > 0, weight, np.nan))
 
-    def _steps(self, times: Any, time: str) -> list[tuple[dict[str, Any], float]]:
+    def _steps(self, times: Variable, time: str) -> list[tuple[Selection, float]]:
         """The steps to either side of `time`, or the nearest alone, each with its weight."""
-        hours = (times.values.ravel() - np.datetime64(time.removesuffix("Z"))) / np.timedelta64(1, "h")
+        hours = (times.values().ravel() - np.datetime64(time.removesuffix("Z"))) / np.timedelta64(1, "h")
         ago, ahead = np.where(hours <= 0, -hours, np.inf), np.where(hours > 0, hours, np.inf)
         if ago.min() > 0 and (gap := ago.min() + ahead.min()) <= _LONGEST_STEP_H:
             weights = {ago.argmin(): ahead.min() / gap, ahead.argmin(): ago.min() / gap}
@@ -78,28 +80,29 @@ class WindFile:
         else:
             raise SeaglintError(
                 f"--wind {self.path}: the scene is of {time}, and its nearest time is "
-                f"{np.datetime_as_string(times.values.ravel()[nearest], 's')}Z. "
+                f"{np.datetime_as_string(times.values().ravel()[nearest], 's')}Z. "
                 "Download the hours around the scene's."
             )
         return [
-            (dict(zip(times.dims, np.unravel_index(index, times.shape), strict=True)), weight)
+            (
+                dict(zip(times.dims, map(int, np.unravel_index(index, times.values().shape)), strict=True)),
+                weight,
+            )
             for index, weight in weights.items()
         ]
 
 
 @contextmanager
-def _components(path: Path) -> Iterator[Any]:
-    """The file's wind and coordinates, under the names of _NAMES, and not yet read."""
-    import xarray
-
+def _components(path: Path) -> Iterator[list[Variable]]:
+    """The file's wind and coordinates, in the order of _NAMES, and not yet read."""
     if not path.is_file():
         raise UsageError(f"--wind {path}: no such file. Check the path.")
     try:
-        with LOCK, xarray.open_dataset(path.resolve(), engine="netcdf4", decode_timedelta=False) as file:
+        with open_netcdf(path) as file:
             u, v, lon, lat, time = (_variable(path, file, name) for name in _NAMES)
             if (
-                lon.ndim != 1
-                or lat.ndim != 1
+                len(lon.dims) != 1
+                or len(lat.dims) != 1
                 or lon.dims == lat.dims
                 or not {*lon.dims, *lat.dims} <= {*u.dims}
             ):
@@ -119,29 +122,26 @@ def _components(path: Path) -> Iterator[Any]:
                 r"m(et(er|re)s?)?[\s./_]*(per[ _])?s", units := u.attrs.get("units") or "m/s", re.I
             ):
                 raise UsageError(f'--wind {path}: its wind is in "{units}". Convert it to m/s.')
-            yield xarray.Dataset({"u": u, "v": v, "longitude": lon, "latitude": lat, "time": time})
-    except (OSError, RuntimeError, ValueError) as error:
+            yield [u, v, lon, lat, time]
+    except (EOFError, OSError, RuntimeError, ValueError) as error:
         raise UsageError(
             f"--wind {path}: not a readable netCDF file. Download it as NetCDF and not GRIB, and unzip it."
         ) from error
 
 
-def _variable(path: Path, file: Any, wanted: str) -> Any:
-    named = {str(name).lower(): variable for name, variable in file.variables.items()}
+def _variable(path: Path, file: Dataset, wanted: str) -> Variable:
+    named: dict[Hashable, Variable] = {name.lower(): variable for name, variable in file.variables.items()}
     named = {variable.attrs.get("standard_name"): variable for variable in named.values()} | named
     if (name := next((name for name in _NAMES[wanted] if name in named), None)) is None:
-        held = ", ".join(map(str, file.variables))[:200]
+        held = ", ".join(file.variables)[:200]
         raise UsageError(
             f"--wind {path}: it has no {wanted}, only {held}. Download ERA5's 10 m u and v wind."
         )
-    # Its dimensions get names of their own, since "time" may be that of a forecast's start.
-    variable = named[name].to_base_variable().copy(deep=False)
-    variable.dims = [dim if dim in _ALTERNATIVES else f"{dim} axis" for dim in variable.dims]
-    return variable
+    return named[name]
 
 
-def _speed(wind: Any) -> Floats:
-    speed = np.hypot(wind.u, wind.v).transpose(..., wind.latitude.dims[0], wind.longitude.dims[0]).values
+def _speed(u: Floats, v: Floats) -> Floats:
+    speed = np.hypot(u, v)
     return np.asarray(
         np.ma.masked_invalid(speed.reshape(-1, *speed.shape[-2:])).mean(0).filled(np.nan), float
     )

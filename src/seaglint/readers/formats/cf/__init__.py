@@ -1,0 +1,1 @@
+"""Arrays with named dimensions, by the CF conventions: netCDF files and xarray objects."""

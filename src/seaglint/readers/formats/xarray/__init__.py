@@ -1,1 +1,0 @@
-"""Labelled arrays: xarray's objects, and the netCDF files that it opens."""
