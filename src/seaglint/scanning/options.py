@@ -16,7 +16,7 @@ from seaglint.scanning.analysis.predictor import Predictor
 from seaglint.scanning.identity import identify_file
 from seaglint.scanning.record import FileRecord, Settings
 from seaglint.scenes.land import check_land
-from seaglint.scenes.options import NO_LAND, OSM, SceneOptions
+from seaglint.scenes.options import NO_LAND, OSM, SceneOptions, check_tile_km
 from seaglint.slicks.sources import Points, read_platforms
 from seaglint.slicks.wind import WindFile
 
@@ -44,8 +44,7 @@ class ScanOptions:
         platforms: Any,
     ) -> Self:
         """Opens the files, so that a bad one is refused before any scene is read."""
-        if tile_km is not None and not 0.01 <= tile_km <= 1000:
-            raise UsageError(f"--tile-km {tile_km:g}: give kilometres, from 0.01 to 1000.")
+        check_tile_km(tile_km)
         check_land(scene.land)
         wind_file = None if wind is None else WindFile.open(Path(wind).absolute())
         points = () if platforms is None else (read_platforms(platforms), source_name(platforms))

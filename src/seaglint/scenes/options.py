@@ -13,6 +13,11 @@ Box = tuple[float, float, float, float]
 OSM, NO_LAND = "osm", "none"
 
 
+def check_tile_km(tile_km: float | None) -> None:
+    if tile_km is not None and not 0.01 <= tile_km <= 1000:
+        raise UsageError(f"--tile-km {tile_km:g}: give a chip's side in kilometres, from 0.01 to 1000.")
+
+
 @dataclass(frozen=True)
 class SceneOptions:
     read_options: ReadOptions = field(default_factory=ReadOptions)

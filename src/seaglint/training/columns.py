@@ -48,7 +48,7 @@ def tile_size(examples: Iterable[Example], known_km: float | None) -> float | No
             tile_km = float(cell.lower().removesuffix("km").replace(",", "."))
         except ValueError:
             tile_km = math.nan
-        if not 0 < tile_km < 1000:
+        if not 0 < tile_km <= 1000:
             raise SeaglintError(
                 f'{example.name}: its tile_km is "{cell}". Give the chip\'s side in kilometres.'
             )

@@ -12,6 +12,7 @@ from seaglint.filesystem import PathLike
 from seaglint.model.model import Model
 from seaglint.model.options import PredictOptions
 from seaglint.progress import log
+from seaglint.scenes.options import check_tile_km
 from seaglint.training.columns import TILE_TOLERANCE, absent_labels, background_labels, tile_size
 from seaglint.training.dataset import ChipDataset
 from seaglint.training.label_space import LabelSpace
@@ -46,8 +47,7 @@ def check_settings(
 ) -> None:
     """What can be refused before any chip is read."""
     PredictOptions(false_unknown_rate)
-    if tile_km is not None and not 0 < tile_km < 1000:
-        raise UsageError(f"--tile-km is {tile_km}. Give a chip's side on the ground, in kilometres.")
+    check_tile_km(tile_km)
     if base and base.tile_km and tile_km and not math.isclose(tile_km, base.tile_km, rel_tol=TILE_TOLERANCE):
         raise UsageError(
             f"--tile-km is {tile_km:g}, but {base.name} learned from chips of {base.tile_km:g} km. "

@@ -17,7 +17,7 @@ from seaglint.readers.vectors.formats import SUFFIXES
 from seaglint.scanning.catalogue import distinct_name
 from seaglint.scanning.cutting.reviews import scan_of
 from seaglint.scenes.land import check_land
-from seaglint.scenes.options import SceneOptions
+from seaglint.scenes.options import SceneOptions, check_tile_km
 from seaglint.scenes.read import open_band
 from seaglint.training.columns import TILE_TOLERANCE
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from seaglint.model.model import Model
 
 SIZE_PX = 224
-"""The input side of the default recipe, for when no model says otherwise."""
+"""A chip's side, for when no model says otherwise."""
 _FINE_LATTICE = SceneOptions(overlap=0.75)
 """Finds background tiles between shapes that lie close."""
 
@@ -140,8 +140,7 @@ def chip_scale(
     tile_km = next(iter(reviewed), tiles[0].tile_km) if tile_km is None and tiles else tile_km
     if tile_km is None:
         raise UsageError("This model does not say how wide its chips are on the ground. Add --tile-km.")
-    if not 0.01 <= tile_km < 1000:
-        raise UsageError(f"--tile-km {tile_km:g}: give kilometres, from 0.01 to below 1000.")
+    check_tile_km(tile_km)
     for own_km, file in reviewed.items():
         if not math.isclose(own_km, tile_km, rel_tol=TILE_TOLERANCE):
             raise UsageError(
