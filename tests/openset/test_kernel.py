@@ -97,6 +97,7 @@ def test_chips_with_an_absent_label_do_not_make_their_like_familiar(clusters, tr
 def test_folds_from_one_factorisation_are_refits_without_them(
     clusters, training_set, monkeypatch, exact_rows
 ):
+    monkeypatch.setattr("seaglint.openset.ridge.BLOCK_COLUMNS", 50)
     monkeypatch.setattr("seaglint.openset.anchors.MAX_EXACT_ROWS", exact_rows)
     monkeypatch.setattr("seaglint.openset.anchors.MAX_ANCHORS", 119)
     embeddings, labels = clusters([30] * 4)

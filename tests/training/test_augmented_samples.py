@@ -5,12 +5,13 @@ from scipy.ndimage import uniform_filter
 
 from seaglint.chips.chip import Chip, ReadOptions
 from seaglint.chips.prepare import prepare
+from seaglint.readers.chip import read_chip
 from seaglint.simulate.chips import simulate_chip
 from seaglint.training.augment import render
 from seaglint.training.augment.patch import Patch
 from seaglint.training.augment.plan import Sample, Source, plan
 from seaglint.training.dataset import read_dataset
-from seaglint.training.embeddings import sample_chip
+from seaglint.training.embeddings import sample_chip, shrunk_chips
 from seaglint.training.recipe import load_recipe
 
 SLICK = np.s_[6:18, 40:56]
@@ -68,7 +69,9 @@ def test_a_chip_that_is_mostly_black_still_gives_usable_samples(tmp_path):
     dataset = read_dataset(tmp_path, ReadOptions())
     for seed in range(100):
         sample = Sample(0, "augmented" if seed % 4 else "mixture", (seed,), partner=0)
-        assert np.isfinite(prepare(sample_chip(dataset, sample, 64, True), 64, "speckle_adaptive")).all()
+        assert np.isfinite(
+            prepare(sample_chip(shrunk_chips(dataset, 64), sample, 64, True), 64, "speckle_adaptive")
+        ).all()
 
 
 def test_the_preparation_brings_two_processings_of_one_slick_together():
@@ -90,13 +93,13 @@ def test_smoothing_takes_nothing_from_masked_land():
     assert np.array_equal(*(prepare(chip, 224, "speckle_adaptive") for chip in (ours, other)))
 
 
-def planned(identities):
+def planned(identities, **settings):
     names = ("plain_sea", "oil", "rain", "ships")
     sources = [
         Source(chip, n * 7919, names[n % 4], n % 4 == 0, frozenset({names[n % 4]} - {"plain_sea"}))
         for chip, n in enumerate(identities)
     ]
-    return plan(sources, load_recipe(), names, 0), [str(n) for n in identities]
+    return plan(sources, load_recipe(**settings), names, 0), [str(n) for n in identities]
 
 
 def test_a_mixture_is_of_two_classes_and_never_of_background():
@@ -104,6 +107,23 @@ def test_a_mixture_is_of_two_classes_and_never_of_background():
     mixtures = [sample for sample in made if sample.kind == "mixture"]
     assert {sample.label for sample in mixtures} == {"oil;rain", "oil;ships", "rain;ships"}
     assert all(0 != sample.chip % 4 != sample.partner % 4 != 0 for sample in mixtures)
+
+
+def test_simulation_comes_with_plain_seas_on_which_nothing_is_planted():
+    assert not [sample for sample in planned(range(400))[0] if sample.kind == "control"]
+    made, _ = planned(range(400), simulate="eddies")
+    controls = [sample for sample in made if sample.kind == "control"]
+    assert 0.1 < len(controls) / sum(sample.kind == "planted" for sample in made) < 0.5
+    assert {(sample.chip % 4, sample.label) for sample in controls} == {(0, "")}
+
+
+def test_a_kept_chip_gives_the_network_what_its_file_gives_in_prediction(simulated):
+    dataset = read_dataset(simulated / "test", ReadOptions(), size_px=48)
+    assert len(dataset.shrunk) == len(dataset.examples)
+    for size_px in (48, 64):
+        for chip, example in enumerate(dataset.examples):
+            kept, read = shrunk_chips(dataset, size_px)(chip), read_chip(example.path)
+            assert np.array_equal(*(prepare(one, size_px, "speckle_adaptive") for one in (kept, read)))
 
 
 def test_the_plan_ignores_the_order_of_the_chips_and_hardly_changes_without_a_few():

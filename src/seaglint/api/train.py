@@ -70,7 +70,8 @@ def train(
     if out is not None and launch.is_main():
         check_destination(Path(out), overwrite)
 
-    dataset = read_dataset(data, read_options, (*base.classes, *base.spec.absent) if base else ())
+    known = (*base.classes, *base.spec.absent) if base else ()
+    dataset = read_dataset(data, read_options, known, chosen.size if chosen and chosen.frozen else 0)
     run = chosen and start_run(
         dataset,
         chosen,

@@ -8,6 +8,7 @@ training chip if it has several of its patches at one offset.
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise, product
 from typing import Any, Self
 
 import numpy as np
@@ -48,12 +49,11 @@ def patch_hashes(chip: Chip) -> PatchHashes:
     margin[maximum_filter(strong, STEPS_A_CELL)] = 0
     for _ in range(2):
         margin = np.minimum.reduce(_shifts(margin)).T
-    rows, columns = np.indices(margin.shape)
-    blocks = rows * 8 // margin.shape[0] * 8 + columns * 8 // margin.shape[1]
-    for block in range(PATCHES):
-        row, column = np.unravel_index(np.argmax(margin * (blocks == block)), margin.shape)
+    tops, lefts = (-(-np.arange(9) * side // 8) for side in margin.shape)
+    for block, ((top, bottom), (left, right)) in enumerate(product(pairwise(tops), pairwise(lefts))):
+        row, column = np.add(divmod(margin[top:bottom, left:right].argmax(), right - left), (top, left))
         # Flat ground means a mask or a frame, which distinct chips may share.
-        if blocks[row, column] == block and margin[row, column] > _FLAT:
+        if margin[row, column] > _FLAT:
             hashes[block] = int(signs[row, column]) << 16 | int(row) << 8 | int(column)
     return hashes
 

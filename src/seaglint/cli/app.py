@@ -1,5 +1,7 @@
 """The `seaglint` command: its subcommands, and how errors reach the user."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -45,6 +47,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     log.handlers, log.propagate = [_ToStandardError()], False
     log.setLevel(logging.INFO)
+    atexit.register(gc.freeze)  # Collecting a process that is about to end takes a third of a second.
     # A batch scheduler's SIGTERM unwinds as Ctrl-C does, so that scratch files are removed.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -3,7 +3,7 @@
 With A = (K + D)^-1 and W = A Y, leaving out the rows m gives W - A[:, m] A[m, m]^-1 W[m] (An et al. 2007).
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from seaglint.openset.anchors import Anchors
 from seaglint.openset.arrays import Embeddings, Indices, unit
 
 GAMMA = 0.5
-BLOCK_ROWS = 2048
+BLOCK_ROWS, BLOCK_COLUMNS = 2048, 1024
 Mask = NDArray[np.bool_]
 Matrix = NDArray[np.float32]
 
@@ -62,13 +62,26 @@ def _exact(inverse: Matrix, target: Matrix, left_out: Sequence[Mask]) -> Matrix:
     from scipy.linalg import cho_factor, cho_solve
 
     half = inverse.T @ target
-    halves = [half]
+    halves, weights = [half], inverse @ half
     for out in left_out:
-        block = inverse[out]
-        halves.append(
-            half - block.T @ cho_solve(cho_factor(block @ block.T), block @ half) if out.any() else half
-        )
+        rows = np.flatnonzero(out)
+        gram, correction = np.zeros((len(rows),) * 2, np.float32), np.zeros_like(half)
+        blocks = list(_upper_blocks(inverse, rows))
+        for _, block in blocks:
+            gram[: len(block), : len(block)] += block @ block.T
+        if len(rows):
+            solved = cho_solve(cho_factor(gram, overwrite_a=True, check_finite=False), weights[rows])
+            for columns, block in blocks:
+                correction[columns] = block.T @ solved[: len(block)]
+        halves.append(half - correction)
     return np.stack(np.hsplit(inverse @ np.hstack(halves), len(halves)))
+
+
+def _upper_blocks(triangle: Matrix, rows: Indices) -> Iterator[tuple[slice, Matrix]]:
+    """Those rows, in blocks of columns, without the zeros below the diagonal: a third of the work."""
+    for start in range(0, len(triangle), BLOCK_COLUMNS):
+        columns = slice(start, start + BLOCK_COLUMNS)
+        yield columns, triangle[rows[rows < columns.stop], columns]
 
 
 def _through_anchors(

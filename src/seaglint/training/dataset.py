@@ -4,16 +4,16 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 import numpy as np
 
-from seaglint.chips.chip import ReadOptions
+from seaglint.chips.chip import Chip, ReadOptions
 from seaglint.chips.class_names import join_labels, label_key, match_label, split_labels
 from seaglint.chips.duplicates import Signature, find_duplicates, signature
 from seaglint.chips.patch_hashes import PatchHashes, patch_hashes
+from seaglint.chips.prepare import shrink
 from seaglint.chips.splits import join_groups
 from seaglint.errors import SeaglintError
 from seaglint.labels.labelled import Example, LabelledData, data_sources, read_labelled, source_name
@@ -26,12 +26,15 @@ from seaglint.runtime.pipeline import ahead
 from seaglint.tables.dataframe import DataFrame
 from seaglint.training.augment.patch import COARSE_PX, Patch
 
+KEPT_PIXELS = 35_000_000
+
 
 class CheckedChip(NamedTuple):
     signature: Signature
     profile: ChipProfile
     prominence: float
     patch_hashes: PatchHashes
+    shrunk: Chip | None
 
 
 class Unusable(NamedTuple):
@@ -41,7 +44,7 @@ class Unusable(NamedTuple):
 
 @dataclass(frozen=True)
 class ChipDataset:
-    """Distinct, readable chips. Their pixels stay on disk."""
+    """Distinct, readable chips. Their pixels stay on disk, but for `shrunk`."""
 
     examples: tuple[Example, ...]
     digests: tuple[str, ...]
@@ -56,6 +59,8 @@ class ChipDataset:
     """By digest: how far a chip's most salient part stands out of its speckle."""
     patch_hashes: Mapping[str, PatchHashes] = field(default_factory=dict)
     """By digest."""
+    shrunk: Mapping[str, Chip] = field(default_factory=dict)
+    """By digest: the first chips at the network's size, which spares reading them again."""
 
     @classmethod
     def of(
@@ -76,6 +81,7 @@ class ChipDataset:
             ChipProfile.join([chip.profile for chip in chips]),
             {chip.signature.digest: chip.prominence for chip in chips},
             {chip.signature.digest: chip.patch_hashes for chip in chips},
+            {chip.signature.digest: chip.shrunk for chip in chips if chip.shrunk},
         )
 
     @property
@@ -92,11 +98,13 @@ class ChipDataset:
         return replace(self, examples=examples, digests=digests, groups=self.groups[chips])
 
 
-def read_dataset(data: LabelledData, read_options: ReadOptions, classes: Iterable[str] = ()) -> ChipDataset:
+def read_dataset(
+    data: LabelledData, read_options: ReadOptions, classes: Iterable[str] = (), size_px: int = 0
+) -> ChipDataset:
     """Where two of `data` hold the same pixels, the later label wins. Labels are spelled as `classes`."""
     data = data_sources(data)
     listed = _listed(data, tuple(dict.fromkeys(name for label in classes for name in split_labels(label))))
-    outcomes = check_chips([example for _, example in listed], read_options)
+    outcomes = check_chips([example for _, example in listed], read_options, size_px)
     good, skipped, blank = [], [], []
     for (order, example), outcome in zip(listed, outcomes, strict=True):
         if isinstance(outcome, CheckedChip):
@@ -123,8 +131,16 @@ def read_dataset(data: LabelledData, read_options: ReadOptions, classes: Iterabl
     return dataset.take(_distinct(dataset, orders))
 
 
-def check_chips(examples: Sequence[Example], read_options: ReadOptions) -> list[CheckedChip | Unusable]:
-    return list(track(ahead(partial(_check, read_options), examples, 64), "Reading chips", len(examples)))
+def check_chips(
+    examples: Sequence[Example], read_options: ReadOptions, size_px: int = 0
+) -> list[CheckedChip | Unusable]:
+    """With `size_px`, as many as fit in KEPT_PIXELS come with their pixels at that size."""
+
+    def check(index: int) -> CheckedChip | Unusable:
+        return _check(read_options, examples[index], size_px if index * size_px**2 < KEPT_PIXELS else 0)
+
+    outcomes = ahead(check, range(len(examples)), 64, share=1)
+    return list(track(outcomes, "Reading chips", len(examples)))
 
 
 def portable(name: str) -> str:
@@ -158,7 +174,7 @@ def _listed(data: Sequence[Path | DataFrame], classes: tuple[str, ...]) -> list[
     return known
 
 
-def _check(read_options: ReadOptions, example: Example) -> CheckedChip | Unusable:
+def _check(read_options: ReadOptions, example: Example, size_px: int) -> CheckedChip | Unusable:
     try:
         chip = read_chip(example.path, read_options)
     except SeaglintError as error:
@@ -167,7 +183,8 @@ def _check(read_options: ReadOptions, example: Example) -> CheckedChip | Unusabl
         prominence = Patch.of(chip, COARSE_PX).prominence
     except SeaglintError as error:
         return Unusable(str(error), blank=True)
-    return CheckedChip(signature(chip), ChipProfile.of(chip), prominence, patch_hashes(chip))
+    shrunk = shrink(chip, size_px) if size_px else None
+    return CheckedChip(signature(chip), ChipProfile.of(chip), prominence, patch_hashes(chip), shrunk)
 
 
 def _distinct(dataset: ChipDataset, orders: Sequence[int]) -> Indices:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.chips.chip import Chip
-from seaglint.chips.prepare import refuse_blank
+from seaglint.chips.prepare import refuse_blank, shrink
 from seaglint.errors import SeaglintError
 from seaglint.openset.arrays import Blocks
 from seaglint.progress import track
@@ -21,11 +22,23 @@ from seaglint.training.augment.patch import Patch
 from seaglint.training.augment.plan import Sample
 from seaglint.training.dataset import ChipDataset
 
+Read = Callable[[int], Chip]
 
-def sample_chip(dataset: ChipDataset, sample: Sample, size_px: int, turn: bool) -> Chip:
+
+def shrunk_chips(dataset: ChipDataset, size_px: int) -> Read:
+    """Reads a chip at that size. The latest are kept, since several samples are made of each."""
+
+    @lru_cache(32)
     def read(chip: int) -> Chip:
-        return read_chip(dataset.examples[chip].path, dataset.read_options)
+        kept = dataset.shrunk.get(dataset.digests[chip])
+        if kept and len(kept.valid) == size_px:
+            return kept
+        return shrink(read_chip(dataset.examples[chip].path, dataset.read_options), size_px)
 
+    return read
+
+
+def sample_chip(read: Read, sample: Sample, size_px: int, turn: bool) -> Chip:
     if sample.kind == "chip":
         return read(sample.chip)
     made = _render(sample, read, size_px, turn)
@@ -37,7 +50,7 @@ def sample_chip(dataset: ChipDataset, sample: Sample, size_px: int, turn: bool) 
     return made
 
 
-def _render(sample: Sample, read: Callable[[int], Chip], size_px: int, turn: bool) -> Chip:
+def _render(sample: Sample, read: Read, size_px: int, turn: bool) -> Chip:
     rng = np.random.default_rng(sample.seed)
     if sample.kind == "outlier":
         return render.outlier(sample.seed[-1], size_px, rng)
@@ -46,6 +59,8 @@ def _render(sample: Sample, read: Callable[[int], Chip], size_px: int, turn: boo
         return render.mixture(patch, Patch.of(read(sample.partner), size_px, rng if turn else None), rng)
     if sample.kind == "planted":
         return render.planted(sample.planted, patch, rng, sample.background)
+    if sample.kind == "control":
+        return render.control(patch, rng)
     return render.augmented(patch, rng, sample.background)
 
 
@@ -66,19 +81,17 @@ class Extraction:
     def blocks(self) -> Blocks:
         return self.encoder.network.blocks
 
-    def chip(self, sample: Sample) -> Chip:
-        return sample_chip(self.dataset, sample, self.backbone.size_px, self.turn)
-
     def __call__(self, samples: Sequence[Sample], views: int, what: str) -> NDArray[np.float32]:
         """(samples, views, dimensions)"""
-        encoder = self.encoder
+        encoder, read = self.encoder, shrunk_chips(self.dataset, self.backbone.size_px)
+        order = np.argsort([sample.chip for sample in samples], kind="stable")
         inputs = batches(
-            lambda sample: encoder.preprocess(self.chip(sample)),
-            samples,
+            lambda index: encoder.preprocess(sample_chip(read, samples[index], encoder.size_px, self.turn)),
+            order,
             max(1, encoder.network.batch_size // views),
         )
         rows = (row for batch in inputs for row in encoder(batch, range(views)))
-        embeddings = np.stack(list(track(rows, what, len(samples))))
+        embeddings = np.stack(list(track(rows, what, len(samples))))[np.argsort(order)]
         if not np.isfinite(embeddings).all():
             raise SeaglintError(
                 f"{self.backbone.name} gave embeddings that are not finite. Check its weights, lower "

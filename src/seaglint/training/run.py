@@ -23,7 +23,7 @@ from seaglint.runtime.pipeline import ahead
 from seaglint.training.augment.plan import Sample, Source, plan
 from seaglint.training.columns import ticked
 from seaglint.training.dataset import ChipDataset, portable, stored_group
-from seaglint.training.embeddings import Extraction, sample_chip
+from seaglint.training.embeddings import Extraction, sample_chip, shrunk_chips
 from seaglint.training.fit import FIT, VALIDATION
 from seaglint.training.label_space import LabelSpace
 from seaglint.training.recipe import Recipe
@@ -197,9 +197,8 @@ class TrainingRun:
         from seaglint.training.finetune.loop import PreparedChips
 
         images = np.empty((len(samples), size_px, size_px), np.float16)
-        chips = ahead(
-            lambda sample: sample_chip(self.dataset, sample, size_px, self.recipe.turn), samples, 64
-        )
+        read = shrunk_chips(self.dataset, size_px)
+        chips = ahead(lambda sample: sample_chip(read, sample, size_px, self.recipe.turn), samples, 64)
         for image, chip in zip(images, chips, strict=True):
             image[:] = prepare(chip, size_px, self.recipe.preparation)
         return PreparedChips(images, self.allowed[[sample.chip for sample in samples]])

@@ -26,7 +26,8 @@ def pack(root: Mapping[str, Any]) -> bytes:
     def outline(value: Any, path: str) -> Any:
         if isinstance(value, np.ndarray):
             if value.dtype == np.int8:  # Quantised embeddings: most of a model, and half as large deflated.
-                arrays[path] = _deflate(value.tobytes())
+                # Noisy codes have no repeats worth searching for.
+                arrays[path] = _deflate(value.tobytes(), zlib.Z_HUFFMAN_ONLY)
                 return {"codes": list(value.shape)}
             arrays[path] = np.ascontiguousarray(value)
             return {"array": path}
@@ -76,9 +77,8 @@ def unpack(content: bytes, construct: Callable[[str, dict[str, Any]], Any] = con
     return dict(build(json.loads(_inflate(arrays["outline"])), ""))
 
 
-def _deflate(content: bytes) -> NDArray[np.uint8]:
-    # Filtered: short matches in noisy codes cost more than they save.
-    deflater = zlib.compressobj(strategy=zlib.Z_FILTERED)
+def _deflate(content: bytes, strategy: int = zlib.Z_FILTERED) -> NDArray[np.uint8]:
+    deflater = zlib.compressobj(strategy=strategy)
     return np.frombuffer(deflater.compress(content) + deflater.flush(), np.uint8)
 
 

@@ -18,13 +18,15 @@ from seaglint.model.parts import NO_CHIP
 from seaglint.results import UNKNOWN
 from seaglint.training.recipe import Recipe
 
-Kind = Literal["chip", "augmented", "mixture", "planted", "outlier"]
+Kind = Literal["chip", "augmented", "mixture", "planted", "control", "outlier"]
 MAX_FROM_A_CHIP = 4
 SAMPLES_A_CHIP, FEW_SAMPLES = 2.6, 500
 BACKGROUND_WEIGHT = 1.5
-OIL_WEIGHT = 4
+OIL_WEIGHT = 7
 """Slicks vary far more than the other simulated classes, and get that many times the samples."""
-AMONG_OTHERS = 0.35
+CONTROLS = 0.22
+"""Seas with nothing planted, for each with something. Else any smooth sea passes for a planted one."""
+AMONG_OTHERS = 0.45
 """The share of simulated slicks and calms that are planted among another phenomenon, and not on plain sea."""
 
 
@@ -72,7 +74,8 @@ def plan(sources: Sequence[Source], recipe: Recipe, classes: Sequence[str], seed
     for kind in recipe.simulate:
         wanted = recipe.planted * (OIL_WEIGHT if kind == "oil" else 1)
         samples += plan_planted(sources, kind, match_label(kind, classes) or kind, wanted, seed)
-    return samples
+    planted = sum(sample.kind == "planted" for sample in samples)
+    return samples + plan_controls(sources, round(CONTROLS * planted), seed)
 
 
 def plan_augmented(sources: Sequence[Source], count: int, seed: int) -> list[Sample]:
@@ -123,6 +126,12 @@ def plan_planted(sources: Sequence[Source], kind: str, name: str, count: int, se
         )
         for source, entropy in drawn
     ]
+
+
+def plan_controls(sources: Sequence[Source], count: int, seed: int) -> list[Sample]:
+    seas = [source for source in sources if source.background]
+    drawn = _draw(seas, count, (seed, 4), MAX_FROM_A_CHIP) if count else []
+    return [Sample(source.chip, "control", entropy, True) for source, entropy in drawn]
 
 
 def plan_outliers(count: int, seed: int) -> list[Sample]:

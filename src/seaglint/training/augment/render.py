@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seaglint.chips.chip import Chip
-from seaglint.simulate.fields import from_db, log_uniform
+from seaglint.simulate.fields import frame, from_db, log_uniform, step
 from seaglint.simulate.not_sea import not_sea
 from seaglint.simulate.signatures import signature
 from seaglint.training.augment.patch import Patch
@@ -41,7 +41,7 @@ def mixture(first: Patch, second: Patch, rng: Generator) -> Chip:
     """Phenomena multiply the sea's backscatter, so two in one place are the product of their chips."""
     first, second = first.fading(3 * second.contrast), second.fading(3 * first.contrast)
     both = first * second
-    if rng.random() < 0.6 and both.valid.mean() > 0.25:
+    if rng.random() < 0.8 and both.valid.mean() > 0.25:
         return Chip(both.amplitude, both.valid)
     both = both if both.valid.mean() > 0.25 else Patch(both.amplitude, first.valid | second.valid)
     return reprocess(both.amplitude**2, both.valid, rng, _fewest_looks(min(first.contrast, second.contrast)))
@@ -56,8 +56,20 @@ def planted(kind: str, sea: Patch, rng: Generator, background: bool) -> Chip:
     if kind == "oil" and background:
         # A thin trail is seen along its length, although it fills no coarse cell.
         contrast = max(contrast, 0.85 * (1 - float(change.amplitude.min())))
-    share = rng.uniform(0.15, 0.55) if background else rng.uniform(0.45, 0.9)
+    share = rng.uniform(0.15, 0.7) if background else rng.uniform(0.3, 0.9)
     return _in_a_scene(sea.fading(contrast * share) * change, rng, contrast, masks=background)
+
+
+def control(sea: Patch, rng: Generator) -> Chip:
+    """A sea as smooth as those under `planted`, or smooth in part, with nothing on it."""
+    size_px, kept = len(sea.valid), np.float32(log_uniform(rng, 0.02, 0.5))
+    if rng.random() < 0.4:
+        u, v = frame(rng, size_px, 0.4)
+        kept = kept + rng.uniform(0.5, 1.2) * step(np.minimum(u, v + rng.uniform(0, 1)), 0.02)
+    sea = Patch(sea.amplitude**kept, sea.valid)
+    valid = coast(sea, rng, True) if rng.random() < 0.4 else sea.valid
+    db = radiometry_db(size_px, rng) * log_uniform(rng, 0.05, 0.8)
+    return reprocess(sea.amplitude**2 * from_db(db), valid, rng)
 
 
 def outlier(number: int, size_px: int, rng: Generator) -> Chip:

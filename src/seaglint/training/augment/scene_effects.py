@@ -9,7 +9,7 @@ from seaglint.chips.prepare import resize
 from seaglint.simulate.fields import Field, as_field, bump, frame, log_uniform, noise, texture
 from seaglint.training.augment.patch import Patch
 
-MASKED_SHARE = (0.1, 0.68)
+MASKED_SHARE = (0.03, 0.68)
 SALIENCY_KEPT, SALIENCY_SEEN = 0.6, 0.3
 """How much of what makes a chip its class must outlast a mask, and a shift."""
 
