@@ -7,7 +7,7 @@ def test_alerts_come_first_whatever_class_wins_and_across_scenes(rule, raster, s
     first, second = sea(120, 600), sea(120, 120)
     first[10:30, 10:30] *= 10
     first[10:20, 130:150] /= 20
-    first[10:40, 250:280] = 0.0316 * 0.33
+    first[10:25, 250:265] = 0.0316 * 0.33
     first[10:30, 490:510] *= 10
     first[60:80, 490:510] /= 20
     second[10:60, 10:60] /= 20

@@ -43,7 +43,14 @@ def verdicts(features, rule, classes=(OIL,), side=400, shown=None, logit=8):
     [(0.9, ("slick", "oil", "A")), (0.4, ("slick", "oil", "B")), (0.1, ("lookalike", "films", ""))],
 )
 def test_the_probability_sets_the_grade(chance, expected):
-    assert verdicts([DEEP], lambda _: (chance, True)) == [expected]
+    assert verdicts([DEEP], lambda _: (chance, True), logit=6) == [expected]
+
+
+def test_a_clear_outline_is_a_possible_slick_unless_the_model_rules_oil_out():
+    assert verdicts([DEEP], lambda _: (0.1, True)) == [("slick", "oil", "B")]
+    assert verdicts([DEEP], lambda _: (0.01, True)) == [("lookalike", "films", "")]
+    seep = (SlickClass("seep", 0.8, 0.3),)
+    assert verdicts([DEEP], lambda _: (0.1, True), seep) == [("lookalike", "films", "")]
 
 
 def test_a_feature_cannot_pass_on_the_looks_of_a_slick_beside_it():

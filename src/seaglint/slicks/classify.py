@@ -32,6 +32,8 @@ SHARED_OFFSET = 0.3
 """An object may lie this many sides from the middle of its first chip."""
 DOUBTFUL_PROBABILITY = 0.7
 """What the model must give an outline that the outliner doubts."""
+CLEAR_LOGIT, CLEAR_PROBABILITY = 7.0, 0.02
+"""An outline this sure is possible oil from that probability: among films, the films take most of it."""
 CLOSE_UP_LOGIT = 5.5
 """How sure it must be of one that gets a second, closer chip."""
 
@@ -148,7 +150,8 @@ def _verdict(dark: DarkObject, answer: _Answer | None, classes: Sequence[SlickCl
     chance, typicality, unknown = answer.probabilities, answer.typicality, answer.unknown
     for one in classes:
         likely = chance[one.name] > one.likely and not unknown
-        possible = answer.best == one.name or (chance[one.name] >= one.possible and not vast)
+        lowest = CLEAR_PROBABILITY if one.is_oil and dark.strength > CLEAR_LOGIT else one.possible
+        possible = answer.best == one.name or (chance[one.name] >= lowest and not vast)
         if likely and not dark.doubtful:
             return Verdict("slick", one.name, chance[one.name], typicality, "A")
         if (likely and chance[one.name] > DOUBTFUL_PROBABILITY) if dark.doubtful else possible:
