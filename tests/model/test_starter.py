@@ -1,8 +1,11 @@
 import csv
+from itertools import product
 
+import numpy as np
 import pytest
 
 import seaglint
+from seaglint.chips.chip import Chip
 from seaglint.chips.duplicates import digest
 from seaglint.model.store.folder import STARTER
 from seaglint.readers.chip import read_chip
@@ -40,6 +43,16 @@ def test_it_has_seen_no_test_chip(shared):
 
     assert not any(seen("oil-test.csv") + seen("ocean-test.csv"))
     assert any(seen("ocean-train.csv"))
+
+
+@pytest.mark.slow
+def test_bare_speckle_is_plain_sea_at_a_scenes_edge_too():
+    rng, chips = np.random.default_rng(0), []
+    for looks, masked_px in product((5, 30, 110, 400), (0, 12, 30, 100)):
+        amplitude = np.sqrt(rng.gamma(looks, 1 / looks, (240, 240)), dtype=np.float32)
+        chips.append(Chip(amplitude, np.broadcast_to(np.arange(240) >= masked_px, (240, 240))))
+    answers = seaglint.load().predict(chips)
+    assert {p.label for p in answers} == {"plain_sea"} and min(p.confidence for p in answers) > 0.8
 
 
 @pytest.mark.slow

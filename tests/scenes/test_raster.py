@@ -37,6 +37,12 @@ def test_amplitude_power_and_db_exports_give_one_image_averaged_in_power(raster,
         assert sigma0_db == (pytest.approx(-15, abs=0.05) if gain == 1 else None)
 
 
+@pytest.mark.parametrize(("size_px", "factor"), [(448, 3), (224, 5), (182, 5), (120, 10)])
+def test_a_model_a_little_coarser_than_the_outliner_leaves_it_its_pixels(raster, sea, size_px, factor):
+    scene = read(raster(sea(900, 900), transform=from_origin(400_000, 5_000_000, 10, 10)), size_px)
+    assert scene.amplitude.shape == (900 // factor,) * 2
+
+
 @pytest.mark.parametrize(
     ("fill", "profile", "read_options"),
     [

@@ -29,9 +29,15 @@ def test_the_paper_recipe_has_the_values_of_the_report():
     assert all((paper.rotation, paper.flips, paper.crop < 1, paper.jitter, paper.cutout))
 
 
-def test_the_default_recipe_is_frozen_at_224_px_with_few_views():
-    assert (load_recipe().frozen, load_recipe().size) == (True, 224)
-    assert load_recipe().views <= 4
+def test_the_default_recipe_is_frozen_with_few_views():
+    assert load_recipe().frozen and load_recipe().views <= 4
+
+
+def test_only_the_default_backbone_has_the_smaller_default_size(read):
+    default, fixed = "vit_small_patch14_dinov2.lvd142m", "vit_base_patch16_224"
+    assert (load_recipe().size, load_recipe(size=112).size) == (182, 112)
+    assert load_recipe(backbone=fixed).size == load_recipe(backbone=(default, fixed)).size == 224
+    assert read(f'backbone = "{fixed}"').size == 224
 
 
 def test_flags_beat_the_file_which_beats_its_base(read):

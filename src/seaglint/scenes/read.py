@@ -26,6 +26,7 @@ from seaglint.scenes.tiling import MIN_SEA_SHARE, lay_tiles
 
 CELLS_A_TILE = 48
 LARGEST_CELL_M = 300
+OUTLINED_PX_A_TILE, FINEST_OUTLINED_M = 224, 50
 FEWEST_PIXELS_A_TILE = 32
 _QUICK_LOOK_PIXELS = 10_000_000
 
@@ -41,7 +42,7 @@ def read_scene(
     options: SceneOptions | None = None,
     on_strip: OnStrip | None = None,
 ) -> Scene:
-    """Read a Sentinel-1 product or a georeferenced raster, averaged to about `size_px` pixels a tile.
+    """Read a Sentinel-1 product or a georeferenced raster, averaged for a model that sees `size_px` a tile.
 
     `scene.chip(tile)` gives the Chip of any of `scene.tiles`, or of `scene.tile_at(lon, lat)`.
     `on_strip` is shown each strip at full resolution, from top to bottom, on a thread of its own.
@@ -89,7 +90,7 @@ def plan(band: Band, tile_km: float, size_px: int, bbox: Box | None) -> tuple[ra
     bounds = _bounds(band, bbox) if bbox else [(0.0, float(size)) for size in band.shape]
     spans, cell = [], []
     for pixel_m, size, (low, high) in zip(spacing, band.shape, bounds, strict=True):
-        ratio = tile_m / size_px / pixel_m
+        ratio = _averaged_pixel_m(tile_km, size_px) / pixel_m
         # A product's own pixels, such as EW's 40 m, have too few looks to go unaveraged.
         factor = min(size, max(2 if band.gain and ratio > 1.25 else 1, round(ratio)))
         cell.append(max(1, round(min(tile_m / CELLS_A_TILE, LARGEST_CELL_M) / (pixel_m * factor))))
@@ -101,6 +102,12 @@ def plan(band: Band, tile_km: float, size_px: int, bbox: Box | None) -> tuple[ra
             "Scan it in parts, with --bbox."
         )
     return spans[0], spans[1], (cell[0], cell[1])
+
+
+def _averaged_pixel_m(tile_km: float, size_px: int) -> float:
+    """The model's own pixel or, where that is a little too coarse to outline thin slicks, a finer one."""
+    own, outlined = tile_km * 1000 / size_px, max(tile_km * 1000 / OUTLINED_PX_A_TILE, FINEST_OUTLINED_M)
+    return outlined if outlined < own < 1.5 * outlined else own
 
 
 def _read(
@@ -149,7 +156,7 @@ def _check_scale(band: Band, tile_km: float, size_px: int) -> Band:
         reason = f"ts {pixel_m:,.0f} m pixels are too coarse for {tile_km:g} km tiles."
         reason = f"{band.unusable} I{reason}" if band.unusable else f"i{reason}"
         return replace(band, unusable=f"{reason} Export it with pixels under {coarsest:,.0f} m.")
-    if pixel_m > 2 * (wanted := tile_km * 1000 / size_px):
+    if pixel_m > 2 * (wanted := _averaged_pixel_m(tile_km, size_px)):
         warning = (
             f"The pixels are {pixel_m:.0f} m, and the model's {wanted:.0f} m: thin slicks may be missed."
         )

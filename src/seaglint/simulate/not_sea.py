@@ -5,7 +5,7 @@ from numpy.random import Generator
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
-from seaglint.simulate.fields import Field, as_field, frame, log_uniform, noise, step, texture
+from seaglint.simulate.fields import Field, as_field, bump, frame, from_db, log_uniform, noise, step, texture
 
 
 def not_sea(number: int, rng: Generator, size_px: int) -> tuple[Field, bool]:
@@ -32,7 +32,22 @@ def pack_ice(rng: Generator, size_px: int) -> Field:
         off = np.abs(v + 0.02 * noise(rng, size_px, 4) + 0.006 * noise(rng, size_px, 18))
         lead = step(half_width - off, 0.004)
         ice += lead * ((-rng.uniform(2, 6) if rng.random() < 0.75 else rng.uniform(2, 4)) - 0.7 * ice)
-    return as_field(gaussian_filter(ice, rng.uniform(0.5, 1.6) * size_px / 224))
+    ice, loose = gaussian_filter(ice, rng.uniform(0.5, 1.6) * size_px / 224), rng.random()
+    return as_field(loose**0.5 * ice + (1 - loose) ** 0.5 * _deformed_ice(rng, size_px))
+
+
+def _deformed_ice(rng: Generator, size_px: int) -> Field:
+    """Floes that have frozen together: a mottled sheet, with winding ridges and cracks."""
+
+    def lines() -> Field:
+        course = texture(rng, size_px, (log_uniform(rng, 2, 8), 30), 1.8, rng.uniform(1, 2.5))
+        present = step(noise(rng, size_px, int(rng.integers(3, 10))) - rng.random(), 0.3)
+        return bump(course, rng.uniform(0.08, 0.25)) * present
+
+    cycles = (log_uniform(rng, 5, 20), log_uniform(rng, 25, 60))
+    sheet = texture(rng, size_px, cycles, rng.uniform(0.6, 1.4), rng.uniform(1, 1.6))
+    sheet += lines() * rng.uniform(0, 2.5) - lines() * rng.uniform(0, 3.5)
+    return sheet * rng.uniform(0.7, 1.5)
 
 
 def terrain(rng: Generator, size_px: int) -> Field:
@@ -45,16 +60,26 @@ def terrain(rng: Generator, size_px: int) -> Field:
 def structures(rng: Generator, size_px: int) -> Field:
     """Something that stands on rough ground: a cluster of bright echoes, and its radar shadow."""
     u, v = frame(rng, size_px, 0.08)
-    length, width = rng.uniform(0.1, 0.28), rng.uniform(0.06, 0.15)
+    length, width = rng.uniform(0.1, 0.28), rng.uniform(0.05, 0.13)
     turn = rng.uniform(0, np.pi)
     cos, sin = float(np.cos(turn)), float(np.sin(turn))
     body = step(1 - np.hypot((u * cos + v * sin) / length, (v * cos - u * sin) / width), 0.15)
     cast = rng.uniform(0.12, 0.3)
     shadow = step(1 - np.hypot(u / cast - 0.9, v / rng.uniform(width, length + 0.05)), 0.15) * (1 - body)
     grain = int(rng.integers(35, 90))
-    echoes = body * (rng.uniform(5, 13) + rng.uniform(2, 5) * noise(rng, size_px, grain))
-    ground = rng.uniform(1.5, 5) * noise(rng, size_px, grain)
-    return as_field((echoes - rng.uniform(5, 14) * shadow + ground) * rng.uniform(0.5, 1))
+    ground = from_db(rng.uniform(1.5, 5) * noise(rng, size_px, grain) - rng.uniform(3, 14) * shadow)
+    # The side that faces the radar is the brighter.
+    lit = body * np.exp(-rng.uniform(0, 10) * u)
+    echoes = _echoes(rng, lit, int(log_uniform(rng, 12, 120)), rng.uniform(0.4, 0.8) / grain)
+    return as_field(10 * np.log10(ground + echoes * log_uniform(rng, 10, 200)))
+
+
+def _echoes(rng: Generator, density: Field, count: int, width: float) -> Field:
+    """The power of point scatterers. A typical one peaks at 1, and a few at many times that."""
+    power, sigma = np.zeros(density.size, np.float32), width * len(density)
+    places = rng.choice(density.size, count, p=density.ravel().astype(float) / density.sum(dtype=float))
+    power[places] = rng.lognormal(0, rng.uniform(0.5, 1.5), count)
+    return as_field(gaussian_filter(power.reshape(density.shape), sigma) * (2 * np.pi * sigma**2))
 
 
 def dead_leaves(rng: Generator, size_px: int) -> Field:

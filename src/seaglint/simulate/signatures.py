@@ -5,18 +5,21 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
+from seaglint.chips.prepare import resize
 from seaglint.simulate import phenomena
 from seaglint.simulate.fields import Field, as_field, bump, frame, log_uniform, noise, step, texture
 from seaglint.simulate.slicks import simulate_slick
 
 Signature = Callable[[Generator, int], Field]
 SKETCH_SHARE = 0.2
+DRAWN_PX = 256
+"""Slicks are drawn at least this large, so that the thinnest are under a pixel of a smaller image."""
 
 
 def oil(rng: Generator, size_px: int) -> Field:
     """A trail, a patch or a wide spill. Half are centred, as a dark feature is when it is classified."""
-    slick = simulate_slick(rng, size_px, off_centre=0.35 if rng.random() < 0.5 else 0.03)
-    return as_field(10 * np.log10(slick.damping))
+    slick = simulate_slick(rng, max(size_px, DRAWN_PX), off_centre=0.35 if rng.random() < 0.5 else 0.03)
+    return as_field(10 * np.log10(resize(slick.damping, size_px)))
 
 
 def low_wind(rng: Generator, size_px: int) -> Field:

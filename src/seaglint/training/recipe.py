@@ -24,10 +24,15 @@ from seaglint.filesystem import PathLike
 from seaglint.openset.arrays import Blocks
 from seaglint.openset.scores import SCORES
 from seaglint.openset.training_data import HeadConfig, HeadName
-from seaglint.runtime.backbone import Pooling
+from seaglint.runtime.backbone import DEFAULT_NAMES, Pooling
 from seaglint.runtime.extras import need_torch
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
+
+
+def _usual_size(values: dict[str, Any]) -> int:
+    """DINOv2-S is as accurate at 182 as at 224, in two thirds of the time. Many others take only 224."""
+    return 182 if set(values.get("backbone", ())) <= set(DEFAULT_NAMES) else 224
 
 
 class Recipe(BaseModel):
@@ -38,7 +43,7 @@ class Recipe(BaseModel):
     name: str
     backbone: tuple[str, ...] = Field(min_length=1)
     weights: str
-    size: int = Field(ge=16, le=2048)
+    size: int = Field(default_factory=_usual_size, ge=16, le=2048)
     shrink_to_chips: bool = False
     pooling: Pooling
     members: int = Field(ge=1, le=16)
