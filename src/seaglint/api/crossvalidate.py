@@ -46,9 +46,10 @@ def crossvalidate(
     """
     finish_on_main("crossvalidate")
     check_settings(None, tile_km, false_unknown_rate, seed)
+    chosen = choose_recipe(None, recipe, **settings)
     start = partial(
         start_run,
-        recipe=choose_recipe(None, recipe, **settings),
+        recipe=chosen,
         background=background,
         absent=absent,
         tile_km=tile_km,
@@ -59,7 +60,8 @@ def crossvalidate(
     examples = read_labelled(data)
     split = Split.of(examples, by, folds)
     output = output_folder(out, overwrite, data, examples)
-    result, tested = cross_validate(examples, read_dataset(data, read_options), split, start)
+    dataset = read_dataset(data, read_options, size_px=chosen.size if chosen.frozen else 0)
+    result, tested = cross_validate(examples, dataset, split, start)
 
     def show(indices: Sequence[int]) -> list[ExplanationView]:
         chips = (read_chip(tested[index].path, read_options) for index in indices)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seaglint.chips.chip import Chip
-from seaglint.simulate.fields import frame, from_db, log_uniform, step
+from seaglint.simulate.fields import Field, frame, from_db, log_uniform, step
 from seaglint.simulate.not_sea import not_sea
 from seaglint.simulate.signatures import signature
 from seaglint.training.augment.patch import Patch
@@ -62,7 +62,8 @@ def planted(kind: str, sea: Patch, rng: Generator, background: bool) -> Chip:
 
 def control(sea: Patch, rng: Generator) -> Chip:
     """A sea as smooth as those under `planted`, or smooth in part, with nothing on it."""
-    size_px, kept = len(sea.valid), np.float32(log_uniform(rng, 0.02, 0.5))
+    size_px = len(sea.valid)
+    kept: np.float32 | Field = np.float32(log_uniform(rng, 0.02, 0.5))
     if rng.random() < 0.4:
         u, v = frame(rng, size_px, 0.4)
         kept = kept + rng.uniform(0.5, 1.2) * step(np.minimum(u, v + rng.uniform(0, 1)), 0.02)
