@@ -77,6 +77,15 @@ def measure(tiles, truth, says_oil):
     }
 
 
+def outlined(slicks, truth):
+    points = shapely.MultiPoint([(one["properties"]["lon"], one["properties"]["lat"]) for one in slicks])
+    return Counter(
+        one["properties"]["label"]
+        for one in truth
+        if shapely.geometry.shape(one["geometry"]).intersects(points)
+    )
+
+
 def run(folder, seed, tiny):
     rng, used = np.random.default_rng(seed), set()
     lines, count = (1500, 6) if tiny else (5000, 24)
@@ -103,6 +112,7 @@ def run(folder, seed, tiny):
         "groups": len(groups),
         "labels_left_out": chips.left_out,
         "tiles": scan.summary["counts"]["labels"],
+        "chips_with_a_slick": outlined(scan.slicks, truth),
         "by_label": measure(scan.tiles, truth, lambda tile: tile["label"] == "oil"),
         "by_alert": measure(scan.tiles, truth, lambda tile: tile["alert"]),
         "alert_miss_rate": scan.summary["settings"]["miss_rate"],

@@ -9,6 +9,7 @@ import numpy as np
 from common import record, share_features
 
 import seaglint
+from seaglint.chips.prepare import resize
 from seaglint.openset.metrics import wilson_interval
 from seaglint.simulate.chips import modulation, simulate_chip, write_chips
 
@@ -25,7 +26,8 @@ def slick(number, beside=None):
 
 
 def on_slick(explanations, slicks):
-    hits = sum(mask.flat[why.heat.argmax()] for why, mask in zip(explanations, slicks, strict=True))
+    peaks = (resize(why.heat, len(slicks[0])).argmax() for why in explanations)
+    hits = sum(mask.flat[peak] for peak, mask in zip(peaks, slicks, strict=True))
     return wilson_interval(hits, len(slicks))
 
 

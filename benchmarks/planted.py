@@ -50,8 +50,11 @@ def with_wrong_noise(path, swath, db):
 
 def tiles(path):
     (result,) = seaglint.scan(None, path)
+    slicks = shapely.MultiPoint(
+        [(one["properties"]["lon"], one["properties"]["lat"]) for one in result.slicks]
+    )
     shapes = np.array([shapely.geometry.shape(tile["geometry"]) for tile in result.tiles])
-    return shapes, np.array([tile["properties"]["label"] or "" for tile in result.tiles])
+    return shapes, np.array([tile["properties"]["label"] or "" for tile in result.tiles]), slicks
 
 
 def main():
@@ -61,14 +64,15 @@ def main():
     chosen = [e for e in test if e.label == "oil"] + [
         others[i] for i in np.random.default_rng(0).permutation(len(others))[:50]
     ]
-    found, untouched = [], []
+    found, outlined, untouched = [], [], []
     # A full scene has room for about 90 chips.
     for half in range(2):
         path = scene(f"planted_{half}", chosen[half::2], "--seed", str(half))
-        shapes, labels = tiles(path)
+        shapes, labels, slicks = tiles(path)
         truth = json.loads(path.with_suffix(".truth.geojson").read_text())["features"]
         outlines = [shapely.geometry.shape(chip["geometry"]) for chip in truth]
         for chip, outline in zip(truth, outlines, strict=True):
+            outlined.append((chip["properties"]["label"], outline.intersects(slicks)))
             found.append(
                 (chip["properties"]["label"], "oil" in labels[shapely.contains(shapes, outline.centroid)])
             )
@@ -81,6 +85,8 @@ def main():
     record(
         "planted",
         {
+            "oil_with_a_slick": of(hit for label, hit in outlined if label == "oil"),
+            "others_with_a_slick": of(hit for label, hit in outlined if label != "oil"),
             "oil_found": of(hit for label, hit in found if label == "oil"),
             "others_called_oil": of(hit for label, hit in found if label != "oil"),
             "those_others": sorted(label for label, hit in found if hit and label != "oil"),

@@ -7,7 +7,9 @@ were chosen on them. Nothing was trained on them.
 from collections import Counter
 
 import numpy as np
+import shapely
 from common import CSIRO, SHARED, record, share_features
+from shapely.geometry import shape
 from starter import of
 
 import seaglint
@@ -25,13 +27,24 @@ NEW_CLASSES = ("internal_waves", "eddies", "wind_farms")
 PAIRS, PLANTED = 300, 60
 
 
+def without_targets(result):
+    """Bright targets are found by their contrast alone, so they check `ships` without a model."""
+    targets = shapely.MultiPoint([one["geometry"]["coordinates"] for one in result.targets])
+    empty = [
+        tile["properties"]["label"]
+        for tile in result.tiles
+        if not shape(tile["geometry"]).intersects(targets)
+    ]
+    return {"plain_sea_where_no_target": empty.count("plain_sea") / sum(map(bool, empty))}
+
+
 def scenes(model):
     """The share of each label among a default scan's tiles."""
     found = {}
     for result in seaglint.scan(model, sorted((SEAS / "scenes").glob("*.tif"))):
         labels = Counter(filter(None, (tile["properties"]["label"] for tile in result.tiles)))
         shares = {label: count / labels.total() for label, count in labels.most_common()}
-        found[result.name] = {"tiles": labels.total(), **shares}
+        found[result.name] = {"tiles": labels.total(), **shares, **without_targets(result)}
     water = [shares for name, shares in found.items() if name != "ice"]
     return found | {"open_water_mean": {k: np.mean([s.get(k, 0) for s in water]) for k in ("unknown", "oil")}}
 
@@ -108,6 +121,7 @@ def mixtures(model, test):
         "both_named": of(wanted <= given for wanted, given in two),
         "a_third_class_named": of(bool(given - wanted - {"unknown"}) for wanted, given in two),
         "unknown": of("unknown" in given for _, given in two),
+        "share_of_pairs_with_plain_sea": len(pairs[True]) / (len(pairs[True]) + PAIRS),
         "with_plain_sea_the_other_named": of(wanted <= given for wanted, given in one),
         "second_label_on_single_chips": of(len(p.labels) > 1 for p in model.predict([c for c, _ in test])),
     }
