@@ -126,6 +126,16 @@ def test_a_kept_chip_gives_the_network_what_its_file_gives_in_prediction(simulat
             assert np.array_equal(*(prepare(one, size_px, "speckle_adaptive") for one in (kept, read)))
 
 
+@pytest.mark.parametrize("kept_px", [0, 48])
+def test_a_chip_whose_valid_pixels_are_few_and_scattered_can_be_trained_on(tmp_path, kept_px):
+    rng = np.random.default_rng(0)
+    (tmp_path / "ships").mkdir()
+    pixels = np.where(rng.random((400, 400)) < 0.1, rng.uniform(50, 150, (400, 400)), np.nan)
+    Image.fromarray(pixels.astype(np.float32)).save(path := tmp_path / "ships/a.tif")
+    kept = shrunk_chips(read_dataset(tmp_path, ReadOptions(), size_px=kept_px), 48)(0)
+    assert np.array_equal(prepare(kept, 48), prepare(read_chip(path), 48))
+
+
 def test_the_plan_ignores_the_order_of_the_chips_and_hardly_changes_without_a_few():
     whole, turned, fewer = (
         {sample.key(digests) for sample in made}

@@ -13,7 +13,7 @@ from seaglint.chips.chip import Chip, ReadOptions
 from seaglint.chips.class_names import join_labels, label_key, match_label, split_labels
 from seaglint.chips.duplicates import Signature, find_duplicates, signature
 from seaglint.chips.patch_hashes import PatchHashes, patch_hashes
-from seaglint.chips.prepare import shrink
+from seaglint.chips.prepare import refuse_blank, shrink
 from seaglint.chips.splits import join_groups
 from seaglint.errors import SeaglintError
 from seaglint.labels.labelled import Example, LabelledData, data_sources, read_labelled, source_name
@@ -143,6 +143,16 @@ def check_chips(
     return list(track(outcomes, "Reading chips", len(examples)))
 
 
+def shrink_for_training(chip: Chip, size_px: int) -> Chip:
+    """The chip as it is, where its valid pixels are so scattered that the small one would count as blank."""
+    small = shrink(chip, size_px)
+    try:
+        refuse_blank(small)
+    except SeaglintError:
+        return chip
+    return small
+
+
 def portable(name: str) -> str:
     """A file and its folder. The folders above would tell whoever gets a model about this machine."""
     path = PureWindowsPath(name)
@@ -183,7 +193,7 @@ def _check(read_options: ReadOptions, example: Example, size_px: int) -> Checked
         prominence = Patch.of(chip, COARSE_PX).prominence
     except SeaglintError as error:
         return Unusable(str(error), blank=True)
-    shrunk = shrink(chip, size_px) if size_px else None
+    shrunk = shrink_for_training(chip, size_px) if size_px else None
     return CheckedChip(signature(chip), ChipProfile.of(chip), prominence, patch_hashes(chip), shrunk)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seaglint.chips.chip import Chip
-from seaglint.chips.prepare import refuse_blank, shrink
+from seaglint.chips.prepare import refuse_blank
 from seaglint.errors import SeaglintError
 from seaglint.openset.arrays import Blocks
 from seaglint.progress import track
@@ -20,7 +20,7 @@ from seaglint.runtime.pipeline import batches
 from seaglint.training.augment import render
 from seaglint.training.augment.patch import Patch
 from seaglint.training.augment.plan import Sample
-from seaglint.training.dataset import ChipDataset
+from seaglint.training.dataset import ChipDataset, shrink_for_training
 
 Read = Callable[[int], Chip]
 
@@ -33,7 +33,7 @@ def shrunk_chips(dataset: ChipDataset, size_px: int) -> Read:
         kept = dataset.shrunk.get(dataset.digests[chip])
         if kept and len(kept.valid) == size_px:
             return kept
-        return shrink(read_chip(dataset.examples[chip].path, dataset.read_options), size_px)
+        return shrink_for_training(read_chip(dataset.examples[chip].path, dataset.read_options), size_px)
 
     return read
 
