@@ -87,7 +87,8 @@ def read_archive(folders: Sequence[Path]) -> Archive:
             undated.append(folder)
     if undated:
         log.warning(
-            "Scenes left out because their time is not known: %d. Scan them with --time.", len(undated)
+            "Scenes left out because their time is not known: %d. Scan them with --time and --overwrite.",
+            len(undated),
         )
     root = os.path.commonpath([str(one.parent) for one in folders if one.is_absolute()] or [""])
     return Archive(list(_passes(_scenes(dated))), undated, problems, root + os.sep if root[1:] else "")

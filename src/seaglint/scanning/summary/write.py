@@ -65,7 +65,9 @@ def write_summary(folder: Path, archive: Archive, occurrence: Occurrence) -> Sum
         if (window := occurrence.window) is None:
             raise SeaglintError(
                 "No scan has both a time and sea that was analysed and known, so nothing can be counted."
-                + "".join(f" {one} has no time: scan it with --time." for one in archive.undated[:1])
+                + "".join(
+                    f" {one} has no time: scan it with --time and --overwrite." for one in archive.undated[:1]
+                )
             )
         write_features(folder / SLICKS, _slicks(spool, occurrence))
         save_table(
