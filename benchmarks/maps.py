@@ -19,7 +19,8 @@ from common import HERE, SHARED, WORK, record
 from other_seas import DRAW
 from PIL import Image
 from pyproj import Transformer
-from rasterio.warp import Resampling, reproject
+from rasterio.features import geometry_mask
+from rasterio.warp import Resampling, reproject, transform_geom
 from scipy import ndimage
 
 import seaglint
@@ -129,13 +130,17 @@ def real_seas():
 
 
 def with_ice(name, rng):
-    """A real sea with three discs of real ice set into it, each as bright as the sea that it replaces."""
+    """A real sea with three discs of real ice set into it, each as bright as the sea that it replaces.
+
+    Gives its file, and the ice's pixels.
+    """
     path = WORK / f"{name}-with-ice.tif"
     with rasterio.open(SEAS / f"scenes/{name}.tif") as source, rasterio.open(SEAS / "scenes/ice.tif") as pack:
         sea, profile = source.read(1).astype(np.float32), source.profile | {"dtype": "float32"}
         ice = 10 ** (
             pack.read(1, out_shape=(pack.height // 2, pack.width // 2), resampling=Resampling.average) / 20
         )
+    is_ice = np.zeros(sea.shape, bool)
     for number, km in enumerate(ICE_PATCHES_KM):
         side = km * 5
         disc = np.hypot(*(np.indices((side, side)) - side / 2)) < side / 2
@@ -146,23 +151,37 @@ def with_ice(name, rng):
             ice[top : top + side, left : left + side],
         )
         under[disc] = floes[disc] * np.median(under) / np.median(floes)
+        is_ice[row : row + side, column : column + side] = disc
     with rasterio.open(path, "w", **profile) as out:
         out.write(sea**2, 1)
-    return path
+    return path, is_ice
+
+
+def holds_ice(tile, path, is_ice):
+    with rasterio.open(path) as tiff:
+        square = transform_geom("EPSG:4326", tiff.crs, tile["geometry"])
+        return is_ice[geometry_mask([square], tiff.shape, tiff.transform, invert=True)].any()
 
 
 def unknown():
     """The unknown tiles of `--all-views`, and how many of them the default scan finds."""
     rng = np.random.default_rng(1)
-    mixed = [with_ice(name, rng) for name in ("wind-streaks", "rain", "gust-front")]
-    result, found = {}, {"real_seas": [], "with_ice": []}
+    mixed = dict(with_ice(name, rng) for name in ("wind-streaks", "rain", "gust-front"))
+    result, found = {}, {"real_seas": [], "with_ice": [], "on_ice": []}
     for path in (*sorted(SEAS.glob("scenes/*.tif")), *sorted(SEAS.glob("coasts/*.tif")), *mixed):
         name = path.stem.split("_")[0]
-        default = (scanned().get(name) or seaglint.scan(None, path)[0]).tiles.records()
+        scan = scanned().get(name) or seaglint.scan(None, path)[0]
+        default = scan.tiles.records()
         every = seaglint.scan(None, path, all_views=True).tiles.records()
         hits = [
             a["label"] == "unknown" for a, b in zip(default, every, strict=True) if b["label"] == "unknown"
         ]
+        if path in mixed:
+            found["on_ice"] += [
+                tile["properties"]["label"] == "unknown"
+                for tile, seen in zip(scan.tiles, every, strict=True)
+                if seen["label"] == "unknown" and holds_ice(tile, path, mixed[path])
+            ]
         tiles = sum(bool(tile["label"]) for tile in every)
         screened = sum(tile["screened"] for tile in default)
         result[name] = {
@@ -170,11 +189,13 @@ def unknown():
             "unknown": len(hits) / tiles,
             "found": sum(hits),
             "screened": screened / tiles,
+            "slicks": len(scan.slicks),
         }
         found["with_ice" if path in mixed else "real_seas"] += hits if name != "ice" else []
     return result | {
         "found_in_open_water": share(found["real_seas"]),
         "found_with_ice": share(found["with_ice"]),
+        "found_on_the_ice_itself": share(found["on_ice"]),
     }
 
 

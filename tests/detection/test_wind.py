@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import shapely
 import xarray
 from rasterio.transform import from_origin
 
@@ -52,7 +51,7 @@ def test_a_scene_tells_its_wind_and_how_much_sea_could_not_show_oil(windy, band)
     scene = windy(np.repeat([1.5, 7, 7, 18], 120)[:, None] * np.ones(300), band=band)
     wind = scene_wind(scene)
     assert wind.source == "CMOD5.N"
-    assert wind.around(shapely.Point(np.array(scene.extent[::-1]) / 2)) == pytest.approx(7, abs=0.3)
+    assert wind.around(tuple(np.array(scene.sea.shape)[:, None] // 2)) == pytest.approx(7, abs=0.3)
     assert [scene.area_km2(wind.visibility() == code) for code in (1, 2, 3)] == pytest.approx(
         [720, 360, 360], rel=0.02
     )
@@ -63,14 +62,14 @@ def test_a_wide_slick_has_the_wind_of_the_sea_around_it_and_is_no_calm(windy):
     damping = np.ones((300, 300))
     damping[60:240, 60:240] = 0.05
     wind = scene_wind(scene := windy(np.full((300, 300), 6.0), damping))
-    slick = shapely.box(*np.array([60, 60, 240, 240]) / (scene.cell[::-1] * 2))
+    slick = np.nonzero(damping[:: scene.cell[0], :: scene.cell[1]] < 1)
     assert wind.around(slick) == pytest.approx(6, abs=0.3)
     assert wind.too_calm.any() and not wind.beneath([slick]).too_calm.any()
 
 
 def test_the_wind_of_a_scene_with_no_incidence_is_not_known(raster, sea):
     wind = scene_wind(read_scene(raster(sea(150, 150) / 20), 12, 224, SceneOptions(land="none")))
-    assert (wind.source, wind.around(shapely.Point(30, 30))) == ("", None)
+    assert (wind.source, wind.around(tuple(np.array([[30], [30]])))) == ("", None)
     assert (wind.visibility() == 1).all()
 
 
@@ -126,7 +125,7 @@ def test_a_file_takes_the_place_of_the_scenes_own_wind(windy, tmp_path):
     era5().isel(valid_time=2).to_netcdf(tmp_path / "noon.nc")
     place = {"crs": "EPSG:4326", "transform": from_origin(-90.1, 45.1, 0.001, 0.001)}
     wind = scene_wind(scene := windy(np.full((200, 200), 9.0), **place), WindFile.open(tmp_path / "noon.nc"))
-    assert (wind.source, wind.around(shapely.Point(np.array(scene.extent[::-1]) / 2))) == ("noon.nc", 3)
+    assert (wind.source, wind.around(tuple(np.array(scene.sea.shape)[:, None] // 2))) == ("noon.nc", 3)
 
 
 @pytest.mark.parametrize(

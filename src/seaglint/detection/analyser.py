@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,10 @@ from seaglint.detection.phenomena.sea import SegmentedSea
 from seaglint.detection.regions import classified_tiles, outlined_regions, tile_regions
 from seaglint.detection.scene_maps import SceneMaps, footprint, scene_pixels, whole_footprint
 from seaglint.detection.segmenter import COARSE_M, SCALES_M
-from seaglint.detection.slicks.detector import DarkFeature, SlickDetector, candidates
+from seaglint.detection.slicks.detector import DarkFeature, SlickDetector, candidates, candidates_in
 from seaglint.detection.slicks.image import SeaImage
 from seaglint.detection.slicks.on_tiles import agree_with_slicks
+from seaglint.detection.slicks.outliner.scales import outline
 from seaglint.detection.tiles import TileResult, classify_tiles
 from seaglint.detection.unknown_sea import UnknownSea, strict_threshold
 from seaglint.detection.wind.field import Wind, shows_oil
@@ -73,12 +74,16 @@ class SceneAnalyser:
         """The result, and the file of its pixels."""
         name, image = provenance.scene, SeaImage.of_scene(scene)
         with ThreadPoolExecutor(1) as beside:
-            segment = partial(beside.map, image.maps.logits, SCALES_M if self._mapped_classes else ())
-            found = candidates(image, segment) if self._detector else []
+            logits = outline(image.amplitude, image.searched) if self._detector else None
+            # What follows needs only one core for a while, so the segmenter and the pixels take the others.
+            for scale_m in SCALES_M if self._mapped_classes else ():
+                beside.submit(image.maps.logits, scale_m)
             pixels = beside.submit(scene_pixels, scene) if with_pixels else None
+            found = [] if logits is None else candidates_in(logits, image)
+            del logits
             dark = self._detector.in_scene(scene, name, wind, image, found) if self._detector else []
         slicks = [feature for feature in dark if feature.assessment.kind == "slick"]
-        beneath = wind.beneath(slick.cell_outline for slick in slicks)
+        beneath = wind.beneath(slick.cells for slick in slicks)
         if self._mapped_classes:
             sea = SegmentedSea.of(scene, image.maps, targets, beneath.speed_ms, [one.cells for one in slicks])
             tiles, phenomena = self._tiles_and_phenomena(sea, name, dark)

@@ -23,7 +23,7 @@ from seaglint.runtime.segmenter.weights import PACKAGED
 
 FINE_M, MIDDLE_M, COARSE_M = SCALES_M = (100, 200, 400)
 """The pixel sizes at which the sea is shown to it."""
-BLOCK_PX, MARGIN_PX = 896, 64
+BLOCK_PX, MARGIN_PX = 640, 64
 """Blocks overlap by twice the margin, across which one block's answer fades into the next one's."""
 
 

@@ -45,7 +45,7 @@ def classify_tiles(
         chips = (ChipInput(name, scene.chip(tile)) for tile in tiles)
         return dict(zip(tiles, track(stream(chips), "Tiles", len(tiles)), strict=True)) if tiles else {}
 
-    conditions = {tile: scene.conditions(tile) for tile in scene.tiles}
+    conditions = scene.tile_conditions
     bright = [tile for tile in scene.tiles if not conditions[tile].too_dark]
     predictions, results = screen(bright, predict) if screen else predict(bright), []
     for tile, seen in conditions.items():

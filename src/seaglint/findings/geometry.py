@@ -45,7 +45,9 @@ class TangentPlane:
     def flattened(self, shapes: Sequence[Geometry]) -> NDArray[Any]:
         """The shapes on this plane, made valid."""
         flat = shapely.transform(np.array(shapes, object), self.project)
-        return np.asarray(shapely.make_valid(flat, method="structure"))
+        invalid = ~shapely.is_valid(flat)
+        flat[invalid] = shapely.make_valid(flat[invalid], method="structure")
+        return np.asarray(flat)
 
     def on_earth(self, flat: Geometry) -> Geometry:
         """A polygon of this plane, in longitude and latitude."""

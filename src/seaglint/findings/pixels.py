@@ -53,17 +53,19 @@ def encode_pixels(
     grey: NDArray[np.uint8], grid: Grid, pixel_m: float, on: MapGrid, surface: NDArray[np.uint8]
 ) -> bytes:
     """The file of an image that `grid` places. Its pixels are a whole part of those of the map `on`."""
+    import rasterio.shutil
     from rasterio.io import MemoryFile
 
     factor = max(1, int(np.ceil(on.pixel_m / pixel_m - 0.2)))
     target = on.finer(factor)
     options = {"compress": "jpeg", "quality": 90, "blocksize": BLOCK_PX, "overview_resampling": "average"}
-    with MemoryFile() as memory:
-        with memory.open(driver="COG", dtype="uint8", **options, **target.profile()) as tiff:
-            tiff.write(_resampled(grey, grid, target), 1)
-            seen = np.where(surface == Surface.NO_DATA, np.uint8(0), np.uint8(255))
-            tiff.write_mask(seen.repeat(factor, 0).repeat(factor, 1))
-            tiff.set_band_description(1, "root of amplitude; the median sea is 128")
+    with MemoryFile() as memory, rasterio.open("", "w+", "MEM", dtype="uint8", **target.profile()) as image:
+        image.write(_resampled(grey, grid, target), 1)
+        seen = np.where(surface == Surface.NO_DATA, np.uint8(0), np.uint8(255))
+        image.write_mask(seen.repeat(factor, 0).repeat(factor, 1))
+        image.set_band_description(1, "root of amplitude; the median sea is 128")
+        # Unlike writing a COG directly, this releases the interpreter's lock.
+        rasterio.shutil.copy(image, memory.name, "COG", **options)
         return bytes(memory.read())
 
 

@@ -43,7 +43,10 @@ class QuantisedEmbeddings:
         return QuantisedEmbeddings(codes.astype(np.int8), self.offset, self.step)
 
     def decode(self, rows: Indices | slice = slice(None)) -> Embeddings:
-        return np.asarray(self.codes[rows] * self.step + self.offset, np.float32)
+        embeddings = self.codes[rows].astype(np.float32)
+        embeddings *= self.step
+        embeddings += self.offset
+        return embeddings
 
 
 @stored("Anchors", embeddings="embeddings", rows="rows", known="known", mean="mean", deviation="deviation")
@@ -70,7 +73,8 @@ class Anchors:
         return cls(quantised, rows, known, embeddings.mean(0), _deviation(embeddings))
 
     def standardise(self, embeddings: Embeddings) -> Embeddings:
-        return np.asarray((embeddings - self.mean) / self.deviation, np.float32)
+        centred = embeddings - self.mean
+        return np.asarray(np.divide(centred, self.deviation, out=centred), np.float32)
 
     def standardise_onnx(self, g: Graph, embeddings: Value) -> Value:
         return g("Div", g("Sub", embeddings, self.mean), self.deviation)

@@ -22,7 +22,7 @@ def runs_on(device: str) -> Literal["openvino", "torch-cpu", "gpu"]:
 
 
 def full_precision() -> bool:
-    precision = os.environ.get("SEAGLINT_PRECISION", "auto")
+    precision = os.environ.get("SEAGLINT_PRECISION") or "auto"
     if precision not in ("auto", "f32"):
         raise UsageError(f'SEAGLINT_PRECISION is "{precision}". Set it to auto or f32.')
     return precision == "f32"

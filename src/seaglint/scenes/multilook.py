@@ -114,9 +114,7 @@ def _sum_columns(values: NDArray[Any], step: int) -> Plane:
 
 
 def block_sums(values: NDArray[Any], down: int, across: int) -> Plane:
-    # Apart, since padding the last rows would copy the whole image.
-    parts = np.split(values, [len(values) - len(values) % down])
-    return np.vstack([_sum_columns(_stacked(part, down).sum(1, dtype=np.float32), across) for part in parts])
+    return _sum_columns(_sum_columns(values.T, down).T, across)
 
 
 def _column_sums(decoder: Decoder, stored: NDArray[Any], down: int) -> list[NDArray[Any]]:

@@ -4,6 +4,7 @@ Land and tiles are laid out on cells of a few pixels, about 250 m, which is as f
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -97,6 +98,10 @@ class Scene:
     def tile_id(self, name: str, tile: Tile) -> str:
         """The scene's name, with the source's line and pixel at the tile's centre."""
         return "{}_{:.0f}_{:.0f}".format(name, *self.source_pixel(*tile.centre))
+
+    @cached_property
+    def tile_conditions(self) -> dict[Tile, Conditions]:
+        return {tile: self.conditions(tile) for tile in self.tiles}
 
     def conditions(self, tile: Tile) -> Conditions:
         sea = self.sea[tile.cells]

@@ -71,7 +71,7 @@ class SegmentedSea:
     ) -> Self:
         """`slicks` are indices of their cells."""
         judged, by_slicks = np.zeros_like(scene.sea), np.zeros_like(scene.sea)
-        for tile in (tile for tile in scene.tiles if not scene.conditions(tile).too_dark):
+        for tile in (tile for tile in scene.tiles if not scene.tile_conditions[tile].too_dark):
             judged[tile.cells] = True
         for cells in slicks:
             by_slicks[cells] = True

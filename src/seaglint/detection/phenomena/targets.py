@@ -30,9 +30,8 @@ def wind_farms(sea: SegmentedSea) -> Iterator[Phenomenon]:
     for turbines, spacing_m in farms_among(points * sea.cell_m):
         window, mask = sea.near(points[turbines], 0.75 * spacing_m)
         measures = RegionMeasures(turbines=len(turbines), spacing_m=round(spacing_m, -1))
-        yield Phenomenon(
-            window, sea.closed(np.pad(mask, 20), 2 * spacing_m)[20:-20, 20:-20], None, measures=measures
-        )
+        closed = sea.closed(np.pad(mask, 20), 2 * spacing_m)[20:-20, 20:-20]
+        yield Phenomenon(window, closed & sea.searched[window], None, measures=measures)
 
 
 def ships(sea: SegmentedSea) -> Iterator[Phenomenon]:

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 from scipy import ndimage
-from scipy.sparse import coo_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from seaglint.detection.slicks.outliner.inputs import Mask
@@ -25,11 +25,10 @@ def centre_line(mask: Mask, pixel_m: tuple[float, float]) -> Points:
     points = np.argwhere(coarse)
     depth = ndimage.distance_transform_edt(coarse, scale)[coarse]
     starts, stops, lengths = _edges(coarse, points, scale)
+    firsts = np.searchsorted(starts, np.arange(len(points) + 1)).astype(np.int32)
 
     def graph(weights: Points) -> Any:
-        return coo_array(
-            (np.tile(weights, 2), (np.r_[starts, stops], np.r_[stops, starts])), (len(points),) * 2
-        ).tocsr()
+        return csr_array((weights, stops.astype(np.int32), firsts), (len(points),) * 2)
 
     shortest = graph(lengths)
     first = int(dijkstra(shortest, indices=0).argmax())
@@ -58,10 +57,10 @@ def length_px(line: Points) -> float:
 def _edges(
     mask: Mask, points: NDArray[np.intp], scale: Points
 ) -> tuple[NDArray[np.intp], NDArray[np.intp], Points]:
-    """Each pair of neighbouring pixels once, with the distance between them."""
+    """Each step from a pixel to its neighbour, in the order of the pixels, with its length."""
     index = np.full(mask.shape, -1)
     index[mask] = np.arange(len(points))
-    steps = np.array([(0, 1), (1, -1), (1, 0), (1, 1)])
+    steps = np.array([(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)])
     neighbours = index[tuple(np.moveaxis(points[:, None] + steps, -1, 0))]
     starts, ways = np.nonzero(neighbours >= 0)
     return starts, neighbours[starts, ways], np.hypot(*(steps * scale).T)[ways]

@@ -1,12 +1,11 @@
 """Find slicks: outline the dark features, join them into objects, and grade and measure each."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seaglint.chips.chip import Chip
 from seaglint.detection.corrections import Corrections
@@ -18,12 +17,11 @@ from seaglint.detection.slicks.grader.evidence import Candidate, examined
 from seaglint.detection.slicks.grader.network import packaged_grader
 from seaglint.detection.slicks.image import SeaImage, painted, resampled
 from seaglint.detection.slicks.objects import find_objects
-from seaglint.detection.slicks.outliner.inputs import Mask
+from seaglint.detection.slicks.outliner.inputs import Mask, Plane
 from seaglint.detection.slicks.outliner.scales import EDGE_LOGIT, outline
 from seaglint.detection.slicks.outlines import shape_of_object
 from seaglint.detection.unknown_sea import strict_threshold
-from seaglint.detection.wind.field import Wind
-from seaglint.findings.geometry import Geometry, traced
+from seaglint.detection.wind.field import Cells, Wind
 from seaglint.findings.slick import Assessment, Measures
 from seaglint.model.options import PredictOptions
 from seaglint.scenes.scene import Scene
@@ -31,19 +29,17 @@ from seaglint.scenes.scene import Scene
 if TYPE_CHECKING:
     from seaglint.model.model import Model
 
-Cells = tuple[NDArray[np.intp], NDArray[np.intp]]
+
+def candidates(image: SeaImage) -> list[Candidate]:
+    """An image's dark objects, before any model has seen them."""
+    return candidates_in(outline(image.amplitude, image.searched), image)
 
 
-def candidates(image: SeaImage, meanwhile: Callable[[], object] = lambda: None) -> list[Candidate]:
-    """An image's dark objects, before any model has seen them.
-
-    `meanwhile` is called once the outliner has run. The rest needs one core, so it can start other work.
-    """
-    logits = outline(image.amplitude, image.searched)
-    meanwhile()
-    any_dark, objects = logits > EDGE_LOGIT, find_objects(logits, image.pixel_m)
-    del logits
-    return list(filter(None, (examined(dark, image, any_dark) for dark in objects)))
+def candidates_in(logits: Plane, image: SeaImage) -> list[Candidate]:
+    """The same, from the outliner's answer."""
+    any_dark = logits > EDGE_LOGIT
+    examinations = (examined(dark, image, any_dark) for dark in find_objects(logits, image.pixel_m))
+    return list(filter(None, examinations))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +55,6 @@ class DarkFeature:
     wind_ms: float | None
     cells: Cells
     """The scene's cells that it touches, as an index into `scene.sea`."""
-
-    @property
-    def cell_outline(self) -> Geometry:
-        return _outline_of(self.cells)
 
 
 @dataclass(frozen=True)
@@ -91,7 +83,7 @@ class SlickDetector:
     ) -> list[DarkFeature]:
         """Those that reach into the box that was asked for: slicks by grade, then the rest; largest first."""
         cells = {one: _cells_of(one, scene) for one in found}
-        winds = {one: wind.around(_outline_of(own)) for one, own in cells.items() if scene.inside[own].any()}
+        winds = {one: wind.around(own) for one, own in cells.items() if scene.inside[own].any()}
         evidence = {
             one.dark: one.evidence.with_wind(speed, wind.is_from_file) for one, speed in winds.items()
         }
@@ -128,11 +120,3 @@ def _cells_of(candidate: Candidate, scene: Scene) -> Cells:
     flat = np.ravel_multi_index(tuple((candidate.dark.pixels // scene.cell).T), scene.sea.shape)
     rows, columns = np.unravel_index(np.unique(flat), scene.sea.shape)
     return rows, columns
-
-
-def _outline_of(cells: Cells) -> Geometry:
-    """The polygons of those cells, with x as the column."""
-    rows, columns = cells
-    mask = np.zeros((np.ptp(rows) + 1, np.ptp(columns) + 1), bool)
-    mask[rows - rows.min(), columns - columns.min()] = True
-    return traced(mask, rows.min(), columns.min())

@@ -41,7 +41,8 @@ def measure_drawn(polygon: Geometry, result: ScanResult, pixels: Path | None) ->
     shape, wind_ms, findings = shape_of_polygon(outline), None, result.findings
     if maps.wind is not None:
         speed_ms = np.where(maps.wind > 0, maps.wind * np.float32(WIND_STEP_MS), np.float32(np.nan))
-        wind_ms = wind_around(on_map, speed_ms, (maps.grid.pixel_m, maps.grid.pixel_m))
+        cells = np.nonzero(burnt([on_map], maps.grid.shape, touched=True))
+        wind_ms = wind_around(cells, speed_ms, (maps.grid.pixel_m, maps.grid.pixel_m))
     others = [feature.outline for feature in findings.dark_features]
     damping = _damping(shape, others, maps, pixels) if pixels else None
     surroundings = Surroundings(maps, findings.targets, findings.platforms, processing.wind_source)

@@ -24,6 +24,7 @@ TOUCHING_PX = 4.5
 LONGEST_GAP_PX = 60
 MAX_TURN_DEG = 35
 """Across a longer gap, a piece must point at the next to within this."""
+Piece = tuple[Window, Mask]
 Bridge = tuple[int, int, Points]
 """Two pieces, and the two points between which they join."""
 
@@ -62,25 +63,36 @@ class DarkObject:
 
 def find_objects(logits: Plane, pixel_m: tuple[float, float]) -> list[DarkObject]:
     """The clear objects in an outliner's answer, from the top of the image down; then the doubtful."""
-    clear = _objects(logits, logits > EDGE_LOGIT, SEED_LOGIT, pixel_m)
-    labelled, count = ndimage.label(logits > DOUBTFUL_EDGE_LOGIT, EIGHT_WAYS)
-    kept = np.zeros(count + 1, bool)
-    kept[labelled[logits > DOUBTFUL_SEED_LOGIT]] = True
-    for dark in clear:
-        kept[labelled[dark.window][dark.mask]] = False
-    rest = kept[labelled]
+    # The whole image is labelled only once, since each clear piece lies within a doubtful one.
+    labelled, _ = ndimage.label(logits > DOUBTFUL_EDGE_LOGIT, EIGHT_WAYS)
+    faint = [one for one in _pieces(labelled) if logits[one[0]][one[1]].max() > DOUBTFUL_SEED_LOGIT]
     del labelled
+    inner = [
+        piece
+        for window, mask in faint
+        for piece in _pieces(ndimage.label(mask & (logits[window] > EDGE_LOGIT), EIGHT_WAYS)[0], window)
+    ]
+    inner.sort(key=lambda piece: (piece[0][0].start, piece[0][1].start + piece[1][0].argmax()))
+    clear, taken = _objects(logits, inner, SEED_LOGIT, pixel_m), np.zeros(logits.shape, bool)
+    for dark in clear:
+        taken[dark.window] |= dark.mask
+    rest = [(window, mask) for window, mask in faint if not taken[window][mask].any()]
     doubtful = _objects(logits, rest, DOUBTFUL_SEED_LOGIT, pixel_m)
     return clear + [replace(dark, doubtful=True) for dark in doubtful]
 
 
-def _objects(logits: Plane, marked: Mask, seed: float, pixel_m: tuple[float, float]) -> list[DarkObject]:
-    labelled, _ = ndimage.label(marked, EIGHT_WAYS)
-    pieces = []
-    for number, window in enumerate(ndimage.find_objects(labelled), 1):
-        mask = labelled[window] == number
-        if np.count_nonzero(mask) >= MIN_PIECE_PX:
-            pieces.append(_object(window, mask, mask, logits, pixel_m))
+def _pieces(labelled: NDArray[np.int32], within: Window = np.s_[0:, 0:]) -> Iterator[Piece]:
+    """Those that are large enough, from the labels of the pixels `within` a window of the image."""
+    top, left = (span.start for span in within)
+    for number, (rows, columns) in enumerate(ndimage.find_objects(labelled), 1):
+        if np.count_nonzero(mask := labelled[rows, columns] == number) >= MIN_PIECE_PX:
+            yield np.s_[top + rows.start : top + rows.stop, left + columns.start : left + columns.stop], mask
+
+
+def _objects(
+    logits: Plane, marked: Sequence[Piece], seed: float, pixel_m: tuple[float, float]
+) -> list[DarkObject]:
+    pieces = [_object(window, mask, mask, logits, pixel_m) for window, mask in marked]
     groups = DisjointSet(range(len(pieces)))
     bridges = [bridge for bridge in (*_touching(pieces), *_in_line(pieces)) if groups.merge(*bridge[:2])]
     crossings = defaultdict(list)

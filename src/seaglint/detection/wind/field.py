@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 
 from seaglint.detection.block_quantiles import block_quantile, spread
@@ -17,6 +15,8 @@ from seaglint.scenes import cmod5n
 from seaglint.scenes.multilook import Mask
 from seaglint.scenes.scene import Scene
 
+Cells = tuple[NDArray[np.intp], ...]
+"""Rows and columns."""
 CALM_MS, ROUGH_MS = 2.5, 13.0
 """Below the first, clean sea is as dark as oil. Above the second, waves mix oil down."""
 RETRIEVED = "CMOD5.N"
@@ -32,8 +32,6 @@ def shows_oil(speed_ms: float | None) -> bool:
 
 @dataclass(frozen=True)
 class Wind:
-    """Shapes are in the scene's cells, with x as the column."""
-
     scene: Scene
     speed_ms: Plane
     """NaN off the sea, and where it is not known."""
@@ -44,15 +42,16 @@ class Wind:
     def is_from_file(self) -> bool:
         return self.source not in ("", RETRIEVED)
 
-    def around(self, shape: Any) -> float | None:
-        return wind_around(shape, self.speed_ms, self._cell_m)
+    def around(self, cells: Cells) -> float | None:
+        return wind_around(cells, self.speed_ms, self._cell_m)
 
-    def beneath(self, shapes: Iterable[Any]) -> "Wind":
+    def beneath(self, slicks: Iterable[Cells]) -> "Wind":
         """With the wind around each slick carried across it, so that a wide slick is not taken for a calm."""
         speed_ms = self.speed_ms.copy()
-        for shape in shapes:
-            if (speed := self.around(shape)) is not None:
-                speed_ms.flat[_cells_near(shape, _RING_M[0], speed_ms.shape, self._cell_m)] = speed
+        for cells in slicks:
+            if (speed := self.around(cells)) is not None:
+                window, distance_m = _distances(cells, speed_ms.shape, self._cell_m)
+                speed_ms[window][distance_m <= _RING_M[0]] = speed
         return replace(self, speed_ms=speed_ms)
 
     @property
@@ -82,27 +81,28 @@ class Wind:
         return np.where(self.scene.sea & self.scene.inside, medians, np.nan)
 
 
-def wind_around(shape: Any, speed_ms: Plane, cell_m: tuple[float, float]) -> float | None:
-    """The median in a ring around a shape on a raster, which a slick's own darkness does not lower."""
-    inner, outer = (_cells_near(shape, metres, speed_ms.shape, cell_m) for metres in _RING_M)
-    speeds = speed_ms.ravel()[np.setdiff1d(outer, inner)]
+def wind_around(cells: Cells, speed_ms: Plane, cell_m: tuple[float, float]) -> float | None:
+    """The median in a ring around some cells of a raster, which a slick's own darkness does not lower."""
+    window, distance_m = _distances(cells, speed_ms.shape, cell_m)
+    speeds = speed_ms[window][(distance_m > _RING_M[0]) & (distance_m <= _RING_M[1])]
     speeds = speeds[np.isfinite(speeds)]
     return round(float(np.median(speeds)), 1) if speeds.size else None
 
 
-def _cells_near(
-    shape: Any, metres: float, size: tuple[int, ...], cell_m: tuple[float, float]
-) -> NDArray[np.intp]:
-    """Flat indices."""
-    (down_m, across_m), (height, width) = cell_m, size
-    on_ground = shapely.simplify(shapely.transform(shape, lambda xy: xy * (across_m, down_m)), 100)
-    near = on_ground.buffer(metres, quad_segs=3)
-    left, top, right, bottom = np.array(near.bounds) / ((across_m, down_m) * 2)
-    rows, columns = np.mgrid[
-        max(int(top), 0) : min(int(bottom) + 1, height), max(int(left), 0) : min(int(right) + 1, width)
-    ]
-    within = shapely.contains_xy(near, (columns + 0.5) * across_m, (rows + 0.5) * down_m)
-    return np.asarray((rows * width + columns)[within])
+def _distances(
+    cells: Cells, size: tuple[int, ...], cell_m: tuple[float, float]
+) -> tuple[tuple[slice, ...], NDArray[np.float64]]:
+    """The window that holds the ring, and how far each of its cells is from the edge of the given ones."""
+    from scipy.ndimage import distance_transform_edt
+
+    reach = [int(_RING_M[1] / side) + 1 for side in cell_m]
+    window = tuple(
+        slice(max(at.min() - margin, 0), min(at.max() + margin + 1, side))
+        for at, margin, side in zip(cells, reach, size, strict=True)
+    )
+    outside = np.ones([span.stop - span.start for span in window], bool)
+    outside[cells[0] - window[0].start, cells[1] - window[1].start] = False
+    return window, distance_transform_edt(outside, cell_m) - min(cell_m) / 2
 
 
 def scene_wind(scene: Scene, file: WindFile | None = None) -> Wind:

@@ -3,10 +3,10 @@
 import hashlib
 import json
 import shutil
-import zlib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from isal import isal_zlib
 from pydantic import ValidationError
 from safetensors import SafetensorError
 
@@ -48,7 +48,7 @@ def load(folder: PathLike | None = None) -> Model:
         raise SeaglintError(
             f'{path}: made with "{error}", which is not part of Seaglint. Import the code that adds it first.'
         ) from error
-    except (SafetensorError, zlib.error, KeyError, TypeError, ValueError) as error:
+    except (SafetensorError, isal_zlib.error, KeyError, TypeError, ValueError) as error:
         raise SeaglintError(
             f"{file}: does not belong with {MANIFEST}. Copy the model folder again."
         ) from error

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
@@ -87,4 +88,4 @@ def _deflate(content: bytes, strategy: int = zlib.Z_FILTERED) -> NDArray[np.uint
 
 
 def _inflate(array: NDArray[np.uint8]) -> bytes:
-    return zlib.decompressobj().decompress(array.tobytes(), MAX_INFLATED_BYTES)
+    return isal_zlib.decompressobj().decompress(array.tobytes(), MAX_INFLATED_BYTES)

@@ -42,8 +42,8 @@ class _Operations:
     def convolve(self, layer: str, x: _Value, stride: int = 1) -> _Value:
         kernel, bias = self._state[f"{layer}.weight"], self._state[f"{layer}.bias"]
         padding = [kernel.shape[2] // 2] * 2
-        convolved = op.convolution(x.node, kernel, [stride] * 2, padding, padding, [1, 1])
-        return _Value(op.add(convolved, bias[None, :, None, None]))
+        convolved = op.convolution(x.node, op.constant(kernel), [stride] * 2, padding, padding, [1, 1])
+        return _Value(op.add(convolved, op.constant(bias[None, :, None, None])))
 
     def apply(self, function: str, x: _Value) -> _Value:
         return _Value(getattr(op, function)(x.node))
