@@ -99,7 +99,7 @@ def in_a_browser(maps, page):
 
 def storing(maps, scanned):
     """One more scan with its own exports, and apart from that the folder-wide lists."""
-    batch, scans, lists = Batch(None, maps, False), [], []
+    batch, scans, lists = Batch(None, Archive(maps), False), [], []
     for number in range(MORE_SCANS):
         more = renamed(scanned, name := f"more{number}")
         job = ScanJob(scene_at(FOLDER / "sea.tif"), more.result.record, name, True, time.time())

@@ -8,8 +8,10 @@ from .api.evaluate import evaluate as evaluate
 from .api.explain import explain as explain
 from .api.export import export as export
 from .api.info import info as info
+from .api.monitor import monitor as monitor
 from .api.predict import predict as predict
 from .api.review import review as review
+from .api.scan import list_passes as list_passes
 from .api.scan import scan as scan
 from .api.simulate import simulate_scenes as simulate_scenes
 from .api.summarise import summarise as summarise

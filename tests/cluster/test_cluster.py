@@ -394,3 +394,15 @@ def test_another_file_at_the_same_path_is_not_taken_for_the_input(tmp_path):
     path.write_text("two")
     os.utime(path, (0, 0))
     assert "sees another file" in sent.problem()
+
+
+def test_workers_read_a_catalogues_scenes_with_the_callers_keys(
+    cluster, tiny_model, catalogues, cog, tmp_path
+):
+    served = catalogues("cdse")
+    served.add(cog)
+    asked = {"area": cog.footprint, "start": "2024-06-01", "catalogue": served.publish().url, "land": "none"}
+    seaglint.scan(tiny_model, out=tmp_path / "local", **asked)
+    (result,) = seaglint.scan(tiny_model, out=tmp_path / "maps", cluster=cluster.address, **asked)
+    assert result.status == "done" and cluster.noted("scanned")
+    assert_same_scans(tmp_path / "maps", tmp_path / "local")

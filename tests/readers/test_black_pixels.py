@@ -6,7 +6,7 @@ from PIL import Image
 from scipy.ndimage import binary_dilation, gaussian_filter
 
 from seaglint.readers.chip import read_chip
-from seaglint.scenes.read import NoSea
+from seaglint.scenes.window import NoSea
 
 Y, X = np.mgrid[:200, :240]
 POWER = np.random.default_rng(0).gamma(10, 0.00316, Y.shape).astype(np.float32)

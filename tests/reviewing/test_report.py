@@ -163,7 +163,7 @@ def test_a_box_is_stated_counted_and_drawn(page, tmp_path):
         assert f"{areas['outside_box']:,.0f} km² outside the box {box[0]:g}" in text
     assert (page.locator("path.box").count(), page.locator("path.outside").count()) == (1, 1)
     page.click("#whole")
-    assert answer_at(page, 300, 300).startswith("Not analysed Why outside the box")
+    assert answer_at(page, 300, 300).startswith("Not analysed Why outside the area")
 
 
 def test_the_land_buffer_is_stated_counted_and_drawn_and_no_click_there_gets_an_answer(page, tmp_path):

@@ -11,7 +11,8 @@ from rasterio.transform import from_origin
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
 from seaglint.scenes.options import SceneOptions
-from seaglint.scenes.read import NoSea, read_scene
+from seaglint.scenes.read import read_scene
+from seaglint.scenes.window import NoSea
 
 GEOD = Geod(ellps="WGS84")
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from seaglint.catalogues.catalogue import CatalogueOptions
 from seaglint.cutting.chips import TABLE, CutChips, write_chips
 from seaglint.cutting.plan import SceneOverrides, chip_scale, labelled_scenes
 from seaglint.cutting.reviews import read_labels, scanned_scenes
@@ -32,6 +33,7 @@ def cut_chips(
     time: str | datetime | None = None,
     sample_options: SampleOptions,
     overrides: SceneOverrides,
+    source: CatalogueOptions,
     overwrite: bool = False,
 ) -> CutChips:
     """Write chips and labels.csv to `out`, from labelled shapes or from the verdicts in a folder of scans.
@@ -45,7 +47,7 @@ def cut_chips(
     refs = [] if scenes is None else find_scenes(scenes, overrides.read_options, time).scenes
     output = OutputFolder(out, [TABLE], overwrite, [*sources, *(ref.path for ref in refs)])
     files = [file for source in sources for file in read_labels(source, label_field)]
-    refs, missing = (refs, []) if refs else scanned_scenes(files)
+    refs, missing = (refs, []) if refs else scanned_scenes(files, source)
     tile_km, size_px = chip_scale(model, tile_km, files)
     files = [file.in_parts(tile_km) for file in files]
     labelled, problems = labelled_scenes(refs, files, tile_km, size_px, overrides)

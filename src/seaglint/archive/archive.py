@@ -23,9 +23,9 @@ from seaglint.findings.result import ScanResult
 from seaglint.findings.scene_id import SceneId
 from seaglint.output_folder import LOCK
 from seaglint.progress import log, track
-from seaglint.scenes.options import Box
+from seaglint.scenes.box import Box
 
-_LISTING = "listing"
+_LISTING = "listing 2"
 
 
 class Listing(BaseModel):
@@ -37,7 +37,8 @@ class Listing(BaseModel):
     products: list[str]
     input: InputRecord
     time: str | None
-    bbox: Box | None
+    extent: Box | str | None
+    """The box or the area that was asked for."""
     scanned_at: float
     pixel_bytes: int
     file_state: str
@@ -51,7 +52,7 @@ class Listing(BaseModel):
             products=record.products,
             input=record.input,
             time=record.time,
-            bbox=record.settings.bbox,
+            extent=record.settings.extent,
             scanned_at=header.scanned_at,
             pixel_bytes=header.pixel_bytes,
             file_state=file_state,
@@ -99,7 +100,7 @@ class Archive:
     def listed(self) -> list[Listing]:
         """Each scan once: of a folder and its copy, the newer counts, or else the one of the scene's name."""
         ranked = sorted(self.scans.values(), key=lambda s: (s.scanned_at, s.name == s.scene_id.name))
-        counted = {(scan.scene_id, scan.bbox): scan.name for scan in ranked}
+        counted = {(scan.scene_id, scan.extent): scan.name for scan in ranked}
         return [self.scans[name] for name in sorted(counted.values())]
 
     def stamps(self, only: Collection[str] | None = None) -> dict[str, str]:

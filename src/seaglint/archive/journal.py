@@ -1,4 +1,4 @@
-"""verdicts.sqlite: all that people added to a folder's scans, and the attempts that failed. It only grows."""
+"""verdicts.sqlite: all that people and later stages added to a folder's scans. It only grows."""
 
 import json
 import sqlite3
@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from seaglint.archive.entries import ENTRY, Entry
 from seaglint.archive.folder import JOURNAL
@@ -30,7 +30,24 @@ _SCHEMA = (
     """CREATE TABLE attempts (
         number INTEGER PRIMARY KEY, input TEXT NOT NULL, time REAL NOT NULL, failure TEXT)""",
 )
+_EVENTS = (
+    """CREATE TABLE IF NOT EXISTS events (
+        number INTEGER PRIMARY KEY, kind TEXT NOT NULL, key TEXT NOT NULL,
+        time REAL NOT NULL, content TEXT NOT NULL)""",
+    "CREATE INDEX IF NOT EXISTS events_by_key ON events (kind, key)",
+)
 Convert = Callable[[sqlite3.Connection], Iterable[Entry]]
+
+
+class Event(NamedTuple):
+    """What a later stage did, such as sending a message."""
+
+    kind: str
+    key: str
+    content: Any = None
+    """Anything that JSON can hold."""
+    time: float = 0
+    """In seconds since 1970. It is set when the event is stored."""
 
 
 class Journal:
@@ -111,6 +128,30 @@ class Journal:
                     "INSERT INTO attempts VALUES (NULL, ?, ?, ?)", [key, when or time.time(), text]
                 )
 
+    def add_events(self, *events: Event) -> None:
+        """Store all or none."""
+        rows = [(one.kind, json.dumps(one.key), time.time(), json.dumps(one.content)) for one in events]
+        with self._transaction() as database:
+            for statement in _EVENTS:
+                database.execute(statement)
+            database.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", rows)
+
+    def events(self, kind: str, key: str | None = None, since: float = 0) -> list[Event]:
+        """In the order in which they were stored."""
+        keys = [] if key is None else [json.dumps(key)]
+        return self._events(
+            f"kind = ? AND time > ? {'AND key = ?' * len(keys)} ORDER BY number", kind, since, *keys
+        )
+
+    def last_event(self, kind: str, key: str = "") -> Event | None:
+        found = self._events("kind = ? AND key = ? ORDER BY number DESC LIMIT 1", kind, json.dumps(key))
+        return found[0] if found else None
+
+    def open_events(self, kind: str, closing_kind: str) -> list[Event]:
+        """Those whose key has no event of `closing_kind`."""
+        closed = "SELECT key FROM events WHERE kind = ?"
+        return self._events(f"kind = ? AND key NOT IN ({closed}) ORDER BY number", kind, closing_kind)
+
     def migrate(self, convert: Convert) -> None:
         """Give the rows of format 2 their entries, once. Its table stays as it is."""
         if self.path.exists():
@@ -122,6 +163,12 @@ class Journal:
 
     def _entries(self, query: str, *values: object) -> list[Entry]:
         return [ENTRY.validate_python(json.loads(text)) for (text,) in self._select(query, *values)]
+
+    def _events(self, condition: str, *values: object) -> list[Event]:
+        if not self._select("SELECT 1 FROM sqlite_master WHERE name = 'events'"):
+            return []
+        rows = self._select(f"SELECT kind, key, content, time FROM events WHERE {condition}", *values)
+        return [Event(kind, json.loads(key), json.loads(content), when) for kind, key, content, when in rows]
 
     def _select(self, query: str, *values: object) -> list[Any]:
         if not (self._copy or self.path.exists()):

@@ -17,7 +17,7 @@ from seaglint.readers.zips import zip_entries
 _CACHED_FROM_BYTES = 16 * 2**20
 
 
-def identify_scene(scene: SceneRef) -> InputRecord:
+def identify_local(scene: SceneRef) -> InputRecord:
     if scene.array is not None:
         return InputRecord(path=str(scene.path), checksum=scene.checksum, part=scene.part)
     if not scene.path.exists():
@@ -40,10 +40,10 @@ def same_content(recorded: FileRecord, now: FileRecord) -> bool:
     if then == (now.size, now.mtime_ns):
         return recorded.path == now.path or original.name == Path(now.path).name or not original.exists()
     unchanged = recorded.size == now.size and original.exists() and size_and_time(original) == then
-    return unchanged and identify_scene(scene_at(original)).checksum == now.checksum
+    return unchanged and identify_local(scene_at(original)).checksum == now.checksum
 
 
-def recorded_scene(record: ScanRecord, folder: Path) -> SceneRef:
+def recorded_file(record: ScanRecord, folder: Path) -> SceneRef:
     """The scene of the scan in `folder`, if it is where and as it was."""
     path = Path(record.input.path)
     if not path.exists():
@@ -52,7 +52,7 @@ def recorded_scene(record: ScanRecord, folder: Path) -> SceneRef:
             "with --overwrite."
         )
     scene = scene_at(path, record.input.part, record.time)
-    if not same_content(record.input, identify_scene(scene)):
+    if not same_content(record.input, identify_local(scene)):
         raise SeaglintError(
             f"{path} is not as it was when {folder} was made. Scan it again, with --overwrite."
         )

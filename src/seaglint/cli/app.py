@@ -18,7 +18,7 @@ from seaglint.options import flatten_groups
 from seaglint.progress import log
 
 COMMANDS = (
-    *("demo", "scan", "review", "summarise", "train", "predict", "evaluate", "crossvalidate"),
+    *("demo", "scan", "monitor", "review", "summarise", "train", "predict", "evaluate", "crossvalidate"),
     *("chips", "audit", "discover", "ablate", "export", "simulate", "info"),
 )
 

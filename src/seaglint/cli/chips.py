@@ -34,9 +34,10 @@ def chips(
     overwrite: o.Overwrite = False,
     sea: o.Sea,
     read: o.Read,
+    source: o.Catalogue,
 ) -> None:
     """Cut training chips from scenes, where you drew labels or corrected a scan."""
-    options = o.keywords(sea, read, label_field=label_field, model=model, tile_km=tile_km, seed=seed)
+    options = o.keywords(sea, read, source, label_field=label_field, model=model, tile_km=tile_km, seed=seed)
     options |= {"background": background, "background_chips": background_chips, "time": time}
     result = seaglint.cut_chips(scenes or None, labels, out, overwrite=overwrite, **options)
     typer.echo(", ".join(f"{count} {label}" for label, count in result.counts.items()))

@@ -7,14 +7,11 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from seaglint.chips.chip import Units
-from seaglint.errors import UsageError
 from seaglint.model.options import MISS_RATE
+from seaglint.scenes.box import typed_numbers
 
 LabelledData = Annotated[
     list[Path], Argument(help="Folders of class folders, or tables with path and label.")
-]
-Scenes = Annotated[
-    list[Path], Argument(help="Sentinel-1 GRD zips or folders, georeferenced rasters, or a folder.")
 ]
 Model = Annotated[Path | None, Option("--model", help="A model folder. Default: the starter model.")]
 Rate = Annotated[
@@ -39,6 +36,15 @@ Recipe = Annotated[str | None, Option("--recipe", help="quick, finetune, paper o
 Background = Annotated[
     list[str] | None, Option(help="A class that is just sea, and never a finding. May be repeated.")
 ]
+Area = Annotated[
+    str | None, Option(metavar="FILE|W,S,E,N", help="Use only this area: a file of polygons, or a box.")
+]
+From = Annotated[
+    str | None, Option("--from", help="The first date or time, in UTC, or an age such as 3d or 12h.")
+]
+To = Annotated[str | None, Option("--to", help="The last date or time, or an age.")]
+Wind = Annotated[Path | None, Option(help="A netCDF file of u10 and v10, such as ERA5's.")]
+Platforms = Annotated[Path | None, Option(help="A vector file or CSV of platforms.")]
 
 
 def recipe_value(text: str) -> Any:
@@ -76,19 +82,31 @@ class Alert:
 
 
 @dataclass
-class Sea:
-    bbox: Annotated[Any, Option(metavar="W,S,E,N", parser=str, help="Use only this box, in degrees.")] = None
+class Land:
     land: Annotated[str | None, Option(help="osm (default), none (for lakes), or a file of polygons.")] = None
     land_buffer_km: Annotated[float | None, Option(help="Sea this near to land is masked. Default: 1.")] = (
         None
     )
 
+
+@dataclass
+class Sea(Land):
+    bbox: Annotated[Any, Option(metavar="W,S,E,N", parser=str, help="Use only this box, in degrees.")] = None
+
     def __post_init__(self) -> None:
         if (text := self.bbox) is not None:
-            try:
-                self.bbox = [*map(float, text.strip("[]() ").replace(",", " ").replace(";", " ").split())]
-            except ValueError as error:
-                raise UsageError(f"--bbox {text}: give west,south,east,north in degrees.") from error
+            self.bbox = typed_numbers(text, "--bbox")
+
+
+@dataclass
+class Catalogue:
+    catalogue: Annotated[
+        str | None,
+        Option(metavar="NAME|URL", help="planetary-computer (default), earth-search, cdse, or an address."),
+    ] = None
+    requester_pays: Annotated[
+        bool, Option("--requester-pays", help="Agree that your AWS account pays for the pixels.")
+    ] = False
 
 
 @dataclass

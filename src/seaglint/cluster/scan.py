@@ -35,7 +35,9 @@ class Scanning:
         try:
             if problem := next(filter(None, (one.problem() for one in (file, *self.side_files))), ""):
                 return f"{scene.path}: {problem}"
-            here = scene if scene.array is not None else scene_at(file.path, scene.part, scene.time)
+            here = (
+                scene_at(file.path, scene.part, scene.time) if scene.array is scene.remote is None else scene
+            )
             scanner = Scanner(model, self.options)
             read = scanner.read(here)
             read = replace(read, problem=_as_typed(read.problem, file.path, job.scene.path))
@@ -56,7 +58,7 @@ def scan_on(address: str, batch: Batch, inputs: Sequence[SceneRef]) -> Outcomes:
             if isinstance(job, SceneResult):
                 yield index, job
                 continue
-            tasks[index] = job, SharedFile.of(job.scene.path)
+            tasks[index] = job, SharedFile(scene.path) if scene.remote else SharedFile.of(scene.path)
         if not tasks:
             return
         side_files = [SharedFile.of(options.wind.path)] if options.wind else []

@@ -43,6 +43,8 @@ class SceneOverrides:
         read = {name: value for name, value in vars(self.read_options).items() if value not in (None, "auto")}
         given = {name: value for name, value in vars(self).items() if value is not None}
         given["read_options"] = replace(base.read_options, **read)
+        if self.bbox is not None:
+            given["area"] = None
         return replace(base, **given)
 
 
@@ -99,7 +101,7 @@ def labelled_scenes(
             base = scan.settings.scene_options()
             scanned_px, background = scan.model.size_px, scan.model.background
             ref = replace(ref, time=ref.time or scan.time)
-        options = overrides.applied_to(base if len(sources) == 1 else replace(base, bbox=None))
+        options = overrides.applied_to(base if len(sources) == 1 else replace(base, bbox=None, area=None))
         check_land(options.land)
         labelled.append(
             LabelledScene(

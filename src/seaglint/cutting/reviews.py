@@ -11,7 +11,8 @@ from seaglint.archive.archive import Archive
 from seaglint.archive.entries import LOOKALIKE, Subject
 from seaglint.archive.folder import EDITABLE_LISTS, is_scan
 from seaglint.archive.reviewed import ReviewedScan
-from seaglint.catalogues.local_files import identify_scene, recorded_scene, same_content
+from seaglint.catalogues.catalogue import CatalogueOptions
+from seaglint.catalogues.inputs import identify_scene, path_of, recorded_scene, same_input
 from seaglint.errors import SeaglintError, UsageError
 from seaglint.exports.refresh import open_scans
 from seaglint.findings.record import InputRecord, ScanRecord, Settings
@@ -38,11 +39,13 @@ class SourceScan(BaseModel):
         """The index of its scene: where it was scanned, or else wherever its content is."""
         assert self.input
         fitting = [n for n, ref in enumerate(refs) if ref.part == self.input.part]
-        if found := [n for n in fitting if str(refs[n].path.resolve()) == self.input.path and refs[n].files]:
+        if found := [
+            n for n in fitting if path_of(refs[n]) == self.input.path and (refs[n].files or refs[n].remote)
+        ]:
             return found
         for index in (n for n in fitting if not self.time or refs[n].time in (None, self.time)):
             with suppress(SeaglintError, OSError):
-                if same_content(self.input, identify_scene(refs[index])):
+                if same_input(self.input, self.time, identify_scene(refs[index]), refs[index].time):
                     return [index]
         return []
 
@@ -75,14 +78,16 @@ def scan_of(file: LabelFile) -> SourceScan | None:
         raise SeaglintError(f"{file.file}: the record of its scan is damaged. Scan again.") from error
 
 
-def scanned_scenes(files: Sequence[LabelFile]) -> tuple[list[SceneRef], list[str]]:
+def scanned_scenes(files: Sequence[LabelFile], source: CatalogueOptions) -> tuple[list[SceneRef], list[str]]:
     """The scenes of reviewed scans, and the problem of each that is no longer where and as it was."""
     refs, problems = [], []
     for file in files:
         if not ((scan := scan_of(file)) and scan.input):
             raise UsageError(f"{file.file} does not say where its scenes are. Name them before --labels.")
         try:
-            refs.append(recorded_scene(ScanRecord.model_validate(file.scan), Path(file.file)))
+            refs.append(recorded_scene(ScanRecord.model_validate(file.scan), Path(file.file), source))
+        except UsageError:
+            raise
         except SeaglintError as error:
             log.warning("%s", error)
             problems.append(str(error))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from seaglint.catalogues.local_files import recorded_scene
+from seaglint.catalogues.inputs import recorded_scene
 from seaglint.errors import SeaglintError
 from seaglint.filesystem import PathLike, atomic_file
 from seaglint.findings.record import ScanRecord

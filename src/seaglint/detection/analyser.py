@@ -90,7 +90,7 @@ class SceneAnalyser:
         else:
             tiles = classify_tiles(scene, name, self._stream, None, self.model.background)
             tiles, phenomena = self._with_slicks(tiles, dark), []
-        boxed = provenance.settings.bbox is not None
+        boxed = provenance.settings.extent is not None
         mapped = SceneMaps(
             scene, provenance.model, tiles, phenomena, slicks if self._detector else None, beneath, boxed
         )
@@ -224,7 +224,7 @@ def _record(provenance: Provenance, mapped: SceneMaps, counts: Counts) -> ScanRe
     }
     known = {
         "time": band.acquired,
-        "input": InputRecord.model_validate({**provenance.input.as_json(), **band.details, **size}),
+        "input": InputRecord.model_validate({**band.details, **provenance.input.as_json(), **size}),
         "model": provenance.model.for_scene(counts, provenance.settings.false_unknown_rate, band.calibrated),
     }
     return ScanRecord(

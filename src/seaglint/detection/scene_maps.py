@@ -35,7 +35,7 @@ class SceneMaps:
     """None if the model has no class of slick."""
     wind: Wind
     boxed: bool
-    """Whether the user gave a box."""
+    """Whether the user gave a box or an area."""
 
     @property
     def legend(self) -> tuple[str, ...]:

@@ -14,12 +14,25 @@ def left_out(record: ScanRecord, areas: Areas) -> Iterator[str]:
     if settings.bbox:
         box = ", ".join(f"{edge:g}" for edge in settings.bbox)
         yield f"{_km2(areas.outside_box)} outside the box {box}"
+    if settings.area and areas.outside_box:
+        yield f"{_km2(areas.outside_box)} outside the area"
     if areas.land_buffer or (areas.land_buffer is None and areas.land and settings.land_buffer_km):
         yield f"{_km2(areas.land_buffer)} within {settings.land_buffer_km:g} km of land"
     if areas.too_masked >= 0.5:
         yield f"{_km2(areas.too_masked)} too narrow, between land or no-data"
     if areas.too_dark:
         yield f"{_km2(areas.too_dark)} too dark"
+
+
+def area_seen(record: ScanRecord, areas: Areas) -> str:
+    """A sentence if the scan was of an `--area`, and else nothing."""
+    if not (area := record.settings.area):
+        return ""
+    covered, analysed = (min(km2 / max(area.km2, 0.01), 1) for km2 in (areas.sea + areas.land, areas.judged))
+    return (
+        f"This scene covers {covered:.0%} of the area ({area.name}; {_km2(area.km2)} with its land). "
+        f"{analysed:.0%} of the area is sea that was analysed."
+    )
 
 
 def where_oil_could_not_show(areas: Areas) -> str:

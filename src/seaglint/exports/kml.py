@@ -1,6 +1,6 @@
 """slicks.kml, for Google Earth and chart plotters."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -24,17 +24,21 @@ _DESCRIBED = {
 
 
 def write_kml(path: Path, parts: Iterable[bytes]) -> None:
+    with path.open("wb") as file:
+        file.writelines(kml_document(parts))
+
+
+def kml_document(parts: Iterable[bytes]) -> Iterator[bytes]:
     """Each of `parts` comes from `placemarks`."""
     styles = "".join(
         f'<Style id="{name}"><LineStyle><color>ff{colour}</color><width>2</width></LineStyle>'
         f"<PolyStyle><color>40{colour}</color></PolyStyle></Style>\n"
         for name, colour in _STYLES.items()
     )
-    with path.open("wb") as file:
-        file.write(b'<?xml version="1.0" encoding="UTF-8"?>\n<kml xmlns="http://www.opengis.net/kml/2.2">\n')
-        file.write(f"<Document><name>Slicks</name>\n{styles}".encode())
-        file.writelines(parts)
-        file.write(b"</Document></kml>\n")
+    yield b'<?xml version="1.0" encoding="UTF-8"?>\n<kml xmlns="http://www.opengis.net/kml/2.2">\n'
+    yield f"<Document><name>Slicks</name>\n{styles}".encode()
+    yield from parts
+    yield b"</Document></kml>\n"
 
 
 def placemarks(slicks: Iterable[Feature]) -> bytes:

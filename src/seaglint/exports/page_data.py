@@ -32,6 +32,7 @@ def scene_data(layers: ScanLayers) -> dict[str, Any]:
     """What the pages' `Scene` is made from, less its picture's layout."""
     scan, record, maps = layers.scan, layers.scan.record, layers.scan.result.maps
     source, earlier = record.input.as_json(), [subject.finding.outline for subject in scan.earlier]
+    area, box = record.settings.area, record.settings.bbox
     tiles = [
         {
             "geometry": tile["geometry"],
@@ -51,7 +52,7 @@ def scene_data(layers: ScanLayers) -> dict[str, Any]:
         "centre": maps.grid.centre if maps else [*shapely.get_coordinates(earlier).tolist(), (0, 0)][0],
         "footprint": record.footprint,
         "whole_footprint": record.whole_footprint,
-        "bbox": record.settings.bbox and mapping(_box_outline(*record.settings.bbox)),
+        "bbox": area.outline if area else box and mapping(_box_outline(*box)),
         "outlined": record.has_outlines or bool(scan.slicks),
         "tiles": tiles,
         "findings": numbered(layers.features),

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from seaglint.archive.entries import CONFIRMED, LOOKALIKE, UNSURE
-from seaglint.exports.coverage import NOT_MEASURED, left_out, where_oil_could_not_show
+from seaglint.exports.coverage import NOT_MEASURED, area_seen, left_out, where_oil_could_not_show
 from seaglint.exports.geojson import Feature
 from seaglint.exports.layers import ScanLayers
 from seaglint.exports.page_data import locator_paths, numbered, picture_layout, report_blocks, scene_data
@@ -41,6 +41,7 @@ def write_report(path: Path, layers: ScanLayers, maps: MapLayers, areas: Areas) 
         reasons=illustrations.reasons,
         locator=locator and {"picture": locator.picture, "side_km": locator.side_m / 1000},
         locator_paths=locator and locator_paths(record, maps, locator.side_m),
+        area_seen=area_seen(record, areas),
         left_out=list(left_out(record, areas)),
         unmeasured=any(NOT_MEASURED in reason for reason in left_out(record, areas)),
         hidden_from_oil=where_oil_could_not_show(areas),

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from seaglint.archive.known_faults import rescan_advice
 from seaglint.archive.reviewed import Reviewed, ReviewedScan
-from seaglint.exports.coverage import left_out, where_oil_could_not_show
+from seaglint.exports.coverage import area_seen, left_out, where_oil_could_not_show
 from seaglint.exports.layers import ScanLayers
 from seaglint.findings.record import Areas, ScanRecord
 from seaglint.findings.slick import Slick
+from seaglint.readers.dates import is_day
 from seaglint.results import UNKNOWN
 
 LISTED_SLICKS = 10
@@ -22,6 +23,16 @@ def text_summary(layers: ScanLayers) -> str:
     if scan.earlier:
         lines.append(f"Earlier verdicts, on outlines that this scan does not have: {len(scan.earlier)}.")
     return "\n  ".join(filter(None, [*lines, rescan_advice(record)]))
+
+
+def position_text(lon: float, lat: float) -> str:
+    return f"{abs(lat):.3f}°{'NS'[lat < 0]} {abs(lon):.3f}°{'EW'[lon < 0]}"
+
+
+def time_text(time: str | None) -> str:
+    if time is None:
+        return "not known"
+    return f"{time}, hour not known" if is_day(time) else f"{time[:10]} {time[11:16]} UTC"
 
 
 def _headline(scan: ReviewedScan, areas: Areas) -> str:
@@ -50,11 +61,10 @@ def _slicks(scan: ReviewedScan) -> Iterator[str]:
 
 def _slick(reviewed: Reviewed[Slick]) -> str:
     slick, measures = reviewed.finding, reviewed.finding.measures
-    lat, lon = measures.lat, measures.lon
     return (
         f"{slick.assessment.grade or '+'}  {slick.label}, {measures.area_m2 / 1e6:,.2f} km², "
         f"{measures.length_m / 1000:,.1f} km long, "
-        f"at {abs(lat):.3f}°{'NS'[lat < 0]} {abs(lon):.3f}°{'EW'[lon < 0]}"
+        f"at {position_text(measures.lon, measures.lat)}"
         + ("" if measures.wind_ms is None else f", wind {measures.wind_ms:.0f} m/s")
         + (", runs off the scene" if measures.runs_off_scene else "")
         + (f" ({reviewed.review.state})" if reviewed.review.state else "")
@@ -82,6 +92,7 @@ def _other_findings(layers: ScanLayers) -> Iterator[str]:
 
 
 def _coverage(record: ScanRecord, areas: Areas) -> Iterator[str]:
+    yield area_seen(record, areas)
     if reasons := "; ".join(left_out(record, areas)):
         yield f"Not analysed: {reasons}."
     parts = [f"{areas.judged:,.0f} km² of sea analysed"]

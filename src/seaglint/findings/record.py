@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
+from shapely.geometry import shape
 
 from seaglint.chips.chip import ReadOptions, Units
 from seaglint.chips.roles import Role
 from seaglint.findings.scene_id import SceneId
-from seaglint.scenes.options import Box, SceneOptions
+from seaglint.scenes.area import Area
+from seaglint.scenes.box import Box
+from seaglint.scenes.options import SceneOptions
 
 FORMAT_VERSION = 3
 MISFIT_SHARE = 0.4
@@ -46,6 +49,11 @@ class InputRecord(FileRecord):
     lines: int = 0
     pixels: int = 0
     pixel_m: tuple[float, float] | None = None
+    mission: str = ""
+    """The satellite, such as S1A, if the source says."""
+    end_time: str | None = None
+    catalogue: str = ""
+    """The name or the address of the catalogue that it was read from. `path` is then its item's id."""
 
 
 class ModelRecord(_Section):
@@ -84,6 +92,15 @@ class ModelRecord(_Section):
         return self.model_copy(update=void)
 
 
+class AreaRecord(_Section):
+    name: str
+    checksum: str
+    km2: float
+    """Of the whole area, land included."""
+    outline: dict[str, Any] | None = None
+    """Its part around the scene, as a GeoJSON geometry. None before the scene is read, or with no sea."""
+
+
 class Settings(_Section):
     """Every option that can change an answer, under its name on the command line."""
 
@@ -104,6 +121,12 @@ class Settings(_Section):
     time: str | None = None
     wind: FileRecord | None = None
     platforms: FileRecord | None = None
+    area: AreaRecord | None = None
+
+    @property
+    def extent(self) -> Box | str | None:
+        """Tells apart the scans of different parts of one scene. None if all of it was asked for."""
+        return self.area.checksum if self.area else self.bbox
 
     def scene_options(self) -> SceneOptions:
         """The options that read and tile the scene as this scan did."""
@@ -113,6 +136,7 @@ class Settings(_Section):
             land_buffer_km=self.land_buffer_km,
             bbox=self.bbox,
             overlap=self.overlap,
+            area=Area(self.area.name, shape(self.area.outline)) if self.area and self.area.outline else None,
         )
 
 
@@ -167,7 +191,7 @@ class Areas(_Section):
     """The sea that was masked for being near land. It is part of `land`."""
     no_data: float
     outside_box: float | None = None
-    """The part of the scene, land included, that `--bbox` left out. It is in none of the other areas."""
+    """What `--bbox` or `--area` left out of the scene, land included. It is in none of the other areas."""
 
     @property
     def left_out(self) -> float:
@@ -194,7 +218,7 @@ class Provenance(_Section):
     model: ModelRecord
     settings: Settings
     former_product: str | None = None
-    """What identified the product in a scan of format 1, which had no checksum."""
+    """What identified it before: in a scan of format 1, or when it was read from another source."""
 
     @property
     def products(self) -> list[str]:
@@ -216,7 +240,7 @@ class ScanRecord(Provenance):
     footprint: dict[str, Any] | None = None
     """Of the part that was read, as a GeoJSON geometry."""
     whole_footprint: dict[str, Any] | None = None
-    """Of the whole scene, if `--bbox` left some of it out."""
+    """Of the whole scene, if `--bbox` or `--area` left some of it out."""
     processing: Processing | None = None
     counts: Counts | None = None
     area_km2: Areas | None = None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, time, timedelta
 
 from dateutil.parser import parse
@@ -20,6 +20,8 @@ class ParsedTime:
     moment: datetime
     exact: bool
     """False for a whole day."""
+    midnight: datetime | None = field(default=None, compare=False)
+    """When a whole day began, in the zone that its text names."""
 
     @property
     def text(self) -> str:
@@ -64,8 +66,8 @@ def read_when(text: str, day_first: bool | None = None) -> ParsedTime:
             for order in ((False, True) if orders == [None] else orders)
         )
         # A GIS writes a bare date as its midnight.
-        exact = moment.time() != time()
-        when = ParsedTime(moment.astimezone(UTC) if exact else moment.replace(tzinfo=UTC), exact)
+        exact, instant = moment.time() != time(), moment.astimezone(UTC)
+        when = ParsedTime(instant, True) if exact else ParsedTime(moment.replace(tzinfo=UTC), False, instant)
     except (ValueError, ArithmeticError) as error:
         raise SeaglintError(f'"{text}" is not a date. Write it as 2024-06-01T08:15:00Z.') from error
     if swapped and swapped != [{moment}]:

@@ -117,8 +117,8 @@ def _in_file(path: Path, read_options: ReadOptions, strict: bool) -> list[SceneR
         if strict and holds_other_files(path):
             raise _NoScene("a zip with no Sentinel-1 product; unzip any rasters")
         if reader.probe:
-            time, files = reader.probe(path)
-            return [replace(whole, time=time, files=files)]
+            time, mission, files = reader.probe(path)
+            return [replace(whole, time=time, mission=mission, files=files)]
         with open_raster(path, read_options) as raster:
             if strict and other_content(raster, path):
                 raise _NoScene(SIDE_FILE if convention_of(path).is_side_file else "no radar backscatter")

@@ -40,6 +40,8 @@ class Channel:
     """Its index along a dimension of passes."""
     block: tuple[int, int] = (1, 1)
     """The rows and columns that must be decompressed to read any one pixel."""
+    expect: Callable[[slice, slice], None] | None = None
+    """Says that these rows and columns will be read from top to bottom, so that they can be fetched ahead."""
 
     @classmethod
     def of(cls, name: str, pixels: NDArray[Any], **known: Any) -> "Channel":
@@ -69,8 +71,8 @@ class Reader:
     accepts: Callable[[Path, bytes], bool]
     """Whether a file with these first bytes is this reader's. A folder has none."""
     open: Callable[[Path, ReadOptions], AbstractContextManager[Raster]]
-    probe: Callable[[Path], tuple[str | None, tuple[Path, ...]]] | None = None
-    """The time and the files of its one scene, for a source that is slow to open."""
+    probe: Callable[[Path], tuple[str | None, str, tuple[Path, ...]]] | None = None
+    """The time, the satellite and the files of its one scene, for a source that is slow to open."""
 
 
 def joined(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -21,6 +21,16 @@ from seaglint.readers.formats.registry import open_raster
 from seaglint.readers.limits import refuse_oversize_scene
 from seaglint.readers.lut import LookupTable
 from seaglint.readers.raster import Channel, Raster
+
+
+class Remote(Protocol):
+    """A scene in a catalogue."""
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """What a scan records of where it came from."""
+
+    def open(self, read_options: ReadOptions) -> AbstractContextManager[Raster]: ...
 
 
 @dataclass(frozen=True)
@@ -40,12 +50,17 @@ class SceneRef:
     array: Any = field(default=None, compare=False, repr=False)
     """The DataArray of a scene in memory, whose `path` is only a name."""
     checksum: str = ""
-    """Of `array`, with its coordinates."""
+    """Of `array` with its coordinates, or of what identifies a `remote` scene."""
+    mission: str = ""
+    """The satellite of a Sentinel-1 product."""
+    remote: Remote | None = field(default=None, compare=False, repr=False)
+    """With this too, `path` is only a name."""
 
 
 @contextmanager
 def open_scene(scene: SceneRef, read_options: ReadOptions) -> Iterator[tuple[Band, Decoder]]:
-    with open_raster(scene.path if scene.array is None else scene.array, read_options) as raster:
+    source = scene.path if scene.array is None else scene.array
+    with scene.remote.open(read_options) if scene.remote else open_raster(source, read_options) as raster:
         numbered = scene.part.startswith("band-")
         options = replace(read_options, band=scene.part.removeprefix("band-")) if numbered else read_options
         parts = scene_parts(raster, scene.path, options)

@@ -10,7 +10,7 @@ from pathlib import Path
 from seaglint.archive.archive import Archive
 from seaglint.archive.known_faults import rescan_advice
 from seaglint.archive.reviewed import ReviewedScan
-from seaglint.catalogues.local_files import same_content
+from seaglint.catalogues.inputs import path_of, same_input
 from seaglint.errors import SeaglintError, SetupError, UsageError
 from seaglint.exports.refresh import refresh
 from seaglint.filesystem import locked
@@ -42,9 +42,9 @@ class FolderTaken(SeaglintError):
 
 
 class Batch:
-    def __init__(self, scanner: Scanner, out: Path | None, overwrite: bool) -> None:
+    def __init__(self, scanner: Scanner, out: Archive | None, overwrite: bool) -> None:
         self.scanner, self._overwrite = scanner, overwrite
-        self._archive = Archive(out) if out else None
+        self._archive = out
         self._folders, self._problems, self._last_asked_at = SceneFolders(self._archive), set[str](), 0.0
 
     def plan(self, scene: SceneRef) -> ScanJob | SceneResult:
@@ -120,8 +120,9 @@ class Batch:
         if not (self._archive and stored):
             return asked.model_copy(update={"scene": name})
         known = {"scene": stored.scene_id.name}
-        if same_content(stored.input, asked.input) and (former := self._archive.record(name).former_product):
-            known["former_product"] = former
+        formers = [key for key in stored.products if key != asked.input.checksum]
+        if formers and same_input(stored.input, stored.time, asked.input, asked.time):
+            known["former_product"] = formers[0]
         return asked.model_copy(update=known)
 
     def _finished(self, asked: Provenance, name: str) -> SceneResult | None:
@@ -140,7 +141,7 @@ class Batch:
         return SceneResult(name, record, partial(archive.reviewed, name), folder, skipped=True)
 
     def _failed(self, scene: SceneRef, name: str | None, problem: str, asked_at: float) -> SceneResult:
-        source, stored = InputRecord(path=str(scene.path.resolve()), part=scene.part), self._folders.stored
+        source, stored = InputRecord(path=path_of(scene), part=scene.part), self._folders.stored
         name = name or next((name for name, scan in stored.items() if scan.input.path == source.path), None)
         name = name or self._folders.free_name(scene.name, source.path + source.part)
         failure = FailedScene(scene=name, status="failed", problem=problem, input=source)

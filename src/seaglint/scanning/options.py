@@ -11,7 +11,7 @@ from seaglint.detection.platforms import Platforms, read_platforms
 from seaglint.detection.wind import WindFile
 from seaglint.errors import UsageError
 from seaglint.filesystem import PathLike
-from seaglint.findings.record import FileRecord, Settings
+from seaglint.findings.record import AreaRecord, FileRecord, Settings
 from seaglint.model.options import PredictOptions
 from seaglint.progress import log
 from seaglint.readers.vectors.layers import source_name
@@ -64,7 +64,7 @@ class ScanOptions:
 
     def settings(self, model: "Model", time: str | None) -> Settings:
         scene, read, predict = self.scene, self.scene.read_options, self.predict
-        watch = model.watch(predict)
+        watch, area = model.watch(predict), scene.area
         return Settings(
             tile_km=self.tile_km_for(model),
             overlap=scene.overlap,
@@ -83,6 +83,7 @@ class ScanOptions:
             time=time if self.time_given else None,
             wind=self._files.get("wind"),
             platforms=self._files.get("platforms"),
+            area=area and AreaRecord(name=area.name, checksum=area.checksum, km2=round(area.km2, 2)),
         )
 
     @cached_property

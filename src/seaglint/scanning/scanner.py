@@ -6,7 +6,9 @@ from functools import cached_property
 from importlib.metadata import version
 from threading import Event
 
-from seaglint.catalogues.local_files import identify_scene
+from shapely.geometry import mapping
+
+from seaglint.catalogues.inputs import identify_scene
 from seaglint.detection.analyser import SceneAnalyser
 from seaglint.detection.locator import locator
 from seaglint.detection.targets import TargetDetector
@@ -17,14 +19,17 @@ from seaglint.findings.slick import Target
 from seaglint.model.model import Model
 from seaglint.readers.find_scenes import SceneRef
 from seaglint.scanning.options import ScanOptions
+from seaglint.scanning.whole_slicks import bounds_for_whole_slicks
 from seaglint.scenes.multilook import Strip
 from seaglint.scenes.options import OSM
-from seaglint.scenes.read import NoSea, read_scene
+from seaglint.scenes.read import read_scene
 from seaglint.scenes.scene import Scene
+from seaglint.scenes.window import Bounds, NoSea
 
 
 @dataclass(frozen=True)
 class ReadScene:
+    source: SceneRef
     scene: Scene | None
     """None if there is no sea, for the reason in `problem`."""
     targets: list[Target] = field(default_factory=list)
@@ -66,7 +71,7 @@ class Scanner:
             settings=self.options.settings(model, scene.time),
         )
 
-    def read(self, source: SceneRef, stopped: Event | None = None) -> ReadScene:
+    def read(self, source: SceneRef, stopped: Event | None = None, bounds: Bounds | None = None) -> ReadScene:
         """Needs no neural network, so it can run in a thread, which `stopped` ends."""
         cfar, tile_km = TargetDetector(), self.options.tile_km_for(self.model)
 
@@ -76,11 +81,11 @@ class Scanner:
             cfar(strip)
 
         try:
-            scene = read_scene(source, tile_km, self.model.size_px, self.options.scene, on_strip)
+            scene = read_scene(source, tile_km, self.model.size_px, self.options.scene, on_strip, bounds)
         except NoSea as error:
-            return ReadScene(None, problem=str(error))
+            return ReadScene(source, None, problem=str(error))
         return ReadScene(
-            scene, cfar.targets(scene), locator(scene) if self.options.scene.land == OSM else None
+            source, scene, cfar.targets(scene), locator(scene) if self.options.scene.land == OSM else None
         )
 
     def warm_up(self) -> None:
@@ -91,9 +96,17 @@ class Scanner:
     def analyse(self, read: ReadScene, provenance: Provenance, with_pixels: bool) -> Scanned:
         if (scene := read.scene) is None:
             return Scanned(ScanResult(ScanRecord(**dict(provenance), status="no sea", problem=read.problem)))
+        if (area := self.options.scene.area) and (asked := provenance.settings.area):
+            outline = mapping(area.around(scene.band.grid, scene.band.shape).shape)
+            settings = provenance.settings.model_copy(
+                update={"area": asked.model_copy(update={"outline": outline})}
+            )
+            provenance = provenance.model_copy(update={"settings": settings})
         wind, listed = scene_wind(scene, self.options.wind), self.options.platforms
         platforms = listed.standing_at(scene.band.acquired) if listed else []
         result, pixels = self._analyser.analyse(scene, provenance, read.targets, wind, platforms, with_pixels)
+        if area and (wider := bounds_for_whole_slicks(scene, result.findings.dark_features)):
+            return self.analyse(self.read(read.source, bounds=wider), provenance, with_pixels)
         result = replace(result, illustrations=replace(result.illustrations, locator=read.locator))
         return Scanned(result, pixels)
 

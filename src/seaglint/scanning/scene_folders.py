@@ -8,6 +8,7 @@ from pathlib import Path
 
 from seaglint.archive.archive import Archive, Listing
 from seaglint.archive.folder import JOURNAL, LISTS, is_scan
+from seaglint.catalogues.inputs import same_input
 from seaglint.catalogues.local_files import same_content
 from seaglint.errors import SeaglintError
 from seaglint.exports.geojson import OPENING
@@ -82,8 +83,13 @@ def refuse_other_scan(folder: Path, record: ScanRecord, asked: Provenance) -> No
         "miss_rate": other_model or "watch" in settings,
         "false_unknown_rate": other_model,
         "tile_km": other_model,
+        # A scan of the whole scene holds any area.
+        "area": record.settings.extent in (None, asked.settings.extent),
+        "bbox": record.settings.extent is None and bool(asked.input.catalogue),
     }
-    changes = [] if same_content(record.input, asked.input) else ["version of the input"]
+    changes = (
+        [] if same_input(record.input, record.time, asked.input, asked.time) else ["version of the input"]
+    )
     changes += ["model"] if other_model else []
     changes += [f"--{name.replace('_', '-')}" for name in settings if not implied.get(name)]
     if changes:
@@ -101,6 +107,8 @@ def _differs(recorded: object, asked: object) -> bool:
 
 def _same_scene(known: Provenance | Listing, asked: Provenance) -> bool:
     """Equal pixels under the names of two dates are two scenes."""
+    if known.input.catalogue or asked.input.catalogue:
+        return same_input(known.input, known.time, asked.input, asked.time)
     agree = known.input.path == asked.input.path or not _other_time(known.time, asked.time)
     return known.input.part == asked.input.part and agree and same_content(known.input, asked.input)
 

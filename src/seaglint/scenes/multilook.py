@@ -76,6 +76,8 @@ def read_power(
 
     strip = rows.step * max(1, STRIP_PIXELS // (rows.step * width))
     tops = range(rows.start, rows.stop, strip)
+    if decoder.channel.expect:
+        decoder.channel.expect(slice(rows.start, rows.stop), slice(columns.start, columns.stop))
     # Inflating releases the interpreter's lock, so the sums run beside it.
     with ThreadPoolExecutor(1) as summing:
         pending: deque[Future[None]] = deque()

@@ -8,15 +8,9 @@ from typing import Any
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import UsageError
 from seaglint.filesystem import atomic_file, cache_folder
+from seaglint.scenes.box import Box, checked_box
 
-Box = tuple[float, float, float, float]
 OSM, NO_LAND = "osm", "none"
-
-
-def in_box(lon: Any, lat: Any, bbox: Box) -> Any:
-    """For arrays of positions, whether each lies in the box."""
-    west, south, east, north = bbox
-    return ((lon - west) % 360 <= ((east - west) % 360 or 360)) & (lat >= south) & (lat <= north)
 
 
 def check_tile_km(tile_km: float | None) -> None:
@@ -33,10 +27,18 @@ class SceneOptions:
     bbox: Box | None = None
     """West, south, east and north in degrees, in either longitude range. It may cross 180°."""
     overlap: float = 0
+    area: Any = None
+    """Polygons: a file, a GeoDataFrame, a Shapely shape, or a box as for `bbox`. It becomes an `Area`."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "land", _land_name(self.land))
-        object.__setattr__(self, "bbox", None if self.bbox is None else _checked_box(*map(float, self.bbox)))
+        object.__setattr__(self, "bbox", None if self.bbox is None else checked_box(self.bbox, "--bbox"))
+        if self.area is not None:
+            from seaglint.scenes.area import Area
+
+            if self.bbox:
+                raise UsageError("Give --area or --bbox, not both.")
+            object.__setattr__(self, "area", Area.of(self.area))
         if not 0 <= self.overlap <= 0.9:
             raise UsageError(f"--overlap {self.overlap:g}: give a share from 0 to 0.9, such as 0.5.")
         if not 0 <= self.land_buffer_km <= 100:
@@ -59,15 +61,3 @@ def _land_name(land: Any) -> str:
         with atomic_file(path) as scratch:
             scratch.write_bytes(geojson)
     return str(path)
-
-
-def _checked_box(*box: float) -> Box:
-    west, south, east, north = box if len(box) == 4 else (0, 0, 0, 0)
-    if not (-90 <= south < north <= 90 and max(abs(west), abs(east), east - west) <= 360 and west != east):
-        raise UsageError("--bbox: give west,south,east,north in degrees, such as 2.5,51,4,52.5.")
-    if not (west < east or 0 < (east - west) % 360 <= 180):
-        raise UsageError(
-            f"--bbox: its west, {west:g}°, lies east of its east, {east:g}°, and a box across 180° is not "
-            f"{(east - west) % 360 or 360:g}° wide. Give west,south,east,north."
-        )
-    return west, south, east, north

@@ -13,16 +13,16 @@ from seaglint.filesystem import PathLike
 from seaglint.readers.band import Band
 from seaglint.readers.decoding.decoder import Decoder
 from seaglint.readers.decoding.nodata import eroded
-from seaglint.readers.geolocation import Grid
 from seaglint.readers.limits import MAX_AVERAGED_PIXELS
 from seaglint.readers.lut import Plane
 from seaglint.readers.scene import SceneRef, open_scene
 from seaglint.scenes import coastline, radiometry
 from seaglint.scenes.land import land_cells
 from seaglint.scenes.multilook import Mask, OnStrip, covered, read_power
-from seaglint.scenes.options import OSM, Box, SceneOptions, in_box
+from seaglint.scenes.options import OSM, SceneOptions
 from seaglint.scenes.scene import Scene
 from seaglint.scenes.tiling import MIN_SEA_SHARE, lay_tiles
+from seaglint.scenes.window import Bounds, NoSea, cells_inside, outside, wanted_bounds
 
 CELLS_A_TILE = 48
 LARGEST_CELL_M = 300
@@ -31,25 +31,24 @@ FEWEST_PIXELS_A_TILE = 32
 _QUICK_LOOK_PIXELS = 10_000_000
 
 
-class NoSea(SeaglintError):
-    """The scene was read, and holds no sea to look at."""
-
-
 def read_scene(
     source: SceneRef | PathLike,
     tile_km: float,
     size_px: int,
     options: SceneOptions | None = None,
     on_strip: OnStrip | None = None,
+    bounds: Bounds | None = None,
 ) -> Scene:
     """Read a Sentinel-1 product or a georeferenced raster, averaged for a model that sees `size_px` a tile.
 
     `scene.chip(tile)` gives the Chip of any of `scene.tiles`, or of `scene.tile_at(lon, lat)`.
     `on_strip` is shown each strip at full resolution, from top to bottom, on a thread of its own.
+    `bounds` are read, with a margin, in place of those of the box or the area.
     """
     options = options or SceneOptions()
     with _opened(source, options) as (band, decoder):
-        return _read(_check_scale(band, tile_km, size_px), decoder, tile_km, size_px, options, on_strip)
+        band = _check_scale(band, tile_km, size_px)
+        return _read(band, decoder, tile_km, size_px, options, on_strip, bounds)
 
 
 def open_band(source: SceneRef | PathLike, options: SceneOptions) -> Band:
@@ -84,10 +83,12 @@ def read_image(
     return band, power, valid, radiometry.calibrate(band, power, valid, lines, pixels, cell)
 
 
-def plan(band: Band, tile_km: float, size_px: int, bbox: Box | None) -> tuple[range, range, tuple[int, int]]:
+def plan(
+    band: Band, tile_km: float, size_px: int, bounds: Bounds | None
+) -> tuple[range, range, tuple[int, int]]:
     """The source's rows and columns to read, stepping by the averaging factor, and a cell's size."""
     tile_m, spacing = tile_km * 1000, band.spacing.at(band.shape[0] / 2)
-    bounds = _bounds(band, bbox) if bbox else [(0.0, float(size)) for size in band.shape]
+    bounds = bounds or [(0.0, float(size)) for size in band.shape]
     spans, cell = [], []
     for pixel_m, size, (low, high) in zip(spacing, band.shape, bounds, strict=True):
         ratio = _averaged_pixel_m(tile_km, size_px) / pixel_m
@@ -117,11 +118,12 @@ def _read(
     size_px: int,
     options: SceneOptions,
     on_strip: OnStrip | None,
+    bounds: Bounds | None,
 ) -> Scene:
     # A small raster is read first: if its sea was blanked, the user needs to hear that as well.
     if band.unusable and math.prod(band.shape) > _QUICK_LOOK_PIXELS:
         raise SeaglintError(band.unusable)
-    rows, columns, cell = plan(band, tile_km, size_px, options.bbox)
+    rows, columns, cell = plan(band, tile_km, size_px, bounds or wanted_bounds(band, options))
     if options.land == OSM:
         coastline.start()
     band, amplitude, valid, levels = read_image(band, decoder, rows, columns, cell, on_strip)
@@ -132,7 +134,7 @@ def _read(
     shape = (len(levels.count), levels.count.shape[1])
     cell_m = spacing.at(shape[0] / 2)
     land, buffer = land_cells(grid, shape, cell_m, options.land, options.land_buffer_km * 1000)
-    inside = _cells_in(grid, shape, options.bbox) if options.bbox else np.ones(shape, bool)
+    inside = cells_inside(grid, shape, options)
     room = np.outer(
         *(np.minimum(n, size - np.arange(0, size, n)) for n, size in zip(cell, valid.shape, strict=True))
     )
@@ -145,7 +147,7 @@ def _read(
     )
     tiles = lay_tiles(sea, sea & inside, spacing, tile_km, options.overlap)
     if not tiles:
-        _explain_no_tiles(scene)
+        _explain_no_tiles(scene, options)
     if band.unusable:
         raise SeaglintError(band.unusable)
     return replace(scene, tiles=tuple(tiles))
@@ -165,12 +167,12 @@ def _check_scale(band: Band, tile_km: float, size_px: int) -> Band:
     return band
 
 
-def _explain_no_tiles(scene: Scene) -> None:
+def _explain_no_tiles(scene: Scene, options: SceneOptions) -> None:
     """Raise, unless there is sea and it is merely too narrow: that is mapped as not analysed."""
     water, sea = (scene.inside & ~scene.land).sum(), (scene.inside & scene.sea).sum()
     also = f" Also, {scene.band.unusable}" if scene.band.unusable else ""
     if not scene.inside.any():
-        raise NoSea("no sea: it lies outside --bbox. Check the box's order: west,south,east,north.")
+        raise outside(options)
     if not water:
         raise NoSea(f"no sea: it is all land. Lakes count as land; for one, add --land none.{also}")
     if sea < 0.1 * water:
@@ -185,22 +187,3 @@ def _explain_no_tiles(scene: Scene) -> None:
             f"at {wide:.1f} x {tall:.1f} km it is too small for {scene.tile_km:g} km tiles. "
             f"The smallest size accepted is {least:g} x {least:g} km: export a larger area."
         )
-
-
-def _bounds(band: Band, bbox: Box) -> list[tuple[float, float]]:
-    """The range of rows and of columns within which the box lies."""
-    west, south, east, north = bbox
-    shares = np.linspace(0, 1, 65)
-    lon, lat = np.meshgrid(west + shares * ((east - west) % 360 or 360), south + shares * (north - south))
-    # The box's points catch a box finer than the lattice, and the lattice one larger than the scene.
-    lattice = [np.linspace(0, size, 257) for size in band.shape]
-    nodes = np.array(np.meshgrid(*lattice, indexing="ij"))[:, in_box(*band.grid.mesh(*lattice), bbox)]
-    rows, columns = np.hstack([nodes, band.grid.locate(lon.ravel(), lat.ravel())])
-    within = (rows >= 0) & (rows <= band.shape[0]) & (columns >= 0) & (columns <= band.shape[1])
-    if not within.any():
-        raise NoSea("no sea: it lies outside --bbox. Check the box's order: west,south,east,north.")
-    return [(float(at[within].min()), float(at[within].max())) for at in (rows, columns)]
-
-
-def _cells_in(grid: Grid, shape: tuple[int, int], bbox: Box) -> Mask:
-    return np.asarray(in_box(*grid.mesh(np.arange(shape[0]) + 0.5, np.arange(shape[1]) + 0.5), bbox))

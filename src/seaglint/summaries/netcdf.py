@@ -10,6 +10,7 @@ from pyproj import CRS
 
 from seaglint.summaries.grid import Window
 from seaglint.summaries.occurrence import Occurrence
+from seaglint.summaries.periods import OVER_YEARS
 
 _CHUNK = 256
 _EPOCH = date(1970, 1, 1)
@@ -58,7 +59,11 @@ def _write_coordinates(file: Any, occurrence: Occurrence, window: Window) -> Non
     days = np.array(
         [[(day - _EPOCH).days for day in (one.start, one.end)] for one in occurrence.periods.values()]
     )
-    add("time", "time", "T", f"days since {_EPOCH}", days[:, 0], days)
+    add("time", "time", "T", f"days since {_EPOCH}", _times(occurrence), days)
+    if occurrence.by in OVER_YEARS:
+        file["time"].renameAttribute("bounds", "climatology")
+    file.createVariable("period", str, ("time",))[:] = np.array(list(occurrence.periods), object)
+    file["period"].long_name = "the name of the period"
     file["time"].calendar = "standard"
     file.createDimension("label", len(occurrence.labels))
     file.createVariable("label", str, ("label",))[:] = np.array(list(occurrence.labels.values()), object)
@@ -70,7 +75,17 @@ def _write_coordinates(file: Any, occurrence: Occurrence, window: Window) -> Non
     add("lon", "longitude", "X", "degrees_east", lon.mean(1).round(9), lon)
     file.createVariable("crs", "i4").setncatts(CRS(4326).to_cf())
     # So that xarray does not take them for data, and try to sum them.
-    file.coordinates = "time_bounds lat_bounds lon_bounds crs"
+    file.coordinates = "period time_bounds lat_bounds lon_bounds crs"
+
+
+def _times(occurrence: Occurrence) -> list[int]:
+    """When each period starts. Those that pool many years are dated in the first, so as to be in order."""
+    starts = [period.start for period in occurrence.periods.values()]
+    if occurrence.by in OVER_YEARS:
+        winter = [occurrence.by == "season" and start.month == 12 for start in starts]
+        year = min(start.year + early for start, early in zip(starts, winter, strict=True))
+        starts = [start.replace(year=year - early) for start, early in zip(starts, winter, strict=True)]
+    return [(start - _EPOCH).days for start in starts]
 
 
 def _write_cells(variable: Any, layer: tuple[int, int], rows: Any, columns: Any, values: Any) -> None:

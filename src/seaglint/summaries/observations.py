@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seaglint.archive.entries import LOOKALIKE
+from seaglint.archive.entries import CONFIRMED, LOOKALIKE
 from seaglint.archive.regroup import regrouped
-from seaglint.archive.repaint import repainted
+from seaglint.archive.repaint import ClassMap, repainted
 from seaglint.archive.reviewed import ReviewedScan
 from seaglint.chips.class_names import label_key, split_labels
 from seaglint.findings.maps import TOO_DARK, TOO_MASKED, MapLayers, Surface, Visibility
 from seaglint.results import UNKNOWN
+from seaglint.scenes.area import Area
 from seaglint.summaries.grid import Cells, LatLonGrid
 from seaglint.summaries.joining import PassSlick, joined
 
@@ -32,6 +33,9 @@ class Pass:
     """Classes go by their `label_key`, since models may spell them differently."""
 
     grid: LatLonGrid
+    area: Area | None = None
+    """What lies outside it counts as land does. A slick that touches it is kept whole."""
+    only_confirmed: bool = False
     _seen: dict[str, Cells] = field(default_factory=lambda: defaultdict(lambda: _NO_CELLS))
     """For each class, the points at which it could have been seen."""
     _present: dict[str, Cells] = field(default_factory=lambda: defaultdict(lambda: _NO_CELLS))
@@ -41,6 +45,8 @@ class Pass:
 
     def add(self, scan: ReviewedScan, maps: MapLayers) -> None:
         points, pixels = _points_on(self._points, maps)
+        inside = self._in_area(*self._points.centres(points))
+        points, pixels = points[inside], pixels[inside]
         surface = maps.surface.ravel()[pixels]
         self._sea = np.union1d(self._sea, points[surface == Surface.SEA])
         self._land = np.union1d(self._land, points[np.isin(surface, (Surface.LAND, Surface.LAND_BUFFER))])
@@ -58,7 +64,14 @@ class Pass:
     @cached_property
     def slicks(self) -> list[PassSlick]:
         """Dismissed ones included."""
-        return joined(self._slices)
+        return [
+            one for one in joined(self._slices) if not self.area or self.area.touches(one.finding.outline)
+        ]
+
+    @property
+    def counted_slicks(self) -> list[PassSlick]:
+        standing = [slick for slick in self.slicks if slick.review.state != LOOKALIKE]
+        return [slick for slick in standing if slick.review.state == CONFIRMED or not self.only_confirmed]
 
     @property
     def reached(self) -> Cells:
@@ -68,7 +81,7 @@ class Pass:
     def observations(self) -> Iterator[tuple[str, Cells, Cells]]:
         """Each class, with the cells in which it was observed, and present."""
         present, covered = defaultdict(lambda: _NO_CELLS, self._present), self._mostly(self._sea)
-        for slick in (slick.finding for slick in self.slicks if slick.review.state != LOOKALIKE):
+        for slick in (slick.finding for slick in self.counted_slicks):
             key = label_key(slick.label)
             present[key] = np.union1d(present[key], self.grid.cells_under(slick.outline))
         for name in {*self._seen, *present}:
@@ -90,23 +103,43 @@ class Pass:
 
     def _cells_with(self, found: Mask, maps: MapLayers) -> Cells:
         rows, columns = np.nonzero(found[1::3, 1::3])
-        return np.unique(self.grid.cells_at(*maps.grid.lattice.lonlat(3 * rows + 1.5, 3 * columns + 1.5)))
+        lon, lat = maps.grid.lattice.lonlat(3 * rows + 1.5, 3 * columns + 1.5)
+        return np.unique(self.grid.cells_at(lon, lat)[self._in_area(lon, lat)])
+
+    def _in_area(self, lon: Any, lat: Any) -> Mask:
+        return self.area.contains(lon, lat) if self.area else np.ones(np.shape(lon), bool)
+
+    def _points_in_area(self, cells: Cells) -> Any:
+        """How many of each cell's."""
+        if not self.area:
+            return self._points_a_side**2
+        steps = ((np.arange(self._points_a_side) + 0.5) / self._points_a_side - 0.5) * self.grid.degrees
+        lon, lat = self.grid.centres(cells)
+        return self.area.contains(lon[:, None, None] + steps, lat[:, None, None] + steps[:, None]).sum((1, 2))
 
     def _mostly(self, points: Cells) -> Cells:
         """The cells of whose sea these are more than half of the points."""
         cells, counts = np.unique(self._cells_of(points), return_counts=True)
         on_land = np.sort(self._cells_of(np.setdiff1d(self._land, self._sea)))
         land = np.searchsorted(on_land, cells, "right") - np.searchsorted(on_land, cells)
-        return np.asarray(cells[2 * counts > self._points_a_side**2 - land])
+        return np.asarray(cells[2 * counts > self._points_in_area(cells) - land])
+
+
+def sea_seen(scan: ReviewedScan, maps: MapLayers) -> tuple[Mask, Mask]:
+    """The class raster's pixels that were analysed and are not unknown, and those where oil could show."""
+    return _seen(repainted(scan, maps), maps)[1:]
+
+
+def _seen(classes: ClassMap, maps: MapLayers) -> tuple[Mask, Mask, Mask]:
+    is_analysed = np.array([False, *(name not in (TOO_DARK, TOO_MASKED) for name in classes.legend)])
+    analysed = is_analysed[classes.codes]
+    known = analysed & (classes.codes != classes.legend.index(UNKNOWN) + 1)
+    return analysed, known, known & (maps.visibility == Visibility.VISIBLE)
 
 
 def _masks(scan: ReviewedScan, maps: MapLayers) -> Iterator[tuple[str, Mask, Mask | None]]:
     """On the class raster's pixels. A slick's presence comes from its outline instead."""
-    classes, model = repainted(scan, maps), scan.record.model
-    analysed = np.array([False, *(name not in (TOO_DARK, TOO_MASKED) for name in classes.legend)])[
-        classes.codes
-    ]
-    known = analysed & (classes.codes != classes.legend.index(UNKNOWN) + 1)
+    model, (analysed, known, could_show_oil) = scan.record.model, _seen(repainted(scan, maps), maps)
     squares = [
         (tile.finding.outline, name)
         for tile in scan.tiles
@@ -125,7 +158,7 @@ def _masks(scan: ReviewedScan, maps: MapLayers) -> Iterator[tuple[str, Mask, Mas
                 found &= ~maps.sea_under(maps.grid.to_pixels([shape for shape, _ in outlines]))
             yield key, known, found
         elif maps.visibility is not None:
-            yield key, known & (maps.visibility == Visibility.VISIBLE), None
+            yield key, could_show_oil, None
 
 
 def _points_on(points: LatLonGrid, maps: MapLayers) -> tuple[Cells, Any]:

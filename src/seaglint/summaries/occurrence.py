@@ -1,26 +1,30 @@
 """Count an archive's passes by period, class and cell, one pass in memory at a time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
+from shapely.geometry import shape
 
 from seaglint.archive.entries import CONFIRMED, LOOKALIKE
 from seaglint.chips.class_names import label_key
 from seaglint.errors import SeaglintError
 from seaglint.results import Cell
+from seaglint.scenes.area import Area
+from seaglint.summaries.coverage import Coverage, Seen
 from seaglint.summaries.grid import CellCounts, LatLonGrid, Window
 from seaglint.summaries.joining import PassSlick
 from seaglint.summaries.observations import Pass
 from seaglint.summaries.passes import ArchivedScene
+from seaglint.summaries.periods import OVER_YEARS, By, names_over_years, span_of
 from seaglint.summaries.recurrence import Outline, Site, outline_points, recurring_sites
 
-By = Literal["month", "year", "all"]
 Row = dict[str, Cell]
 NEAR_PLATFORM_M = 2000
 COUNTS = ("passes", "scenes", "slicks", "grade_a", "confirmed", "dismissed")
@@ -38,6 +42,8 @@ class Period:
     present: dict[str, CellCounts] = field(default_factory=lambda: defaultdict(CellCounts))
     counts: Counter[str] = field(default_factory=Counter)
     slick_km2: float = 0
+    seen: Seen | None = None
+    """What any of its passes saw of the area, if one was given."""
 
     def frequency(self, key: str) -> float | None:
         """Over all its cells."""
@@ -61,6 +67,8 @@ class _Slick:
 class Occurrence:
     grid: LatLonGrid
     by: By
+    area: Area | None = None
+    only_confirmed: bool = False
     periods: dict[str, Period] = field(default_factory=dict)
     not_outlined: list[Path] = field(default_factory=list)
     """The scans that say nothing about slicks."""
@@ -75,13 +83,17 @@ class Occurrence:
         self, number: int, scenes: Sequence[ArchivedScene], on_slick: Callable[[PassSlick, str], None]
     ) -> None:
         """A pass, no earlier than the last. It belongs to the period in which it began."""
-        one_pass, read = Pass(self.grid), 0
+        one_pass, read, seen = Pass(self.grid, self.area, self.only_confirmed), 0, list[Seen]()
         for scene in scenes:
             try:
                 scan = scene.read()
             except SeaglintError as error:
                 self.problems.append(str(error))
                 continue
+            if self.area and not self.area.touches(shape(scan.record.footprint)):
+                continue
+            if self._coverage:
+                seen.append(self._coverage.seen_in(scan))
             if scan.result.maps:
                 one_pass.add(scan, scan.result.maps)
             read, model = read + 1, scan.record.model
@@ -94,10 +106,10 @@ class Occurrence:
             return
 
         period = self._period(scenes[0].time.date())
-        slicks = [slick for slick in one_pass.slicks if slick.review.state != LOOKALIKE]
-        period.counts.update(
-            passes=1, scenes=read, slicks=len(slicks), dismissed=len(one_pass.slicks) - len(slicks)
-        )
+        slicks, states = one_pass.counted_slicks, [slick.review.state for slick in one_pass.slicks]
+        period.counts.update(passes=1, scenes=read, slicks=len(slicks), dismissed=states.count(LOOKALIKE))
+        for one in seen:
+            period.seen = one | (period.seen or one)
         self._reached.add(one_pass.reached)
         for key, observed, present in one_pass.observations():
             self._spellings.setdefault(key, key)
@@ -142,12 +154,21 @@ class Occurrence:
         sites = recurring_sites([one.outline for one in self._slicks], passes)
         return sorted(sites, key=lambda site: -len({passes[index] for index in site.slicks}))
 
+    def shares_seen(self, periods: Iterable[Period]) -> dict[str, float]:
+        """Of the area's sea, in at least one pass of those periods. Empty without an area."""
+        if not (coverage := self._coverage):
+            return {}
+        seen = reduce(or_, (period.seen for period in periods if period.seen), coverage.nothing)
+        shares = {"area_seen": seen.analysed, "area_could_show_oil": seen.could_show_oil}
+        return {name: round(coverage.share(points), 3) for name, points in shares.items()}
+
     def period_rows(self) -> list[Row]:
         return [
             {
                 "period": period.name,
                 **{name: period.counts[name] for name in COUNTS},
                 "slick_km2": round(period.slick_km2, 2),
+                **self.shares_seen([period]),
                 **{f"frequency_{label}": period.frequency(key) for key, label in self.labels.items()},
             }
             for period in self.periods.values()
@@ -192,14 +213,13 @@ class Occurrence:
             }
         return by_period
 
+    @cached_property
+    def _coverage(self) -> Coverage | None:
+        return Coverage.of(self.area) if self.area else None
+
     def _period(self, day: date) -> Period:
-        year, month = day.year, day.month
-        period = {
-            "month": Period(
-                f"{day:%Y-%m}", date(year, month, 1), date(year + month // 12, month % 12 + 1, 1)
-            ),
-            "year": Period(f"{year}", date(year, 1, 1), date(year + 1, 1, 1)),
-            "all": Period("all", day, date.fromordinal(day.toordinal() + 1)),
-        }[self.by]
-        self.periods.setdefault(period.name, period).end = period.end
-        return self.periods[period.name]
+        span = span_of(day, self.by)
+        self.periods.setdefault(span.name, Period(span.name, span.start, span.end)).end = span.end
+        if self.by in OVER_YEARS:
+            self.periods = {n: self.periods[n] for n in names_over_years(self.by) if n in self.periods}
+        return self.periods[span.name]

@@ -12,6 +12,7 @@ from seaglint.scenes import coastline
 from seaglint.summaries.grid import Window
 from seaglint.summaries.occurrence import COUNTS, Occurrence, Period, Row
 from seaglint.summaries.passes import Passes
+from seaglint.summaries.periods import OVER_YEARS, names_over_years
 from seaglint.summaries.recurrence import FEWEST_PASSES
 
 _LAND_PX, _LAND_COLOUR = 1400, (214, 208, 194, 255)
@@ -35,6 +36,10 @@ def summary_page(occurrence: Occurrence, window: Window, archive: Passes, proble
     return render(
         "summary/page.html",
         by=occurrence.by,
+        over_years=occurrence.by in OVER_YEARS,
+        area=occurrence.area,
+        seen=occurrence.shares_seen(occurrence.periods.values()),
+        only_confirmed=occurrence.only_confirmed,
         degrees=window.grid.degrees,
         labels=list(occurrence.labels.values()),
         periods=periods,
@@ -84,11 +89,11 @@ def _timeline(occurrence: Occurrence, rows: Sequence[Row]) -> list[Row]:
     named = {row["period"]: row for row in rows}
     if occurrence.by == "all":
         return list(rows)
-    first, last = (np.datetime64(str(rows[index]["period"])) for index in (0, -1))
-    return [
-        named.get(name, {"period": name, "passes": 0})
-        for name in np.arange(first, last + 1).astype(str).tolist()
-    ]
+    names: Sequence[str] = names_over_years(occurrence.by)
+    if occurrence.by not in OVER_YEARS:
+        first, last = (np.datetime64(str(rows[index]["period"])) for index in (0, -1))
+        names = np.arange(first, last + 1).astype(str).tolist()
+    return [named.get(name, {"period": name, "passes": 0}) for name in names]
 
 
 def _land(west: float, south: float, east: float, north: float, aspect: float) -> str:

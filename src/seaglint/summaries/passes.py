@@ -16,7 +16,8 @@ from seaglint.errors import SeaglintError
 from seaglint.findings.record import ScanRecord
 from seaglint.progress import log
 from seaglint.readers.dates import ONE_PASS, day_as_midnight
-from seaglint.scenes.options import Box
+from seaglint.readers.time_range import TimeRange
+from seaglint.scenes.box import Box
 
 _LONGEST_PASS = timedelta(minutes=45)
 """Under half an orbit, so that a satellite cannot be back over a place."""
@@ -29,8 +30,8 @@ class DatedScan:
     archive: Archive
     name: str
     time: datetime
-    extent: tuple[str, str, Box | None]
-    """Its day, its part of its file, and its box."""
+    extent: tuple[str, str, Box | str | None]
+    """Its day, its part of its file, and its box or area."""
     checksum: str | None
     file: tuple[str, int]
     outlined: bool
@@ -38,7 +39,7 @@ class DatedScan:
     @classmethod
     def of(cls, archive: Archive, name: str, record: ScanRecord, time: str) -> Self:
         source, start = record.input, datetime.fromisoformat(day_as_midnight(time))
-        extent, file = (time[:10], source.part, record.settings.bbox), (Path(source.path).name, source.size)
+        extent, file = (time[:10], source.part, record.settings.extent), (Path(source.path).name, source.size)
         return cls(archive, name, start, extent, source.checksum, file, record.has_outlines)
 
     @property
@@ -72,10 +73,14 @@ class Passes:
     """What all its absolute paths begin with. A page that is passed on leaves it out."""
 
 
-def group_passes(found: Sequence[FoundScans], problems: Sequence[str]) -> Passes:
+def group_passes(
+    found: Sequence[FoundScans], problems: Sequence[str], when: TimeRange = TimeRange()
+) -> Passes:
     """`problems` are those that were met in finding the scans."""
     unread, undated, dated, outdated = list(problems), [], [], []
     for archive, name in ((archive, name) for archive, names in found for name in names):
+        if (time := archive.scans[name].time) and not when.holds(time):
+            continue
         try:
             record = archive.record(name)
         except SeaglintError as error:

@@ -50,6 +50,8 @@ class Summary(Tabular):
     """The scans that were left out because their time is not known."""
     problems: Sequence[str]
     """Why a scan could not be read, for each that could not."""
+    area_seen: float | None = None
+    """The share of the area's sea that was seen at least once, if an area was given."""
 
     def records(self) -> Iterable[Record]:
         return read_features(self.folder / SLICKS).records()
@@ -61,7 +63,8 @@ class Summary(Tabular):
         return xarray.load_dataset(self.folder / OCCURRENCE)
 
 
-def write_summary(folder: Path, archive: Passes, occurrence: Occurrence) -> Summary:
+def write_summary(folder: Path, archive: Passes, occurrence: Occurrence, limits: str) -> Summary:
+    """`limits` says in words which area and dates were asked for."""
     # Outlines wait on disk until their sites are known.
     with tempfile.TemporaryFile("w+", encoding="utf-8", dir=folder) as spool:
         for number, scenes in enumerate(track(archive.passes, "Passes", len(archive.passes))):
@@ -71,7 +74,7 @@ def write_summary(folder: Path, archive: Passes, occurrence: Occurrence) -> Summ
             log.warning("%s", problem)
         if (window := occurrence.window) is None:
             raise SeaglintError(
-                "No scan has both a time and sea, so nothing can be counted."
+                f"No scan has both a time and sea{limits}, so nothing can be counted."
                 + "".join(
                     f" {one} has no time: scan it with --time and --overwrite." for one in archive.undated[:1]
                 )
@@ -98,7 +101,8 @@ def write_summary(folder: Path, archive: Passes, occurrence: Occurrence) -> Summ
     write_occurrence(folder / OCCURRENCE, occurrence, window)
     page = summary_page(occurrence, window, archive, problems)
     (folder / REPORT).write_text(page, "utf-8", "backslashreplace")
-    return Summary(folder, periods, sites, archive.undated, problems)
+    seen = occurrence.shares_seen(occurrence.periods.values()).get("area_seen")
+    return Summary(folder, periods, sites, archive.undated, problems, seen)
 
 
 def _spool(spool: IO[str], slick: PassSlick, period: str) -> None:

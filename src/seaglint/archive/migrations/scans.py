@@ -28,7 +28,7 @@ from seaglint.findings.record import FailedScene, InputRecord, ScanRecord
 from seaglint.findings.result import Findings, Illustrations, ScanResult
 from seaglint.findings.slick import Slick
 from seaglint.output_folder import OutputFolder
-from seaglint.scenes.options import in_box
+from seaglint.scenes.box import in_box
 from seaglint.tables.read import read_table
 
 _DAMAGE = (

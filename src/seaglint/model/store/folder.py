@@ -48,7 +48,7 @@ def load(folder: PathLike | None = None) -> Model:
         raise SeaglintError(
             f'{path}: made with "{error}", which is not part of Seaglint. Import the code that adds it first.'
         ) from error
-    except (SafetensorError, isal_zlib.error, KeyError, TypeError, ValueError) as error:
+    except (SafetensorError, isal_zlib.error, KeyError, TypeError, ValueError) as error:  # type: ignore[misc]
         raise SeaglintError(
             f"{file}: does not belong with {MANIFEST}. Copy the model folder again."
         ) from error

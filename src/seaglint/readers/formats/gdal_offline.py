@@ -37,8 +37,11 @@ _filtering = threading.Lock()
 
 
 @contextmanager
-def open_dataset(name: str, *drivers: str, alone: bool = False) -> Iterator[Any]:
-    """Open with these drivers only, and `alone` without side files. GDAL's errors become one line."""
+def open_dataset(name: str, *drivers: str, alone: bool = False, opener: Any = None) -> Iterator[Any]:
+    """Open with these drivers only, and `alone` without side files. GDAL's errors become one line.
+
+    An `opener` gives a file object for `name`, through which GDAL then reads. It takes one driver.
+    """
     import rasterio
     from rasterio._err import CPLE_BaseError
     from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
@@ -47,7 +50,10 @@ def open_dataset(name: str, *drivers: str, alone: bool = False) -> Iterator[Any]
     try:
         with rasterio.Env(**_SETTINGS | (_ALONE if alone else {})):
             with _filtering, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-                dataset = rasterio.io.DatasetReader(name, driver=list(drivers))
+                if opener:
+                    dataset = rasterio.open(name, driver=drivers[0], opener=opener)
+                else:
+                    dataset = rasterio.io.DatasetReader(name, driver=list(drivers))
             with dataset:
                 # GDAL would open this with any driver as soon as it is asked for a mask.
                 if dataset.get_tag_item("OVERVIEW_FILE", "OVERVIEWS"):

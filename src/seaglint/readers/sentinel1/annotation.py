@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from seaglint.errors import SeaglintError
+from seaglint.readers.dates import TIME_FORMAT
 from seaglint.readers.geolocation import Floats, Grid, at_sea_level, to_vectors
 from seaglint.readers.limits import MAX_VECTORS, declares_entities
 from seaglint.readers.lut import AzimuthBlock, LookupTable, Noise
@@ -37,6 +38,7 @@ class Annotation:
     mode: str
     polarisation: str
     acquired: str
+    ended: str | None
     orbit_pass: str
     lines: int
     pixels: int
@@ -70,13 +72,15 @@ def parse_annotation(xml: bytes, name: str) -> Annotation:
         if min(lines, pixels) < 1 or not 0.01 < min(down, across) <= max(down, across) < 1e5:
             raise ValueError("the image's size or pixel spacing is impossible")
         start = datetime.fromisoformat(_text(root, "adsHeader/startTime")).replace(tzinfo=UTC)
+        stop = root.findtext("adsHeader/stopTime", "").strip()
         removed = root.findtext("imageAnnotation/processingInformation/thermalNoiseCorrectionPerformed", "")
         return Annotation(
             _text(root, "adsHeader/missionId"),
             _text(root, "adsHeader/productType"),
             _text(root, "adsHeader/mode"),
             _text(root, "adsHeader/polarisation").upper(),
-            start.strftime("%Y-%m-%dT%H:%M:%SZ"),
+            start.strftime(TIME_FORMAT),
+            datetime.fromisoformat(stop).strftime(TIME_FORMAT) if stop else None,
             root.findtext("generalAnnotation/productInformation/pass", ""),
             int(lines),
             int(pixels),

@@ -3,10 +3,12 @@
 import re
 import struct
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import Any, Protocol
 
 from seaglint.chips.chip import ReadOptions
 from seaglint.errors import SeaglintError
@@ -27,9 +29,26 @@ AGAIN = "Download the whole product again."
 _ANNOTATION = re.compile(r"annotation/[^/]+\.xml")
 
 
+class ProductXml(Protocol):
+    """A product's XML files, by their paths within it."""
+
+    @property
+    def sizes(self) -> Mapping[str, int]: ...
+
+    def read(self, name: str, /) -> bytes: ...
+
+
 @contextmanager
 def _open(path: Path, read_options: ReadOptions) -> Iterator[Raster]:
     product = open_product(path)
+    with ExitStack() as stack:
+        yield product_raster(product, read_options, partial(_measurement, product, stack))
+
+
+def product_raster(
+    product: ProductXml, read_options: ReadOptions, measurement: Callable[[str, Annotation], Channel]
+) -> Raster:
+    """`measurement` opens the band of a stem."""
     manifest = Manifest()
     if MANIFEST in product.sizes:
         manifest = annotation.parse_manifest(product.read(MANIFEST), MANIFEST)
@@ -43,6 +62,7 @@ def _open(path: Path, read_options: ReadOptions) -> Iterator[Raster]:
             details={
                 "kind": "Sentinel-1 GRD",
                 "mission": about.mission,
+                "end_time": about.ended,
                 "mode": about.mode,
                 "orbit_pass": about.orbit_pass,
                 "ipf": manifest.ipf,
@@ -55,31 +75,28 @@ def _open(path: Path, read_options: ReadOptions) -> Iterator[Raster]:
             warnings=() if noise else ("The product has no noise XML, so thermal noise was not subtracted.",),
         )
 
-    with ExitStack() as stack:
-        channel = replace(
-            _measurement(product, stem, about, stack),
-            name=about.polarisation,
-            locate=lambda: (about.grid, Spacing.even(*about.spacing_m)),
-            tags={"time": about.acquired},
-        )
-        yield Raster([channel], refine=refine, is_product=True)
+    channel = replace(
+        measurement(stem, about),
+        name=about.polarisation,
+        locate=lambda: (about.grid, Spacing.even(*about.spacing_m)),
+        tags={"time": about.acquired},
+    )
+    return Raster([channel], refine=refine, is_product=True)
 
 
-def _probe(path: Path) -> tuple[str | None, tuple[Path, ...]]:
+def _probe(path: Path) -> tuple[str | None, str, tuple[Path, ...]]:
     product = open_product(path)
     # The co-polarised annotation sorts last.
     last = max(filter(_ANNOTATION.fullmatch, product.sizes), default=None)
-    start = (
-        re.search(rb"<startTime>\s*(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)", product.read(last, 2048))
-        if last
-        else None
-    )
+    head = product.read(last, 2048).decode(errors="replace") if last else ""
+    start = re.search(r"<startTime>\s*(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)", head)
+    mission = re.search(r"<missionId>\s*(\w+)", head)
     names = sorted(name for name in product.sizes if not name.endswith((".aux.xml", ".ovr")))
     files = (path,) if product.top is not None else tuple(path / name for name in names)
-    return f"{start[1].decode()}Z" if start else None, files
+    return f"{start[1]}Z" if start else None, mission[1] if mission else "", files
 
 
-def read_annotations(product: Product) -> dict[str, Annotation]:
+def read_annotations(product: ProductXml) -> dict[str, Annotation]:
     """Each polarisation's annotation, by the stem that its files share."""
     names = sorted(filter(_ANNOTATION.fullmatch, product.sizes))
     if len(names) > MAX_ANNOTATIONS:
@@ -87,10 +104,15 @@ def read_annotations(product: Product) -> dict[str, Annotation]:
     return {PurePosixPath(name).stem: annotation.parse_annotation(product.read(name), name) for name in names}
 
 
+def table_names(stem: str) -> list[str]:
+    """Of the calibration, and of the noise."""
+    return [f"annotation/calibration/{kind}-{stem}.xml" for kind in ("calibration", "noise")]
+
+
 def read_tables(
-    product: Product, stem: str, ipf: str = "", mode: str = ""
+    product: ProductXml, stem: str, ipf: str = "", mode: str = ""
 ) -> tuple[LookupTable, Noise | None]:
-    gain, noise = (f"annotation/calibration/{kind}-{stem}.xml" for kind in ("calibration", "noise"))
+    gain, noise = table_names(stem)
     if gain not in product.sizes:
         raise SeaglintError(f"it cannot be calibrated, since {gain} is missing. {AGAIN}")
     table = annotation.parse_calibration(calibration := product.read(gain), gain)
@@ -115,7 +137,7 @@ def _refuse_other_kinds(family: str, product_type: str, mode: str) -> None:
         raise SeaglintError(f"{product_type} products are not read. Download the GRD of the same pass.")
 
 
-def _choose(product: Product, band: int | str | None) -> tuple[str, Annotation]:
+def _choose(product: ProductXml, band: int | str | None) -> tuple[str, Annotation]:
     found = read_annotations(product)
     if not found:
         raise SeaglintError(
@@ -137,7 +159,18 @@ def _choose(product: Product, band: int | str | None) -> tuple[str, Annotation]:
     return stem, found[stem]
 
 
-def _measurement(product: Product, stem: str, about: Annotation, stack: ExitStack) -> Channel:
+def band_of(tiff: Any, name: str, about: Annotation, path: Path) -> Channel:
+    """An open TIFF's, if it is the one that the annotation describes."""
+    shape, kind = tiff.shape, tiff.dtypes[0]
+    if shape != (about.lines, about.pixels) or kind != "uint16":
+        raise SeaglintError(
+            f"{name} holds {shape[0]} x {shape[1]} {kind} pixels, but its annotation describes "
+            f"{about.lines} x {about.pixels} uint16. {AGAIN} Or scan the TIFF itself."
+        )
+    return channels_of(tiff, path)[0]
+
+
+def _measurement(product: Product, stack: ExitStack, stem: str, about: Annotation) -> Channel:
     names = [f"measurement/{stem}.{ending}" for ending in ("tiff", "tif")]
     name = next((name for name in names if product.sizes.get(name)), None)
     if name is None:
@@ -149,13 +182,7 @@ def _measurement(product: Product, stem: str, about: Annotation, stack: ExitStac
         tiff = stack.enter_context(open_dataset(product.dataset(name), "GTiff", alone=True))
     except SeaglintError as error:
         raise SeaglintError(f"{name} is not a readable TIFF. {AGAIN}") from error
-    shape, kind = tiff.shape, tiff.dtypes[0]
-    if shape != (about.lines, about.pixels) or kind != "uint16":
-        raise SeaglintError(
-            f"{name} holds {shape[0]} x {shape[1]} {kind} pixels, but its annotation describes "
-            f"{about.lines} x {about.pixels} uint16. {AGAIN} Or scan the TIFF itself."
-        )
-    channel = channels_of(tiff, product.path)[0]
+    channel = band_of(tiff, name, about, product.path)
     if product.top is None:
         return channel
     entry = next(entry for entry in zip_entries(product.path) if entry.filename == product.top + name)

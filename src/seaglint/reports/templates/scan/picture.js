@@ -5,7 +5,7 @@ const SURFACES = [
   { gap: "the scene has no data here" },
   { gap: "land", name: "land", tint: (g) => [96 + g / 3, 88 + g / 3, 64 + g / 3] },
   { gap: "too near land", name: "too near land", tint: (g) => [0.6 * g + 70, 0.55 * g + 45, 0.4 * g + 10] },
-  { gap: "outside the box that was asked for", name: "outside the box", tint: (g) => [0.35 * g + 30, 0.35 * g + 50, 0.35 * g + 60], sea: true },
+  { gap: "outside the area that was asked for", name: "outside the area", tint: (g) => [0.35 * g + 30, 0.35 * g + 50, 0.35 * g + 60], sea: true },
   { gap: "too narrow, between land or no-data", name: "too narrow", tint: blue, sea: true },
   { gap: "too dark", name: "too dark", tint: blue, sea: true },
   { hides: "too calm to show oil", name: "too calm for oil", tint: (g) => [0.7 * g, 0.85 * g + 26, 0.75 * g + 12], sea: true },

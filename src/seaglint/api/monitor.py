@@ -1,0 +1,86 @@
+"""`monitor`: scan each new pass over an area, and send a message for each slick."""
+
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seaglint.archive.archive import Archive
+from seaglint.catalogues.catalogue import Catalogue, CatalogueOptions
+from seaglint.errors import UsageError
+from seaglint.filesystem import PathLike
+from seaglint.model.options import PredictOptions
+from seaglint.model.store.folder import as_model
+from seaglint.monitoring.destinations import read_destinations
+from seaglint.monitoring.inbox import Inbox
+from seaglint.monitoring.rounds import Monitor, Round, rounds
+from seaglint.options import flatten_groups
+from seaglint.readers.time_range import TimeRange, When, read_duration
+from seaglint.scanning.options import ScanOptions
+from seaglint.scanning.scanner import Scanner
+from seaglint.scanning.scene_folders import check_out
+from seaglint.scenes.options import SceneOptions
+
+if TYPE_CHECKING:
+    from seaglint.model.model import Model
+
+
+@flatten_groups("bbox")
+def monitor(
+    out: PathLike,
+    *,
+    model: "Model | PathLike | None" = None,
+    start: When | None = None,
+    source: CatalogueOptions,
+    inbox: PathLike | None = None,
+    every: str | timedelta = "15m",
+    once: bool = False,
+    notify: PathLike | Iterable[PathLike] | None = None,
+    min_grade: str = "B",
+    daily: bool = True,
+    tile_km: float | None = None,
+    wind: PathLike | None = None,
+    platforms: Any = None,
+    options: SceneOptions,
+    predict_options: PredictOptions,
+    on_round: Callable[[Round], object] | None = None,
+) -> Round:
+    """Scan each new pass over `area` into `out`, and send a message for each slick."""
+    folder, pause = Path(out), read_duration(every) if isinstance(every, str) else every
+    if not pause or pause < timedelta(seconds=1):
+        raise UsageError(f"--every {every}: give a time of a second or more, such as 15m or 2h.")
+    if (grade := min_grade.strip().upper()) not in ("A", "B"):
+        raise UsageError(f"--min-grade {min_grade}: give A or B.")
+    TimeRange.of(start, None)
+    watched, destinations = _watched(folder, inbox, source, options), read_destinations(notify)
+    check_out(folder, False, (options.land, wind, platforms))
+    loaded = as_model(model)
+
+    def scanner() -> Scanner:
+        return Scanner(loaded, ScanOptions.checked(options, predict_options, tile_km, False, wind, platforms))
+
+    scanner().options.warn_of_scale(loaded)
+    job = Monitor(Archive(folder), scanner, options, watched, start, destinations, grade, daily)
+    for one in rounds(job, pause):
+        if on_round:
+            on_round(one)
+        if once:
+            break
+    return one
+
+
+def _watched(
+    out: Path, inbox: PathLike | None, source: CatalogueOptions, options: SceneOptions
+) -> CatalogueOptions | Inbox:
+    if inbox is None:
+        if options.area is None:
+            raise UsageError("Give --area, the sea to watch in a catalogue, or --inbox, a folder to watch.")
+        Catalogue.of(source)
+        return source
+    if source.catalogue:
+        raise UsageError("Give --inbox or --catalogue, not both.")
+    if not Path(inbox).is_dir():
+        raise UsageError(f"--inbox {inbox}: no such folder. Make it, or check the path.")
+    if out.resolve().is_relative_to(Path(inbox).resolve()):
+        raise UsageError(f"--out {out} lies in --inbox. Give it a folder elsewhere.")
+    return Inbox(Path(inbox), options.read_options)

@@ -1,0 +1,1 @@
+"""Scan new passes as they come, and tell people of their slicks."""
