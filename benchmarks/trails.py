@@ -1,4 +1,4 @@
-"""Simulated oil trails along real AIS tracks, among traffic that is made dense. It shares no code with Seaglint.
+"""Simulated oil trails along real AIS tracks, among dense traffic. It shares no code with Seaglint.
 
 Half of the vessels off Virginia Beach give the cases on which the scorer is fitted, and half the test cases.
 In each case:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["scene_fixtures", "maps_fixtures", "catalogue_fixtures"]
+pytest_plugins = ["scene_fixtures", "maps_fixtures", "catalogue_fixtures", "trail_fixtures"]
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -14,6 +14,7 @@ from .api.review import review as review
 from .api.scan import list_passes as list_passes
 from .api.scan import scan as scan
 from .api.simulate import simulate_scenes as simulate_scenes
+from .api.sources import sources as sources
 from .api.summarise import summarise as summarise
 from .api.train import train as train
 from .chips.chip import Chip as Chip

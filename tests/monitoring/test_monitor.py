@@ -208,7 +208,7 @@ def test_addresses_come_from_a_file_or_the_environment_and_are_shown_nowhere(
 
 @pytest.mark.parametrize("address", [f"nosuch://{SECRET}", f"mailto:{SECRET}", f"json://:{SECRET}@"])
 def test_a_mistyped_address_is_refused_and_not_repeated(catalogues, command, address, tmp_path):
-    code, out, _ = command("monitor", "--area", SEA, "--out", tmp_path, "--once", "--notify", address)
+    code, out, said = command("monitor", "--area", SEA, "--out", tmp_path, "--once", "--notify", address)
     assert code == 2 and "--notify" in said and SECRET not in out + said
 
 

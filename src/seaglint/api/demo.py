@@ -6,6 +6,8 @@ from typing import Any
 
 from seaglint.api.evaluate import evaluate
 from seaglint.api.scan import scan
+from seaglint.api.simulate import AIS
+from seaglint.api.sources import Sources, sources
 from seaglint.api.train import train
 from seaglint.errors import SeaglintError
 from seaglint.filesystem import PathLike
@@ -13,7 +15,9 @@ from seaglint.model.model import Model
 from seaglint.output_folder import OutputFolder
 from seaglint.progress import log
 from seaglint.scanning.scene_result import SceneResult
+from seaglint.simulate.ais import write_ais
 from seaglint.simulate.chips import BACKGROUND, write_chips
+from seaglint.simulate.product import Swath
 from seaglint.simulate.scene import write_scene
 from seaglint.studies.evaluate.study import Evaluation
 
@@ -30,6 +34,7 @@ class Demo:
     scan: SceneResult
     evaluation_page: Path
     scan_page: Path
+    sources: Sources
 
 
 def demo(
@@ -48,9 +53,9 @@ def demo(
     with output.writing() as scratch:
         write_chips(scratch / chips.name, TRAIN_PER_CLASS, seed=2 * seed)
         write_chips(scratch / test.name, TEST_PER_CLASS, unknown=TEST_UNKNOWN, seed=2 * seed + 1)
-        write_scene(scratch / scene.name, PLANTED, seed=seed)
+        write_ais(scratch / AIS, [(Swath(), write_scene(scratch / scene.name, PLANTED, seed=seed))], seed)
         (scratch / MARKER).write_text(
-            "Every chip and scene here is simulated. The figures say nothing of real seas.\n"
+            "Every chip, scene and vessel here is simulated. The figures say nothing of real seas.\n"
         )
     values: dict[str, Any] = {
         "copies": COPIES,
@@ -63,4 +68,7 @@ def demo(
     (result,) = scan(model, scene, folder / "maps", device=device, overwrite=True)
     if result.folder is None:
         raise SeaglintError(result.problem)
-    return Demo(model, evaluation, result, folder / "evaluation/report.html", result.folder / "report.html")
+    leads = sources(folder / "maps", folder / AIS)
+    return Demo(
+        model, evaluation, result, folder / "evaluation/report.html", result.folder / "report.html", leads
+    )

@@ -23,6 +23,7 @@ from seaglint.scenes.options import SceneOptions
 
 if TYPE_CHECKING:
     from seaglint.model.model import Model
+    from seaglint.monitoring.leads import LeadFinder
 
 
 @flatten_groups("bbox")
@@ -41,6 +42,8 @@ def monitor(
     tile_km: float | None = None,
     wind: PathLike | None = None,
     platforms: Any = None,
+    ais: PathLike | None = None,
+    currents: PathLike | None = None,
     options: SceneOptions,
     predict_options: PredictOptions,
     on_round: Callable[[Round], object] | None = None,
@@ -61,12 +64,29 @@ def monitor(
 
     scanner().options.warn_of_scale(loaded)
     job = Monitor(Archive(folder), scanner, options, watched, start, destinations, grade, daily)
+    if ais is not None:
+        job.leads = _lead_finder(job.archive, Path(ais), wind, currents)
+    elif currents is not None:
+        raise UsageError("--currents guides the search for leads. Add --ais.")
     for one in rounds(job, pause):
         if on_round:
             on_round(one)
         if once:
             break
     return one
+
+
+def _lead_finder(
+    archive: Archive, ais: Path, wind: PathLike | None, currents: PathLike | None
+) -> "LeadFinder":
+    from seaglint.attribution.drift import DriftFiles
+    from seaglint.attribution.run import Attribution
+    from seaglint.monitoring.leads import LeadFinder
+
+    if not ais.exists():
+        raise UsageError(f"--ais {ais}: no such folder. Make it, or check the path.")
+    DriftFiles.open(wind, currents)
+    return LeadFinder(archive, ais, lambda: Attribution(archive, None, DriftFiles.open(wind, currents)))
 
 
 def _watched(

@@ -13,11 +13,12 @@ from pydantic import BaseModel
 from seaglint.archive.cache import Cache
 from seaglint.archive.entries import Entry
 from seaglint.archive.folder import PIXELS, RECORD, RESULT, file_states, is_maps, is_scan, scan_folders
-from seaglint.archive.journal import Journal
+from seaglint.archive.journal import LEADS, Event, Journal
 from seaglint.archive.results import Header, NewerFormat, read_header, read_result, write_result
 from seaglint.archive.reviewed import ReviewedScan
 from seaglint.errors import SeaglintError
 from seaglint.filesystem import locked
+from seaglint.findings.leads import SCENE_LEADS, SceneLeads
 from seaglint.findings.record import InputRecord, ScanRecord
 from seaglint.findings.result import ScanResult
 from seaglint.findings.scene_id import SceneId
@@ -126,7 +127,14 @@ class Archive:
         """A scan with every entry on it. Give its `result` if that was read already."""
         result = result or self.result(name)
         entries = self.journal.entries(result.record.products, result.record.scene_id)
-        return ReviewedScan(name, result, tuple(entries), self.pixels(name))
+        stored, leads = self.journal.last_event(LEADS, result.record.scene), SceneLeads()
+        if stored and stored.content["product"] in result.record.products:
+            leads = SCENE_LEADS.validate_python(stored.content["leads"])
+        return ReviewedScan(name, result, tuple(entries), self.pixels(name), leads)
+
+    def store_leads(self, scan: ReviewedScan, leads: SceneLeads) -> None:
+        content = {"product": scan.record.products[0], "leads": SCENE_LEADS.dump_python(leads)}
+        self.journal.add_events(Event(LEADS, scan.record.scene, content))
 
     def has_entries(self, name: str) -> bool:
         return bool(self.journal.entries(self.scans[name].products, self.scans[name].scene_id))

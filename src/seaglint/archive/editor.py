@@ -43,6 +43,18 @@ class Editor:
         if (note := as_text(note)) and (note, as_text(self.author)) not in standing:
             self._add("note", subject, note=note)
 
+    def decide_on_lead(self, slick: Subject, named: str, review: str) -> None:
+        """`named` is its key, its MMSI, its name or its rank. An empty `review` withdraws the decision."""
+        leads = self.scan.leads_of(slick.id)
+        for names in (lambda one: (one.lead.key, one.lead.id), lambda one: (one.lead.name, str(one.rank))):
+            if found := [
+                one.lead for one in leads if named.strip().casefold() in map(str.casefold, names(one))
+            ]:
+                return self._add("lead", slick, review=review, lead=found[0])
+        raise UsageError(
+            f'{slick.id} has no lead "{named}". Give an MMSI, a name or a rank from sources.csv.'
+        )
+
     def undo(self, entry: Entry) -> None:
         self._add("undo", entry.subject, undoes=entry.id)
         self.entries[-1] = replace(self.entries[-1], scene=entry.scene)

@@ -9,6 +9,7 @@ from typing import Literal, Self
 
 from pydantic import TypeAdapter
 
+from seaglint.findings.leads import Lead
 from seaglint.findings.scene_id import SceneId
 from seaglint.findings.slick import Measures, Slick
 from seaglint.findings.tiles import ClassifiedTile
@@ -25,7 +26,7 @@ class Entry:
 
     id: str
     """Sixteen hexadecimal digits, which no other entry of any archive has."""
-    kind: Literal["verdict", "note", "outline", "undo"]
+    kind: Literal["verdict", "note", "outline", "lead", "undo"]
     scene: SceneId
     subject: Subject
     """As it was then. By its outline, the entry finds the same slick in a later scan."""
@@ -43,6 +44,8 @@ class Entry:
     undoes: str = ""
     based_on: str | None = None
     """For an imported edit, the revision of the row that was edited."""
+    lead: Lead | None = None
+    """The lead that `review` accepts or rejects, as it was then."""
 
 
 ENTRY = TypeAdapter(Entry)
@@ -72,6 +75,12 @@ class Review:
     def notes(self) -> list[Entry]:
         return [entry for entry in self.in_force if entry.kind == "note"]
 
+    @cached_property
+    def on_leads(self) -> dict[str, Entry]:
+        """The decision on each lead, by its key."""
+        last = {entry.lead.key: entry for entry in self.in_force if entry.lead}
+        return {key: entry for key, entry in last.items() if entry.review}
+
     @property
     def measures(self) -> Measures | None:
         """Those of the analyst's outline, if there is one."""
@@ -92,12 +101,14 @@ class Review:
 
     @property
     def says_something(self) -> bool:
-        return bool(self.verdict or self.notes or self.measures)
+        return bool(self.verdict or self.notes or self.measures or self.on_leads)
 
     @property
     def last_decision(self) -> str:
         """The id of the last verdict or outline in force. A write from the page names the one that it saw."""
-        return next((entry.id for entry in reversed(self.in_force) if entry.kind != "note"), "")
+        return next(
+            (entry.id for entry in reversed(self.in_force) if entry.kind in ("verdict", "outline")), ""
+        )
 
     @cached_property
     def cells(self) -> dict[str, str]:

@@ -21,8 +21,9 @@ FEATURES, LINES, TARGETS, UNMATCHED = (
 )
 CLASSES, VISIBILITY, SLICK_KML = "classes.tif", "visibility.tif", "slicks.kml"
 FINDINGS, SLICK_TABLE, SCENES = "findings.geojson", "slicks.csv", "scenes.csv"
-LISTS = (FINDINGS, SLICKS, SLICK_TABLE, SLICK_KML, SCENES)
-"""The exports of the top folder, which cover all its scans."""
+SOURCES, TRACKS = "sources.csv", "tracks.geojson"
+LISTS = (FINDINGS, SLICKS, SLICK_TABLE, SLICK_KML, SOURCES, TRACKS, SCENES)
+"""The exports of the top folder, which cover all its scans. Two come only once there are leads."""
 SCENE_EXPORTS = (
     *(RECORD, REVIEWS, REPORT, SLICKS, LOOKALIKES, TILES, FEATURES, LINES, TARGETS, UNMATCHED),
     *(CLASSES, f"{CLASSES}.aux.xml", VISIBILITY, SLICK_KML),

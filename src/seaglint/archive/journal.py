@@ -34,8 +34,10 @@ _EVENTS = (
     """CREATE TABLE IF NOT EXISTS events (
         number INTEGER PRIMARY KEY, kind TEXT NOT NULL, key TEXT NOT NULL,
         time REAL NOT NULL, content TEXT NOT NULL)""",
-    "CREATE INDEX IF NOT EXISTS events_by_key ON events (kind, key)",
+    "CREATE INDEX IF NOT EXISTS events_by_key ON events (kind, key, number, time)",
 )
+LEADS = "leads"
+"""The kind of event that holds what `sources` found, under the name of a scene."""
 Convert = Callable[[sqlite3.Connection], Iterable[Entry]]
 
 
@@ -88,12 +90,17 @@ class Journal:
         return str(rows[0][0]) if rows else ""
 
     def stamps(self) -> dict[str | tuple[str, str], int]:
-        """A checksum of the entries under each scene's name, and under each product and part."""
+        """A checksum of the entries and leads under each scene's name, and under each product and part."""
         stamps = defaultdict[str | tuple[str, str], int](int)
         query = "SELECT product, part, scene, group_concat(id) FROM entries GROUP BY product, part, scene"
         for product, part, scene, ids in self._select(query):
             for key in ((product, json.loads(part)), json.loads(scene)):
                 stamps[key] += zlib.crc32(ids.encode())
+        if self._has_events():
+            for scene, when in self._select(
+                "SELECT key, max(time) FROM events WHERE kind = ? GROUP BY key", LEADS
+            ):
+                stamps[json.loads(scene)] += zlib.crc32(repr(when).encode())
         return dict(stamps)
 
     def append(self, entries: Sequence[Entry]) -> None:
@@ -147,6 +154,9 @@ class Journal:
         found = self._events("kind = ? AND key = ? ORDER BY number DESC LIMIT 1", kind, json.dumps(key))
         return found[0] if found else None
 
+    def has_leads(self) -> bool:
+        return self._has_events() and bool(self._select("SELECT 1 FROM events WHERE kind = ? LIMIT 1", LEADS))
+
     def open_events(self, kind: str, closing_kind: str) -> list[Event]:
         """Those whose key has no event of `closing_kind`."""
         closed = "SELECT key FROM events WHERE kind = ?"
@@ -164,8 +174,11 @@ class Journal:
     def _entries(self, query: str, *values: object) -> list[Entry]:
         return [ENTRY.validate_python(json.loads(text)) for (text,) in self._select(query, *values)]
 
+    def _has_events(self) -> bool:
+        return bool(self._select("SELECT 1 FROM sqlite_master WHERE name = 'events'"))
+
     def _events(self, condition: str, *values: object) -> list[Event]:
-        if not self._select("SELECT 1 FROM sqlite_master WHERE name = 'events'"):
+        if not self._has_events():
             return []
         rows = self._select(f"SELECT kind, key, content, time FROM events WHERE {condition}", *values)
         return [Event(kind, json.loads(key), json.loads(content), when) for kind, key, content, when in rows]

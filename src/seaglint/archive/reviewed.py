@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
 from seaglint.archive.entries import CONFIRMED, LOOKALIKE, Entry, Review, Subject
 from seaglint.archive.labels import ReviewLabels
+from seaglint.archive.revision import outline_checksum
 from seaglint.chips.class_names import split_labels
 from seaglint.findings.geometry import overlaps, same_outlines
+from seaglint.findings.leads import Lead, SceneLeads
 from seaglint.findings.record import ScanRecord
 from seaglint.findings.result import ScanResult
 from seaglint.findings.slick import Assessment, Slick
@@ -58,6 +60,14 @@ class ReviewedTile(Reviewed[ClassifiedTile]):
         return (self.final_label, *self.mapped_before[1:]) if follows_slicks else self.mapped_before
 
 
+@dataclass(frozen=True)
+class ReviewedLead:
+    lead: Lead
+    rank: int | None
+    """None if it is listed only because an analyst decided on it."""
+    decision: Entry | None
+
+
 @dataclass(frozen=True, eq=False)
 class ReviewedScan:
     name: str
@@ -66,6 +76,7 @@ class ReviewedScan:
     entries: tuple[Entry, ...] = ()
     """Those on its scene, and those on any other scene that had its name."""
     pixels: Path | None = None
+    leads: SceneLeads = field(default_factory=SceneLeads)
 
     @property
     def record(self) -> ScanRecord:
@@ -132,6 +143,32 @@ class ReviewedScan:
         findings = self.result.findings
         subjects: list[Subject] = [*findings.tiles, *self._drawn, *findings.dark_features]
         return {subject.id: subject for subject in subjects}
+
+    @cached_property
+    def target_ids(self) -> list[str]:
+        """The scene's name with each target's number, from the brightest on."""
+        return [f"{self.record.scene}_t{number + 1}" for number in range(len(self.result.findings.targets))]
+
+    def leads_of(self, slick_id: str) -> list[ReviewedLead]:
+        """The best first. One that an analyst decided on stays, even if later AIS no longer names it."""
+        found, decided = self.leads.slicks.get(slick_id), dict(self.review_of(slick_id).on_leads)
+        leads = found.leads if found else ()
+        listed = [ReviewedLead(lead, rank, decided.pop(lead.key, None)) for rank, lead in enumerate(leads, 1)]
+        return listed + [ReviewedLead(entry.lead, None, entry) for entry in decided.values() if entry.lead]
+
+    def has_other_outline(self, slick_id: str) -> bool:
+        """Whether the slick was redrawn or scanned again after its leads were found."""
+        outline = self._reviewed(self.subjects[slick_id]).finding.outline
+        return self.leads.slicks[slick_id].outline != outline_checksum(outline)
+
+    def leads_after(self, new: SceneLeads) -> SceneLeads:
+        """Its leads after a run that found those. AIS of other days or seas takes nothing away."""
+        slicks = dict(self.leads.slicks)
+        for slick_id, found in new.slicks.items():
+            if found.covered_h or not (slick_id in slicks and slicks[slick_id].covered_h):
+                slicks[slick_id] = found
+        is_covered = new.vessels or any(found.covered_h for found in new.slicks.values())
+        return SceneLeads(slicks, new.vessels if is_covered else self.leads.vessels)
 
     def review_of(self, subject_id: str) -> Review:
         return self._matched[0].get(subject_id, Review())

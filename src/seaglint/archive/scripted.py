@@ -9,8 +9,12 @@ from seaglint.archive.labels import parse_review
 from seaglint.archive.reviewed import ReviewedScan
 from seaglint.chips.class_names import match_label
 from seaglint.errors import UsageError
+from seaglint.findings.leads import ACCEPTED, REJECTED
 from seaglint.findings.slick import Slick
 from seaglint.progress import log
+
+_ON_LEADS = {"accept": ACCEPTED, "reject": REJECTED, "undecid": ""}
+"""By the word before the colon, without any "ed"."""
 
 
 def scans_with(archive: Archive, ids: Collection[str]) -> list[str]:
@@ -38,7 +42,11 @@ def set_verdicts(
 
 def _give(editor: Editor, subject: Subject, text: str, note: str | None) -> None:
     scan = editor.scan
-    editor.give_verdict(subject, *_parse(scan, subject, text))
+    action, _, named = text.partition(":")
+    if named and (decision := _ON_LEADS.get(action.strip().lower().removesuffix("ed"))) is not None:
+        editor.decide_on_lead(subject, named, decision)
+    else:
+        editor.give_verdict(subject, *_parse(scan, subject, text))
     if (label := editor.entries[-1].label) and label not in scan.labels.classes:
         log.warning('"%s" is a new class. The others are %s.', label, ", ".join(scan.labels.classes))
     if note:

@@ -18,7 +18,18 @@ from seaglint.options import flatten_groups
 from seaglint.progress import log
 
 COMMANDS = (
-    *("demo", "scan", "monitor", "review", "summarise", "train", "predict", "evaluate", "crossvalidate"),
+    *(
+        "demo",
+        "scan",
+        "monitor",
+        "review",
+        "sources",
+        "summarise",
+        "train",
+        "predict",
+        "evaluate",
+        "crossvalidate",
+    ),
     *("chips", "audit", "discover", "ablate", "export", "simulate", "info"),
 )
 

@@ -24,4 +24,5 @@ def demo(
     typer.echo(
         f"Tested on other simulated chips.\n{summary(done.evaluation.metrics)}\n{done.evaluation_page}\n"
     )
-    typer.echo(f"Scanned a simulated scene.\n{done.scan.text()}")
+    typer.echo(f"Scanned a simulated scene.\n{done.scan.text()}\n")
+    typer.echo("\n".join(["Looked for each slick's source in simulated AIS.", *done.sources.lines()]))

@@ -36,6 +36,10 @@ def monitor(
     tile_km: o.TileKm = None,
     wind: o.Wind = None,
     platforms: o.Platforms = None,
+    ais: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder of AIS files, to find leads in.")
+    ] = None,
+    currents: o.Currents = None,
     *,
     source: o.Catalogue,
     coast: o.Land,
@@ -48,7 +52,7 @@ def monitor(
         source, coast, predict, alert, read, area=area, start=start, inbox=inbox, model=model
     )
     options |= o.keywords(every=every, once=once, notify=notify, min_grade=min_grade, daily=daily)
-    options |= o.keywords(tile_km=tile_km, wind=wind, platforms=platforms)
+    options |= o.keywords(tile_km=tile_km, wind=wind, platforms=platforms, ais=ais, currents=currents)
     if seaglint.monitor(out, on_round=_print, **options).failed:
         raise typer.Exit(1)
 

@@ -44,6 +44,7 @@ From = Annotated[
 ]
 To = Annotated[str | None, Option("--to", help="The last date or time, or an age.")]
 Wind = Annotated[Path | None, Option(help="A netCDF file of u10 and v10, such as ERA5's.")]
+Currents = Annotated[Path | None, Option(help="A netCDF file of the surface current, uo and vo.")]
 Platforms = Annotated[Path | None, Option(help="A vector file or CSV of platforms.")]
 
 

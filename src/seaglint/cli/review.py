@@ -17,7 +17,8 @@ def review(
             "--set",
             metavar="SLICK_ID=VERDICT",
             help="Store a verdict, with no server: confirmed, lookalike, lookalike:CLASS, unsure or "
-            "unreviewed. A tile's id takes a class, and a cluster's number a name. Repeatable.",
+            "unreviewed. accept:MMSI, reject:MMSI and undecided:MMSI decide on a lead. "
+            "A tile's id takes a class, and a cluster's number a name. Repeatable.",
         ),
     ] = None,
     note: Annotated[str | None, typer.Option(help="A note for the verdicts of --set.")] = None,

@@ -19,10 +19,9 @@ from seaglint.detection.phenomena.sea import SegmentedSea
 from seaglint.detection.regions import classified_tiles, outlined_regions, tile_regions
 from seaglint.detection.scene_maps import SceneMaps, footprint, scene_pixels, whole_footprint
 from seaglint.detection.segmenter import COARSE_M, SCALES_M
-from seaglint.detection.slicks.detector import DarkFeature, SlickDetector, candidates, candidates_in
+from seaglint.detection.slicks.detector import DarkFeature, SlickDetector, candidates, candidates_in, outlined
 from seaglint.detection.slicks.image import SeaImage
 from seaglint.detection.slicks.on_tiles import agree_with_slicks
-from seaglint.detection.slicks.outliner.scales import outline
 from seaglint.detection.tiles import TileResult, classify_tiles
 from seaglint.detection.unknown_sea import UnknownSea, strict_threshold
 from seaglint.detection.wind.field import Wind, shows_oil
@@ -74,7 +73,7 @@ class SceneAnalyser:
         """The result, and the file of its pixels."""
         name, image = provenance.scene, SeaImage.of_scene(scene)
         with ThreadPoolExecutor(1) as beside:
-            logits = outline(image.amplitude, image.searched) if self._detector else None
+            logits = outlined(image) if self._detector else None
             # What follows needs only one core for a while, so the segmenter and the pixels take the others.
             for scale_m in SCALES_M if self._mapped_classes else ():
                 beside.submit(image.maps.logits, scale_m)
@@ -118,14 +117,14 @@ class SceneAnalyser:
     ) -> tuple[list[TileResult], list[Outlined]]:
         background, classes, watched = self.model.background, self._mapped_classes, self._watched
         phenomena = find_phenomena(sea, classes)
-        outlined = {*classes.values(), *self._dark_classes}
+        mapped = {*classes.values(), *self._dark_classes}
         # A miss rate was set on the backbone's answers, and only the backbone knows what the user taught it.
         every_tile = self.options.all_views or watched or self._corrections
-        screens = not every_tile and {*self.model.classes} <= {*outlined, *background}
+        screens = not every_tile and {*self.model.classes} <= {*mapped, *background}
         unknown = UnknownSea(sea, phenomena, strict_threshold(self.model, self.options))
         tiles = classify_tiles(sea.scene, name, self._stream, unknown.search if screens else None, background)
         tiles = self._with_slicks(unknown.without_false_alarms(tiles, background[0]), dark)
-        return Reconciler(sea.scene, outlined, background, watched, self._corrections)(tiles, phenomena)
+        return Reconciler(sea.scene, mapped, background, watched, self._corrections)(tiles, phenomena)
 
     def _with_slicks(self, tiles: Sequence[TileResult], dark: Sequence[DarkFeature]) -> list[TileResult]:
         return agree_with_slicks(tiles, dark, self._dark_classes, self.model.background, self._watched)
@@ -161,7 +160,7 @@ class SceneAnalyser:
         return SlickDetector.of(self.model, self.options, self._watched, self._stream)
 
     def _counts(self, mapped: SceneMaps, findings: Findings) -> Counts:
-        tiles, outlined = mapped.tiles, mapped.slicks is not None
+        tiles, has_slicks = mapped.tiles, mapped.slicks is not None
         labels = Counter(tile.prediction.label for tile in tiles)
         kinds = Counter(feature.assessment.kind for feature in findings.dark_features)
         analysed = len(tiles) - labels[""]
@@ -176,9 +175,9 @@ class SceneAnalyser:
             unknown_share=round(labels[UNKNOWN] / analysed, 4) if analysed else None,
             features=len(findings.regions),
             alert_features=sum(region.alerted for region in findings.regions) if self._watched else None,
-            slicks=kinds["slick"] if outlined else None,
-            lookalikes=kinds["lookalike"] if outlined else None,
-            not_assessed=kinds["not assessed"] if outlined else None,
+            slicks=kinds["slick"] if has_slicks else None,
+            lookalikes=kinds["lookalike"] if has_slicks else None,
+            not_assessed=kinds["not assessed"] if has_slicks else None,
             targets=len(findings.targets),
         )
 

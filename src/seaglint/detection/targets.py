@@ -10,10 +10,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pyproj import Geod
 
 from seaglint.chips.splits import connected_groups
 from seaglint.detection.block_quantiles import block_quantile, spread
-from seaglint.findings.slick import Target
+from seaglint.detection.bright_blocks import BrightBlocks
+from seaglint.detection.hulls import measure_hull
+from seaglint.findings.slick import RadarView, Target
+from seaglint.readers.band import Band
 from seaglint.readers.lut import Plane
 from seaglint.scenes.multilook import Mask, Strip
 from seaglint.scenes.scene import Scene
@@ -26,6 +30,9 @@ _GUMBEL_SCALES = 12
 _QUARTILE_SCALES = 0.879
 """From the median of Gumbel's law to its upper quartile."""
 _ONE_TARGET_M = 350
+_HULL_REACH_M = 450
+_FOOTPRINT_MS = 6750
+"""How fast the radar's beam moves over the ground."""
 _RING_M, _RING_PX = 500, 3
 
 
@@ -34,12 +41,14 @@ class TargetDetector:
 
     def __init__(self) -> None:
         self._block_rows: dict[int, NDArray[np.float32]] = {}
+        self._bright = BrightBlocks()
 
     def __call__(self, strip: Strip) -> None:
         height = len(strip.values)
         side = int(np.clip(_BLOCK_M / max(strip.band.spacing.at(strip.top)), *_BLOCK_PX))
         for top, bottom in pairwise(np.linspace(0, height, max(1, round(height / side)) + 1, dtype=int)):
-            self._block_rows[strip.top + top] = _peaks(strip, top, bottom, side)
+            self._block_rows[strip.top + top] = peaks = _peaks(strip, top, bottom, side)
+            self._bright.keep(strip, top, bottom, side, peaks[3])
 
     def targets(self, scene: Scene) -> list[Target]:
         """Those at sea, the brightest first."""
@@ -53,20 +62,41 @@ class TargetDetector:
             np.where(scene.sea[cells] & (peak > 0), at, np.nan) for at in (peak, square, mean)
         )
         with np.errstate(all="ignore"):
-            contrast_db = 10 * np.log10(peak / _clutter_level(mean))
+            contrast_db = 10 * np.log10(peak / (sea := _clutter_level(mean)))
         found = (_above_clutter(peak) | _above_clutter(square)) & scene.inside[cells]
         found &= np.isfinite(contrast_db) & (contrast_db >= LEAST_CONTRAST_DB)
 
         found[found] = _is_compact(scene, rows[found], columns[found])
         order = np.argsort(-contrast_db[found])
-        rows, columns, contrast_db = (at[found][order] for at in (rows, columns, contrast_db))
+        rows, columns = (at[found][order] for at in (rows, columns))
+        peaks = np.column_stack([at[found][order] for at in (lines, pixels, sea, contrast_db)])
         on_ground = np.column_stack([rows, columns]) * scene.spacing.at(scene.extent[0] / 2)
         links = KDTree(on_ground).query_pairs(
             max(_ONE_TARGET_M, 2.5 * max(scene.band.spacing.at(0))), output_type="ndarray"
         )
         best = np.sort(np.unique(connected_groups(links, len(rows)), return_index=True)[1])
-        places = np.column_stack([*scene.grid.lonlat(rows[best], columns[best]), contrast_db[best]]).tolist()
-        return [Target(round(lon, 6), round(lat, 6), round(db, 1)) for lon, lat, db in places]
+        return [self._target(scene.band, *peak) for peak in peaks[best].tolist()]
+
+    def _target(self, band: Band, line: float, pixel: float, sea: float, contrast_db: float) -> Target:
+        place, pixel_m, length_m, heading_deg = np.array([line, pixel]), band.spacing.at(line), None, None
+        reach = np.ceil(_HULL_REACH_M / np.array(pixel_m)).astype(int)
+        if (power := self._bright.around(int(line), int(pixel), *reach)) is not None:
+            hull = measure_hull(power / sea, (reach[0], reach[1]), pixel_m)
+            place, length_m = place - reach + hull.middle_px, hull.length_m and round(hull.length_m, -1)
+            heading_deg = hull.axis and round(_bearing_deg(band, place, hull.axis)) % 180
+        lon, lat = (round(float(angle), 6) for angle in band.grid.lonlat(*place + 0.5))
+        view = None
+        if band.gain and band.incidence:
+            incidence = float(band.incidence.at(*place[:, None])[0, 0])
+            seen = _bearing_deg(band, place, (1, 0)) % 360, incidence, line * pixel_m[0] / _FOOTPRINT_MS
+            view = RadarView(*(round(value, 1) for value in seen))
+        return Target(lon, lat, round(contrast_db, 1), length_m, heading_deg, view)
+
+
+def _bearing_deg(band: Band, place: NDArray[Any], direction: tuple[float, float]) -> float:
+    """Of a direction on the image, given in metres down and across."""
+    ahead = place + 200 * np.divide(direction, band.spacing.at(place[0]))
+    return float(Geod(ellps="WGS84").inv(*band.grid.lonlat(*place), *band.grid.lonlat(*ahead))[0])
 
 
 def _peaks(strip: Strip, top: int, bottom: int, side: int) -> NDArray[np.float32]:

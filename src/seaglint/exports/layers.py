@@ -73,11 +73,15 @@ class ScanLayers:
 
     @cached_property
     def targets(self) -> Features:
-        scene = {"scene": self.scan.name, "time": self.scan.record.time}
-        return Features(
-            feature(shapely.Point(target.lon, target.lat), scene | vars(target))
-            for target in self.scan.result.findings.targets
-        )
+        scan, found = self.scan, Features()
+        for target_id, target in zip(scan.target_ids, scan.result.findings.targets, strict=True):
+            mmsi, name = scan.leads.vessels.get(f"{target.lon} {target.lat}", (None, None))
+            fields = {"target_id": target_id, "scene": scan.name, "time": scan.record.time}
+            fields |= {field: value for field, value in vars(target).items() if field != "view"}
+            found.append(
+                feature(shapely.Point(target.lon, target.lat), fields | {"mmsi": mmsi, "name": name})
+            )
+        return found
 
     def scene_row(self) -> Fields:
         """Its row of scenes.csv, whose counts follow the verdicts."""

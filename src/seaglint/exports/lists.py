@@ -1,15 +1,16 @@
 """The top folder's lists. Each scan's part of them is cached, so rewriting them reads no scan."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from seaglint.archive.archive import Archive
-from seaglint.archive.folder import FINDINGS, SCENES, SLICK_KML, SLICK_TABLE, SLICKS
+from seaglint.archive.folder import FINDINGS, SCENES, SLICK_KML, SLICK_TABLE, SLICKS, SOURCES, TRACKS
 from seaglint.exports.fields import SCENE_COLUMNS, SLICK_COLUMNS, Fields, record_fields
 from seaglint.exports.geojson import feature_lines, write_lines
 from seaglint.exports.kml import placemarks, write_kml
 from seaglint.exports.layers import ScanLayers
+from seaglint.exports.leads import SOURCE_COLUMNS, source_rows, track_features
 from seaglint.exports.queue import lookalike_rows, queue_rows
 from seaglint.tables.write import row_text, save_table
 
@@ -25,6 +26,8 @@ def list_parts(layers: ScanLayers) -> dict[str, bytes]:
         SCENES: json.dumps(layers.scene_row()).encode(),
         SLICKS: feature_lines(layers.slicks),
         SLICK_TABLE: table.encode(),
+        SOURCES: "".join(row_text(SOURCE_COLUMNS, row) + "\n" for row in source_rows(layers.scan)).encode(),
+        TRACKS: feature_lines(track_features(layers.scan)),
         SLICK_KML: placemarks(layers.slicks),
         FINDINGS: feature_lines(feature for region, feature in findings if not region.alerted),
         _ALERTS: json.dumps(
@@ -44,11 +47,18 @@ def write_lists(folder: Path, archive: Archive, names: Sequence[str]) -> None:
     write_lines(folder / FINDINGS, [*(line.encode() for _, line in alerts), *cache.each(FINDINGS, names)])
     write_lines(folder / SLICKS, cache.each(SLICKS, names))
     write_kml(folder / SLICK_KML, cache.each(SLICK_KML, names))
-    save_table(folder / SLICK_TABLE, SLICK_COLUMNS, [])
-    with (folder / SLICK_TABLE).open("ab") as table:
-        table.writelines(cache.each(SLICK_TABLE, names))
+    _write_table(folder / SLICK_TABLE, SLICK_COLUMNS, cache.each(SLICK_TABLE, names))
+    if archive.journal.has_leads() or any(cache.each(SOURCES, names)):
+        _write_table(folder / SOURCES, SOURCE_COLUMNS, cache.each(SOURCES, names))
+        write_lines(folder / TRACKS, cache.each(TRACKS, names))
     scenes = sorted(_scene_rows(archive, names), key=lambda timed: timed[0])
     save_table(folder / SCENES, SCENE_COLUMNS, [row for _, row in scenes])
+
+
+def _write_table(path: Path, columns: Sequence[str], parts: Iterable[bytes]) -> None:
+    save_table(path, columns, [])
+    with path.open("ab") as table:
+        table.writelines(parts)
 
 
 def _scene_rows(archive: Archive, names: Sequence[str]) -> Iterator[tuple[float, Fields]]:

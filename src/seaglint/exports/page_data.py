@@ -10,9 +10,11 @@ import shapely
 from shapely.geometry import mapping
 
 from seaglint.archive.known_faults import rescan_advice
+from seaglint.archive.reviewed import ReviewedScan
 from seaglint.exports.colours import class_colours
 from seaglint.exports.geojson import Feature
 from seaglint.exports.layers import ScanLayers
+from seaglint.exports.leads import answer_of, lead_fields
 from seaglint.findings.geometry import Geometry, TangentPlane
 from seaglint.findings.maps import TOO_DARK, TOO_MASKED, MapLayers, Surface, Visibility
 from seaglint.findings.pixels import BLOCK_PX, JpegBlocks
@@ -60,7 +62,16 @@ def scene_data(layers: ScanLayers) -> dict[str, Any]:
         "lookalikes": layers.lookalikes,
         "targets": [{"geometry": target["geometry"]} for target in layers.targets],
         "unmatched": layers.unmatched,
+        "leads": {one.finding.id: _leads(scan, one.finding.id) for one in scan.standing_slicks},
     }
+
+
+def _leads(scan: ReviewedScan, slick_id: str) -> dict[str, Any]:
+    leads = [
+        {**lead_fields(one), "key": one.lead.key, "title": one.lead.title, "track": one.lead.track}
+        for one in scan.leads_of(slick_id)
+    ]
+    return {"answer": answer_of(scan, slick_id), "leads": leads}
 
 
 def numbered(findings: Iterable[Feature]) -> list[Feature]:

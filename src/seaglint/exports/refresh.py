@@ -16,7 +16,7 @@ from seaglint.filesystem import locked
 from seaglint.output_folder import LOCK, OutputFolder, checksums, written_checksums
 from seaglint.progress import track
 
-EXPORTS_VERSION = 1
+EXPORTS_VERSION = 2
 """Raise it when an export changes, so that those of stored scans are made again."""
 _STAMP, _FILES, _LAST_ENTRY, _TOP = "stamp", "files", "last entry", ""
 

@@ -45,6 +45,7 @@ def write_report(path: Path, layers: ScanLayers, maps: MapLayers, areas: Areas) 
         left_out=list(left_out(record, areas)),
         unmeasured=any(NOT_MEASURED in reason for reason in left_out(record, areas)),
         hidden_from_oil=where_oil_could_not_show(areas),
+        has_leads=bool(scan.leads.slicks),
         states=_STATES,
     )
     path.write_text(page, "utf-8", "backslashreplace")

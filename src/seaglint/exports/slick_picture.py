@@ -12,6 +12,8 @@ from seaglint.findings.slick import Slick
 
 SIDE_PX, LEAST_SIDE_M = 800, 8000
 OUTLINE, TARGET = "#ffc233", "#3ff0c8"
+LEADS = "#ff7ad9", "#a6e36b", "#ffffff"
+"""The tracks of the first three, as on the pages."""
 
 
 def slick_picture(scan: ReviewedScan, slick: Slick) -> bytes | None:
@@ -41,6 +43,9 @@ def slick_picture(scan: ReviewedScan, slick: Slick) -> bytes | None:
     for target in scan.result.findings.targets:
         x, y = (np.array(grid.locate(target.lon, target.lat))[::-1] - corner) * scale
         pen.ellipse((x - 9, y - 9, x + 9, y + 9), outline=TARGET, width=2)
+    for one, colour in zip(scan.leads_of(slick.id), LEADS, strict=False):
+        track = (np.column_stack(grid.locate(*np.reshape(one.lead.track, (-1, 2)).T)[::-1]) - corner) * scale
+        pen.line(track.ravel().tolist(), colour, 2)
     px_a_km = 1000 / grid.pixel_m * scale
     km = max((km for km in (2, 5, 10, 20, 50) if km * px_a_km < SIDE_PX / 4), default=1)
     pen.rectangle((16, height - 22, 16 + km * px_a_km, height - 16), "white", "black")

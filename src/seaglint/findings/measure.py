@@ -86,7 +86,7 @@ class Surroundings:
 
     @cached_property
     def _platform_tree(self) -> Any:
-        return shapely.STRtree(_flat_platforms(self.platforms, self._plane))
+        return shapely.STRtree(flat_platforms(self.platforms, self._plane))
 
 
 def runs_off_scene(outline: Geometry, maps: MapLayers) -> bool:
@@ -104,12 +104,12 @@ def platforms_in_reach(platforms: Sequence[Platform], maps: MapLayers) -> list[P
     if not platforms:
         return []
     distances = shapely.distance(
-        _flat_platforms(platforms, TangentPlane(*maps.grid.centre)), shapely.Point(0, 0)
+        flat_platforms(platforms, TangentPlane(*maps.grid.centre)), shapely.Point(0, 0)
     )
     reach_m = distances.min() + np.hypot(*maps.grid.shape) * maps.grid.pixel_m
     return [platform for platform, distance in zip(platforms, distances, strict=True) if distance <= reach_m]
 
 
-def _flat_platforms(platforms: Sequence[Platform], plane: TangentPlane) -> Any:
+def flat_platforms(platforms: Sequence[Platform], plane: TangentPlane) -> Any:
     shapes = densified(np.array([platform.shape for platform in platforms], object), 0.05)
     return shapely.transform(shapes, plane.project)

@@ -11,6 +11,16 @@ Origin = Literal["model", "promoted", "drawn"]
 
 
 @dataclass(frozen=True)
+class RadarView:
+    """How the satellite saw a place. It looks to the right of its flight."""
+
+    flight_deg: float
+    incidence_deg: float
+    delay_s: float
+    """After the scene's time."""
+
+
+@dataclass(frozen=True)
 class Target:
     """A bright object, such as a ship or a platform."""
 
@@ -18,6 +28,11 @@ class Target:
     lat: float
     contrast_db: float
     """Its brightest pixel over the sea around it."""
+    length_m: float | None = None
+    heading_deg: float | None = None
+    """Of its long axis, clockwise from north, from 0 to under 180. One image cannot tell bow from stern."""
+    view: RadarView | None = None
+    """None unless the image is in the radar's own geometry."""
 
 
 @dataclass(frozen=True)

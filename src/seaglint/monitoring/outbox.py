@@ -14,6 +14,7 @@ from seaglint.archive.journal import Event
 from seaglint.archive.reviewed import ReviewedScan
 from seaglint.errors import SeaglintError
 from seaglint.findings.geometry import overlaps
+from seaglint.findings.leads import REJECTED
 from seaglint.findings.slick import Slick
 from seaglint.monitoring.destinations import Destination, Message
 from seaglint.monitoring.messages import slick_message
@@ -23,6 +24,7 @@ from seaglint.readers.dates import ONE_PASS, day_as_midnight
 QUEUED, SENT, CLOSED = "message queued", "message sent", "message closed"
 """A message is sent to each destination, and is closed when all have it."""
 LISTED, LOOKED_AT = "slick listed", "scan looked at"
+LEAD_TOLD = "lead told"
 TRIES, RETRY_WAIT_S, FAILURES_IN_A_ROW = 3, 0.5, 3
 """After that many messages in a row have failed, a destination is left alone until the next round."""
 SAME_SHARE = 0.3
@@ -61,6 +63,15 @@ class Outbox:
             ]
         journal.add_events(*events, Event(LOOKED_AT, scene, state))
 
+    def queue_leads(self, name: str) -> None:
+        """A follow-up for each slick that people know of, if it now has a strong lead that they do not."""
+        journal, scan = self.archive.journal, self.archive.reviewed(name)
+        waiting = {event.content.get("slick") for event in self.waiting}
+        for about in list(self._listed_in_pass(scan)):
+            lead = about["scene"] == scan.record.scene and _strong_lead(scan, about["slick"])
+            if lead and about["slick"] not in waiting and not journal.last_event(LEAD_TOLD, lead):
+                journal.add_events(Event(QUEUED, secrets.token_hex(8), {**about, "follow_up": True}))
+
     def queue_text(self, message: Message, *also: Event) -> None:
         text = {"title": message.title, "body": message.body}
         self.archive.journal.add_events(Event(QUEUED, secrets.token_hex(8), text), *also)
@@ -79,12 +90,12 @@ class Outbox:
             if lacking and not trying:
                 continue
             try:
-                message = self._message(queued)
+                message, lead = self._message(queued)
             except SeaglintError as error:
                 log.warning("A message waits: %s", error)
                 continue
             if message is None or sum(self._sent(one, message, queued) for one in trying) == len(lacking):
-                journal.add_events(Event(CLOSED, queued.key))
+                journal.add_events(Event(CLOSED, queued.key), *[Event(LEAD_TOLD, lead)] * bool(lead))
                 closed += message is not None
         return closed
 
@@ -101,10 +112,10 @@ class Outbox:
         )
         return False
 
-    def _message(self, queued: Event) -> Message | None:
-        """None if its slick was dismissed or its scan deleted, while it waited."""
+    def _message(self, queued: Event) -> tuple[Message | None, str]:
+        """With the strong lead that it tells of. None if its slick was dismissed or deleted since."""
         if "slick" not in (about := queued.content):
-            return Message(**about)
+            return Message(**about), ""
         names = [scan.name for scan in self.archive.listed if scan.scene_id.name == about["scene"]]
         for scan in map(self.archive.reviewed, names):
             standing = scan.standing_slicks
@@ -112,8 +123,10 @@ class Outbox:
             if found := sorted(
                 (standing[index] for index in same), key=lambda one: one.finding.id != about["slick"]
             ):
-                return slick_message(scan, found[0])
-        return None
+                return slick_message(scan, found[0], "follow_up" in about), _strong_lead(
+                    scan, found[0].finding.id
+                )
+        return None, ""
 
     def _new(self, slicks: Sequence[Slick], scan: ReviewedScan) -> Iterator[Slick]:
         earlier = (
@@ -130,6 +143,13 @@ class Outbox:
             then = about["time"] and datetime.fromisoformat(day_as_midnight(about["time"]))
             if about["scene"] == record.scene or (moment and then and abs(moment - then) <= ONE_PASS):
                 yield about
+
+
+def _strong_lead(scan: ReviewedScan, slick_id: str) -> str:
+    """What tells it from every other slick's and lead. Empty if the slick has none, or it was rejected."""
+    strong = (one for one in scan.leads_of(slick_id) if one.lead.strong)
+    kept = (one for one in strong if not (one.decision and one.decision.review == REJECTED))
+    return next((f"{slick_id} {one.lead.key}" for one in kept), "")
 
 
 def _same(old: Sequence[shapely.Geometry], new: Sequence[shapely.Geometry]) -> set[int]:

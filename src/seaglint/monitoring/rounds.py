@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
 
 from seaglint.archive.archive import Archive, Listing
 from seaglint.archive.journal import Event
@@ -26,6 +27,9 @@ from seaglint.scanning.scanner import Scanner
 from seaglint.scanning.scene_result import SceneResults
 from seaglint.scanning.selection import Selection, covers
 from seaglint.scenes.options import SceneOptions
+
+if TYPE_CHECKING:
+    from seaglint.monitoring.leads import LeadFinder
 
 LOOK_BACK = timedelta(days=7)
 """A pass is usually listed within a day, and has been seen to take five."""
@@ -61,6 +65,7 @@ class Monitor:
     destinations: Sequence[Destination]
     min_grade: str
     daily: bool
+    leads: "LeadFinder | None" = None
     _rounds: int = 0
     _failing: dict[str, tuple[int, int]] = field(default_factory=dict)
     """For each scene that failed: how many rounds it pauses, and the round in which it is tried again."""
@@ -74,6 +79,7 @@ class Monitor:
                 self.archive, self.destinations, self._is_wanted, f"{self.min_grade} {area and area.checksum}"
             )
             sent, results, problem = [self._send(outbox)], SceneResults(), ""
+            self._find_leads(outbox)
             try:
                 new = self._new_among(self._scenes(), outbox)
                 sent.append(self._send(outbox))
@@ -89,7 +95,7 @@ class Monitor:
                 self.archive.journal.add_events(Event(ROUND_FAILED, "", problem))
             if self.destinations and self.daily:
                 queue_daily_message(outbox, self.options, began)
-                sent.append(self._send(outbox))
+            sent.append(self._send(outbox))
             return Round(results, sum(sent), len(outbox.waiting) if self.destinations else 0, problem)
 
     def _scenes(self) -> list[SceneRef]:
@@ -127,9 +133,22 @@ class Monitor:
                     )
                     self._failing[path_of(scenes[index])] = pause, self._rounds + pause
                 else:
+                    self._find_leads(outbox, [result.name])
                     self._queue(outbox, result.name)
                     sent.append(self._send(outbox))
                 yield index, result
+
+    def _find_leads(self, outbox: Outbox, only: Sequence[str] | None = None) -> None:
+        """No fault of the AIS holds up a slick's message."""
+        try:
+            changed, problems = self.leads.update(only) if self.leads else ([], [])
+        except SeaglintError as error:
+            changed, problems = [], [str(error)]
+        for problem in problems:
+            log.warning("%s", problem)
+            self.archive.journal.add_events(Event(ROUND_FAILED, "", problem))
+        for name in changed if self.destinations else ():
+            outbox.queue_leads(name)
 
     def _queue(self, outbox: Outbox, name: str) -> None:
         if self.destinations:

@@ -34,6 +34,12 @@ class OutlineRequest(Write):
     """A ring within another is a hole."""
 
 
+class LeadRequest(Write):
+    lead: str
+    """Its key."""
+    review: Literal["accepted", "rejected", ""]
+
+
 class UndoRequest(Write):
     entries: list[str] = Field(min_length=1)
 

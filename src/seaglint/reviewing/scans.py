@@ -25,6 +25,7 @@ from seaglint.findings.slick import Slick
 from seaglint.reviewing.queue import ReviewQueue
 from seaglint.reviewing.requests import (
     ChangesQuery,
+    LeadRequest,
     NoteRequest,
     OutlineRequest,
     UndoRequest,
@@ -56,6 +57,7 @@ class ScanReview:
             "verdict": partial(self._write, VerdictRequest, _verdict),
             "note": partial(self._write, NoteRequest, _note),
             "outline": partial(self._write, OutlineRequest, _outline),
+            "lead": partial(self._write, LeadRequest, _lead),
             "undo": partial(self._write, UndoRequest, _undo),
         }
         return Site("review/scans.html", lambda: context, get, post)
@@ -131,6 +133,11 @@ def _note(editor: Editor, asked: NoteRequest) -> str:
     return asked.id
 
 
+def _lead(editor: Editor, asked: LeadRequest) -> str:
+    editor.decide_on_lead(_subject(editor.scan, asked.id), asked.lead, asked.review)
+    return asked.id
+
+
 def _outline(editor: Editor, asked: OutlineRequest) -> str:
     if asked.rings and asked.id:
         editor.correct_outline(_subject(editor.scan, asked.id), editor.measure(_polygon(asked.rings)))
@@ -183,7 +190,8 @@ def _history(review: Review) -> list[dict[str, Any]]:
     fields = ("id", "kind", "review", "label", "note", "author", "time", "channel")
     in_force = {entry.id for entry in review.in_force}
     return [
-        {name: getattr(entry, name) for name in fields} | {"undone": entry.id not in in_force}
+        {name: getattr(entry, name) for name in fields}
+        | {"undone": entry.id not in in_force, "lead": entry.lead and entry.lead.title}
         for entry in review.entries
         if entry.kind != "undo"
     ]

@@ -7,7 +7,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from seaglint.archive.archive import Archive, Listing
-from seaglint.archive.folder import JOURNAL, LISTS, is_scan
+from seaglint.archive.folder import JOURNAL, LISTS, SOURCES, TRACKS, is_scan
 from seaglint.catalogues.inputs import same_input
 from seaglint.catalogues.local_files import same_content
 from seaglint.errors import SeaglintError
@@ -64,7 +64,7 @@ def check_out(out: Path, overwrite: bool, inputs: Iterable[object]) -> None:
     OutputFolder(out, LISTS, True, inputs)
     if overwrite or not out.is_dir() or (out / CHECKSUMS).exists() or any(map(is_scan, out.iterdir())):
         return
-    for path in filter(Path.is_file, (out / name for name in LISTS)):
+    for path in filter(Path.is_file, (out / name for name in LISTS if name not in (SOURCES, TRACKS))):
         with path.open(encoding="utf-8", errors="replace") as file:
             if not file.readline(1000).startswith(("scene,status,path,", OPENING)):
                 raise SeaglintError(f"{path} is not a scan's. Move it, or add --overwrite.")

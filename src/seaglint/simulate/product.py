@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, time
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ class Swath:
     polarisation: str = "VV"
     ipf: str = "003.52"
     day: date = date(2024, 6, 1)
+    time: time = time(8, 15)
 
     @property
     def stem(self) -> str:
@@ -88,7 +89,7 @@ def _annotation(swath: Swath) -> str:
         productType="GRD",
         polarisation=swath.polarisation,
         mode="IW",
-        startTime=f"{swath.day}T08:15:00.000000",
+        startTime=f"{swath.day}T{swath.time}.000000",
     )
     image = _tags(
         numberOfLines=swath.lines,

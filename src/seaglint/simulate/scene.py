@@ -32,6 +32,8 @@ class Planted:
     lat: float
     line: int
     pixel: int
+    trail: tuple[complex, ...] = ()
+    """For oil, the line along it: each point's line, plus i times its pixel."""
 
 
 def write_scene(
@@ -72,10 +74,20 @@ def _plant(sigma0: Field, kinds: Sequence[str], swath: Swath, rng: Generator) ->
     fade = np.clip((1 - np.abs(np.linspace(-1, 1, side, dtype=np.float32))) / 0.08, 0, 1)
     planted = []
     for kind, (top, left) in zip(kinds, places, strict=False):
-        sigma0[top : top + side, left : left + side] *= modulation(kind, rng, side) ** np.outer(fade, fade)
+        factor = modulation(kind, rng, side)
+        sigma0[top : top + side, left : left + side] *= factor ** np.outer(fade, fade)
+        trail = _line_along(np.argwhere(factor < 0.5) @ (1, 1j) + complex(top, left)) if kind == "oil" else ()
         line, pixel = top + side // 2, left + side // 2
-        planted.append(Planted(kind, *swath.lonlat(line, pixel), line, pixel))
+        planted.append(Planted(kind, *swath.lonlat(line, pixel), line, pixel, trail))
     return planted
+
+
+def _line_along(pixels: NDArray[np.complex128]) -> tuple[complex, ...]:
+    """The middles of slices across an elongated patch."""
+    offsets = pixels - pixels.mean()
+    along = (offsets * np.exp(-0.5j * np.angle(np.sum(offsets**2)))).real
+    slices = np.rint(10 * (along - along.min()) / np.ptp(along))
+    return tuple(complex(pixels[slices == number].mean()) for number in np.unique(slices))
 
 
 def _tiff(numbers: NDArray[np.uint16]) -> bytes:

@@ -32,11 +32,16 @@ if TYPE_CHECKING:
 
 def candidates(image: SeaImage) -> list[Candidate]:
     """An image's dark objects, before any model has seen them."""
-    return candidates_in(outline(image.amplitude, image.searched), image)
+    return candidates_in(outlined(image), image)
+
+
+def outlined(image: SeaImage) -> Plane:
+    """The outliner's answer."""
+    return outline(image.amplitude, image.searched)
 
 
 def candidates_in(logits: Plane, image: SeaImage) -> list[Candidate]:
-    """The same, from the outliner's answer."""
+    """The dark objects in the outliner's answer."""
     any_dark = logits > EDGE_LOGIT
     examinations = (examined(dark, image, any_dark) for dark in find_objects(logits, image.pixel_m))
     return list(filter(None, examinations))

@@ -1,10 +1,10 @@
-"""The wind speed at 10 m from a weather model's or a scatterometer's netCDF file."""
+"""The wind at 10 m, or another field of velocities, from a model's or a scatterometer's netCDF file."""
 
 import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from seaglint.detection.wind.netcdf_grid import WindGrid, wind_grid
+from seaglint.detection.wind.netcdf_grid import AxesGrid, WindGrid, wind_grid
 from seaglint.detection.wind.netcdf_times import steps_around, valid_times
 from seaglint.detection.wind.netcdf_variables import Component, wind_at_10_m
 from seaglint.errors import SeaglintError, UsageError
@@ -34,13 +34,27 @@ _MOST_UNZIPPED_BYTES = 4 * 2**30
 
 
 @dataclass(frozen=True)
+class Quantity:
+    """A field of velocities, and how far apart in time a file may hold it."""
+
+    option: str
+    name: str
+    components: Callable[["Dataset"], list[Component]]
+    longest_step_h: float
+    nearest_h: float
+
+
+WIND = Quantity("--wind", "wind", wind_at_10_m, longest_step_h=6, nearest_h=1.5)
+
+
+@dataclass(frozen=True)
 class WindFile:
     path: Path
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
         """Refuse a file that no scene could use."""
-        with _read_winds(Path(path)):
+        with read_fields(Path(path), WIND):
             return cls(Path(path))
 
     def speed_ms(self, lon: Floats, lat: Floats, time: str | None) -> Floats:
@@ -53,39 +67,74 @@ class WindFile:
                 f"Give the time of the pass in UTC, as --time {time}THH:MM, or leave out --wind."
             )
         moment = np.datetime64(time.removesuffix("Z"))
-        with _read_winds(self.path) as winds:
+        with read_fields(self.path, WIND) as winds:
             nearest = min(winds, key=lambda wind: np.nanmin(np.abs(wind.times.values - moment)))
             try:
                 return nearest.speed_ms(lon, lat, moment)
             except SeaglintError as error:
                 raise SeaglintError(f"--wind {self.path}: {error}") from error
 
+    def vectors_ms(self, lon: float, lat: float, moments: Any) -> Any:
+        return vectors_in(self.path, WIND, lon, lat, moments)
+
+
+def vectors_in(path: Path, quantity: Quantity, lon: float, lat: float, moments: Any) -> Any:
+    """East plus i times north, at one place.
+
+    The file must hold the first moment. From the first that it lacks, the one before goes on.
+    """
+    with read_fields(path, quantity) as fields:
+        nearest = min(fields, key=lambda field: np.nanmin(np.abs(field.times.values - moments[0])))
+        try:
+            vectors = [nearest.vector_ms(lon, lat, moments[0])]
+        except SeaglintError as error:
+            raise SeaglintError(f"{quantity.option} {path}: {error}") from error
+        with suppress(SeaglintError):
+            for moment in moments[1:]:
+                vectors.append(nearest.vector_ms(lon, lat, moment))
+    return np.pad(vectors, (0, len(moments) - len(vectors)), "edge")
+
 
 @dataclass(frozen=True)
-class _GriddedWind:
-    """The wind of one open dataset. Only the part around a scene is ever read."""
+class _GriddedField:
+    """The velocities of one open dataset. Only the part around a scene is ever read."""
 
+    quantity: Quantity
     components: list[Component]
     grid: WindGrid
     times: "Variable"
 
     @classmethod
-    def of(cls, dataset: "Dataset") -> Self:
-        components = wind_at_10_m(dataset)
+    def of(cls, dataset: "Dataset", quantity: Quantity) -> Self:
+        components = quantity.components(dataset)
         values = components[0].values
         grid = wind_grid(dataset, values)
         times = valid_times(dataset, [dim for dim in values.dims if dim not in grid.dims])
         for dim, size in values.sizes.items():
             if size > 1 and dim not in (*grid.dims, *times.dims) and str(dim).lower() not in _ALTERNATIVES:
-                raise SeaglintError(f'its wind has several values along "{dim}". Keep that at 10 m.')
-        return cls(components, grid, times)
+                raise SeaglintError(f'its {quantity.name} has several values along "{dim}". Keep only one.')
+        return cls(quantity, components, grid, times)
 
     def speed_ms(self, lon: Floats, lat: Floats, moment: np.datetime64) -> Floats:
+        return self._at(lon, lat, moment, None)
+
+    def vector_ms(self, lon: float, lat: float, moment: np.datetime64) -> complex:
+        if len(self.components) < 2:
+            raise SeaglintError("it holds only a speed, and drift needs a direction. Download u and v.")
+        stated = str(self.components[0].values.attrs.get("standard_name"))
+        is_plain = isinstance(self.grid, AxesGrid) and (not self.grid.crs or self.grid.crs.is_geographic)
+        if not (is_plain or ("eastward" in stated and "grid" not in stated)):
+            raise SeaglintError("its u and v may follow its grid. Turn them to eastward and northward.")
+        east, north = (self._at(np.array([lon]), np.array([lat]), moment, part)[0] for part in (0, 1))
+        return complex(east, north)
+
+    def _at(self, lon: Floats, lat: Floats, moment: np.datetime64, part: int | None) -> Floats:
+        """One component, or with None the speed."""
         from scipy.ndimage import map_coordinates
 
         nodes, positions = self.grid.locate(lon, lat)
-        steps = steps_around(self.times, moment)
-        speed = sum(weight * self._read_speed({**nodes, **step}) for step, weight in steps)
+        steps = steps_around(self.times, moment, self.quantity.longest_step_h, self.quantity.nearest_h)
+        speed = sum(weight * self._read({**nodes, **step}, part) for step, weight in steps)
         known = np.isfinite(speed)
         total, weight = (
             map_coordinates(plane, positions, order=1, mode="nearest")
@@ -98,51 +147,55 @@ class _GriddedWind:
             )
         return np.asarray(total / np.where(weight > 0, weight, np.nan))
 
-    def _read_speed(self, selection: dict[Hashable, Any]) -> Floats:
-        """The speed at some nodes and one time, as the mean over any releases or members."""
+    def _read(self, selection: dict[Hashable, Any], part: int | None) -> Floats:
+        """At some nodes and one time, as the mean over any releases or members."""
         parts = []
         for component in self.components:
             window = component.values.isel(selection).compute().transpose(..., *self.grid.dims)
             parts.append(floats_of(window).reshape(-1, *window.shape[-2:]) * component.unit_ms)
         speed = np.hypot(*parts) if len(parts) == 2 else parts[0]
         is_wind = (speed >= 0) & (speed < _HIGHEST_MS)
-        return np.asarray(np.ma.masked_array(speed, ~is_wind).mean(0).filled(np.nan), float)
+        return np.asarray(
+            np.ma.masked_array(speed if part is None else parts[part], ~is_wind).mean(0).filled(np.nan), float
+        )
 
 
 @contextmanager
-def _read_winds(path: Path) -> Iterator[list[_GriddedWind]]:
-    """The wind of a netCDF file, or of each such file in a zip."""
+def read_fields(path: Path, quantity: Quantity) -> Iterator[list[_GriddedField]]:
+    """That of a netCDF file, or of each such file in a zip."""
     if not path.is_file():
-        raise UsageError(f"--wind {path}: no such file. Check the path.")
+        raise UsageError(f"{quantity.option} {path}: no such file. Check the path.")
     try:
         with ExitStack() as stack:
             try:
-                winds = _winds_among([stack.enter_context(open_netcdf(file)) for file in _files(path, stack)])
+                fields = _fields_among(
+                    [stack.enter_context(open_netcdf(file)) for file in _files(path, stack)], quantity
+                )
             except SeaglintError as error:
-                raise UsageError(f"--wind {path}: {error}") from error
-            yield winds
+                raise UsageError(f"{quantity.option} {path}: {error}") from error
+            yield fields
     except (EOFError, OSError, RuntimeError, ValueError, TypeError, zipfile.BadZipFile, zlib.error) as error:
         raise UsageError(
-            f"--wind {path}: not a readable netCDF file. Download it again, as NetCDF and not GRIB."
+            f"{quantity.option} {path}: not a readable netCDF file. Download it as NetCDF, not GRIB."
         ) from error
 
 
-def _winds_among(datasets: list["Dataset"]) -> list[_GriddedWind]:
+def _fields_among(datasets: list["Dataset"], quantity: Quantity) -> list[_GriddedField]:
     import xarray
 
-    winds, refusals = [], []
+    fields, refusals = [], []
     for dataset in datasets:
         try:
-            winds.append(_GriddedWind.of(dataset))
+            fields.append(_GriddedField.of(dataset, quantity))
         except SeaglintError as refusal:
             refusals.append(refusal)
-    if not winds and len(datasets) > 1:
+    if not fields and len(datasets) > 1:
         # Each component may have a file to itself.
         with suppress(ValueError):
-            return [_GriddedWind.of(xarray.merge(datasets, compat="override", join="exact"))]
-    if not winds:
+            return [_GriddedField.of(xarray.merge(datasets, compat="override", join="exact"), quantity)]
+    if not fields:
         raise refusals[0]
-    return winds
+    return fields
 
 
 def _files(path: Path, stack: ExitStack) -> list[Path]:
@@ -152,7 +205,7 @@ def _files(path: Path, stack: ExitStack) -> list[Path]:
             return [path]
     entries = [entry for entry in zip_entries(path) if read_member(path, entry.filename, 4) in SIGNATURES]
     if not entries:
-        raise SeaglintError("the zip holds no netCDF file. Download the wind as NetCDF and not GRIB.")
+        raise SeaglintError("the zip holds no netCDF file. Download it as NetCDF and not GRIB.")
     if sum(entry.file_size for entry in entries) > _MOST_UNZIPPED_BYTES:
         raise SeaglintError(f"the zip holds over {_MOST_UNZIPPED_BYTES // 2**30} GB. Unzip it first.")
     folder = stack.enter_context(tempfile.TemporaryDirectory())

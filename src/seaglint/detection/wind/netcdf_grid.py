@@ -89,7 +89,7 @@ def wind_grid(dataset: "Dataset", wind: "Variable") -> WindGrid:
     crs = cf.stated_crs(dataset, wind)
     if y is None or x is None or not crs or (y.ndim, x.ndim) != (1, 1) or y.dims == x.dims:
         raise SeaglintError(
-            "its wind lies on no grid of latitude and longitude, or of x and y with a CRS. "
+            "it lies on no grid of latitude and longitude, or of x and y with a CRS. "
             "Download it as a grid that covers the scene, with its coordinates."
         )
     dims = (y.dims[0], x.dims[0])

@@ -11,7 +11,6 @@ from seaglint.errors import SeaglintError
 if TYPE_CHECKING:
     from xarray import Dataset, Variable
 
-_LONGEST_STEP_H, _NEAREST_H = 6, 1.5
 _LEAD_TIME = re.compile(r"step|lead_?time|forecast_period")
 
 
@@ -28,7 +27,7 @@ def valid_times(dataset: "Dataset", dims: Collection[Hashable]) -> "Variable":
     if not (dated := {name: times for name, times in dated.items() if not np.isnat(times.values).all()}):
         if any("time" in name for name in along):
             raise SeaglintError("its times are no dates. Give them CF units and a standard calendar.")
-        raise SeaglintError("it has no time. Give its wind a time coordinate, with CF units.")
+        raise SeaglintError("it has no time. Give it a time coordinate, with CF units.")
 
     def is_start(name: str) -> bool:
         return "ref" in f"{name} {dated[name].attrs.get('standard_name')}"
@@ -45,13 +44,15 @@ def valid_times(dataset: "Dataset", dims: Collection[Hashable]) -> "Variable":
     return times
 
 
-def steps_around(times: "Variable", moment: np.datetime64) -> list[tuple[dict[Hashable, int], float]]:
+def steps_around(
+    times: "Variable", moment: np.datetime64, longest_step_h: float, nearest_h: float
+) -> list[tuple[dict[Hashable, int], float]]:
     """The steps to either side of `moment`, or the nearest alone, each with its weight."""
     hours = (times.values.ravel() - moment) / np.timedelta64(1, "h")
     ago, ahead = np.where(hours <= 0, -hours, np.inf), np.where(hours > 0, hours, np.inf)
-    if ago.min() > 0 and (gap := ago.min() + ahead.min()) <= _LONGEST_STEP_H:
+    if ago.min() > 0 and (gap := ago.min() + ahead.min()) <= longest_step_h:
         weights = {ago.argmin(): ahead.min() / gap, ahead.argmin(): ago.min() / gap}
-    elif abs(hours[nearest := np.minimum(ago, ahead).argmin()]) <= _NEAREST_H:
+    elif abs(hours[nearest := np.minimum(ago, ahead).argmin()]) <= nearest_h:
         weights = {nearest: 1.0}
     else:
         raise SeaglintError(

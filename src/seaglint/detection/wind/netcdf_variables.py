@@ -74,7 +74,7 @@ def wind_at_10_m(dataset: "Dataset") -> list[Component]:
                 chosen = [_best(group) for group in groups]
                 if chosen[0].values.sizes != chosen[-1].values.sizes:
                     raise SeaglintError(f"{chosen[0].name} and {chosen[-1].name} differ in grid. {_REMEDY}")
-                return [Component(wind.values, _unit_ms(wind)) for wind in chosen]
+                return [Component(wind.values, unit_ms(wind.values)) for wind in chosen]
     held = ", ".join(map(str, dataset.data_vars))[:200] or "coordinates"
     if lone := [wind for wind in found if wind.level in (_TEN_METRES, "")]:
         raise SeaglintError(f"it has no {'v10' if lone[0].role == 'u' else 'u10'}, only {held}. {_REMEDY}")
@@ -154,10 +154,10 @@ def _best(candidates: list[_Candidate]) -> _Candidate:
     return first
 
 
-def _unit_ms(wind: _Candidate) -> float:
-    units = str(wind.values.attrs.get("units") or "m/s")
+def unit_ms(values: "Variable") -> float:
+    units = str(values.attrs.get("units") or "m/s")
     plain = re.sub(r"[\s_.*^{}()·]", "", units.lower().replace("⁻¹", "-1").replace("−", "-"))
-    for pattern, unit_ms in _UNITS_MS.items():
+    for pattern, metres_a_second in _UNITS_MS.items():
         if re.fullmatch(pattern, plain):
-            return unit_ms
-    raise SeaglintError(f'its wind is in "{units}". Convert it to m/s.')
+            return metres_a_second
+    raise SeaglintError(f'its speeds are in "{units}". Convert them to m/s.')

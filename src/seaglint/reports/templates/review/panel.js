@@ -37,8 +37,8 @@ function remarks(scene, feature, kind) {
   ].filter(Boolean);
 }
 
-const entryText = ({ kind, review, label }, feature) =>
-  ({ note: "Note", outline: "Outline drawn" })[kind] ?? stateText({ review, reviewed_label: label, tile_id: isTile(feature) });
+const entryText = ({ kind, review, label, lead }, feature) =>
+  ({ note: "Note", outline: "Outline drawn", lead: `Lead ${review || "undecided"}: ${lead}` })[kind] ?? stateText({ review, reviewed_label: label, tile_id: isTile(feature) });
 
 function historyLine(entry, feature) {
   const channel = { gis: " in a GIS or a spreadsheet", script: " from a script" }[entry.channel] ?? "";
@@ -46,6 +46,13 @@ function historyLine(entry, feature) {
     entry.note ? element("q", {}, entry.note) : element("span", {}, entryText(entry, feature)),
     element("small", {}, `${entry.author}, ${timeText(entry.time)}${channel}${entry.undone ? ", undone" : ""}`));
 }
+
+// Pressing the button of the present decision withdraws it.
+const leadButtons = (lead) => Object.entries({ accepted: "Accept", rejected: "Reject" }).map(([review, text]) => {
+  const button = element("button", { ariaPressed: String(lead.review === review) }, text);
+  button.onclick = ({ detail }) => detail < 2 && giveVerdict(() => decideOnLead(lead, lead.review === review ? "" : review));
+  return button;
+});
 
 function describe(scene, feature) {
   const kind = scene && kindOf(scene, feature), own = feature?.properties, open = ["slick", "lookalike", "tile"].includes(kind);
@@ -56,6 +63,7 @@ function describe(scene, feature) {
   byId("notes").textContent = own?.note ?? "";
   byId("where").textContent = scene ? `${[timeText(scene.time), scene.source].filter(Boolean).join(" · ")}\n${own ? idOf(feature) : scene.name}` : "";
   byId("facts").replaceChildren(...(scene ? factRows(own ? factsOf(feature) : sceneFacts(scene)) : []));
+  byId("leads").replaceChildren(...(kind === "slick" ? leadList(scene, feature, leadButtons) : []));
   byId("warnings").replaceChildren(...(scene ? remarks(scene, feature, kind) : []).map((text) => element("p", {}, text)));
   byId("history").replaceChildren(...((own && scene.history[idOf(feature)]) ?? []).map((entry) => historyLine(entry, feature)).reverse());
 

@@ -9,7 +9,7 @@ async function store(path, content, again) {
   });
   await absorb([scene.name], reply.rows, reply.scene);
   if (reply.conflict) askToReplace(reply.id, again);
-  if (path !== "note") seen[reply.id] = scene.decisions[reply.id] ?? "";
+  if (!["note", "lead"].includes(path)) seen[reply.id] = scene.decisions[reply.id] ?? "";
   if (reply.entries.length) undoable.push({ entries: reply.entries, row: queue.current, scene: scene.name });
   showPanel();
   return reply;
@@ -36,6 +36,11 @@ async function decide(review, label = "", moveOn = true) {
   const saved = `Saved. ${title} → ${feature ? stateText(feature.properties) : "removed"}.`;
   say(inList && !next ? `${saved} Nothing more to review in this list.` : saved);
   if (next) await show(next);
+}
+
+async function decideOnLead({ key, title }, review) {
+  await store("lead", { id: idOf(feature), lead: key, review });
+  say(`Saved. The lead ${title} is ${review || "undecided"}.`);
 }
 
 const typedLabel = () => byId("label").value.trim();

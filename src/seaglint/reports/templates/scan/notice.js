@@ -1,4 +1,6 @@
 // A slick's notice: one page to print, with its picture on a graticule.
+const NOTICE_LEADS = 3;
+
 function graticule(plane, [west, south, east, north]) {
   const shares = [...Array(41).keys()].map((step) => step / 40), [middle] = plane.lonLat([(west + east) / 2, (south + north) / 2]);
   const inside = shares.flatMap((u) => shares.map((v) => plane.lonLat([west + u * (east - west), south + v * (north - south)])));
@@ -55,6 +57,12 @@ async function noticePicture(scene, slick, plane) {
     pen.arc(...toPixel(plane.project(geometry.coordinates)), 12, 0, 2 * Math.PI);
     pen.stroke();
   }
+  for (const { colour, line, place } of leadShapes(scene, slick, plane, NOTICE_LEADS)) {
+    stroke([line], colour, 2.5);
+    Object.assign(pen, { fillStyle: colour }).beginPath();
+    pen.arc(...toPixel(place), 7, 0, 2 * Math.PI);
+    pen.fill();
+  }
   endsOf(slick.properties).forEach((end, index) => {
     const [x, y] = toPixel(plane.project(end));
     write(String(index + 1), x - 6, y - 18, "left");
@@ -89,6 +97,7 @@ async function showNotice(scene, slick) {
         Review: [stateText(own), signature(own)].filter(Boolean).join(", "),
       })),
       element("div", {}, figure(plain.canvas, "Without the outline."), figure(whole.canvas, "In the whole scene."))),
+    element("div", { className: "leads" }, ...leadList(scene, slick, () => [], NOTICE_LEADS)),
     note ? element("p", { className: `note${note.length > 700 ? " long" : ""}` }, element("b", {}, "Note: "), note, ` (${own.noted_by.slice(0, 200)})`) : "",
     element("footer", {},
       `Slick ${own.slick_id}. ${[scene.source, `Model: ${scene.model}`].filter(Boolean).join(". ")}. Positions are on WGS 84, and NM is nautical miles. `,

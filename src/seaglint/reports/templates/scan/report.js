@@ -29,6 +29,7 @@ function describe(feature) {
   const kind = () => (isTile(feature) ? "Tile" : scene.slicks.includes(feature) ? "Slick" : "Dark feature");
   byId("title").textContent = own?.finding_id ? `Finding: ${classText(own.label)}` : feature ? `${kind()} ${idOf(feature)}` : "The whole scene";
   byId("facts").replaceChildren(...(feature ? factRows({ ...factsOf(feature), ...review, Note: own.note, "Noted by": own.noted_by }) : []));
+  byId("leads").replaceChildren(...leadList(scene, feature));
   byId("hint").hidden = !!feature;
   byId("open-notice").hidden = !scene.slicks.includes(feature);
   for (const link of document.querySelectorAll("a[data-id]")) {

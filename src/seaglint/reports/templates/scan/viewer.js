@@ -30,7 +30,8 @@ class Scene {
 
   // What to show of a feature: itself, and enough sea around it to compare.
   surroundings(feature, plane = this.plane) {
-    return padded(boxOf(plane.rings(feature.geometry).flat()), 0.2, FEWEST_PIXELS_SHOWN * (this.layout?.pixel_m ?? 50));
+    const [first] = leadShapes(this, feature, plane, 1);
+    return padded(boxOf([...plane.rings(feature.geometry).flat(), ...(first ? [first.place] : [])]), 0.2, FEWEST_PIXELS_SHOWN * (this.layout?.pixel_m ?? 50));
   }
 
   // The tile and the smallest outline that answer for a point, or in `gap` why none does. `hides` says why oil could not show there.
@@ -193,6 +194,11 @@ class Viewer {
         const weight = isChosen(feature) ? 1.8 : 1.2, opacity = !chosen || isChosen(feature) ? 1 : 0.6;
         add(feature, { color, dashArray, weight, opacity, className: `${layer}${isChosen(feature) ? " chosen" : ""}` }, true);
       }
+    }
+    for (const { colour: color, line, place } of leadShapes(scene, chosen, scene.plane)) {
+      const style = { color, weight: 1.6, interactive: false, className: "lead" };
+      this.outlines.addLayer(L.polyline(line.map(toLeaflet), { ...style, dashArray: "7 4" }));
+      this.outlines.addLayer(L.circleMarker(toLeaflet(place), { ...style, radius: 4, fillOpacity: 1 }));
     }
     // From afar a slick may be smaller than a pixel, so each has a tag.
     for (const slick of shown.has("slicks") ? scene.slicks : []) {

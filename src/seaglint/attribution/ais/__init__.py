@@ -1,0 +1,1 @@
+"""Read AIS as people get it, keeping only what is near a scan."""
