@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -96,9 +97,13 @@ def scale():
             ]
             write_ais(folder / "ais.csv", zip(swaths, truths, strict=True))
             slicks = len(seaglint.scan(None, folder / "in", folder / "maps", land="none").slicks)
-            seaglint.sources(shutil.copytree(folder / "maps", folder / "warm-up"), folder / "ais.csv")
-            result[slicks] = seconds(
-                lambda folder=folder: seaglint.sources(folder / "maps", folder / "ais.csv")
+            ais, copies = (
+                folder / "ais.csv",
+                [shutil.copytree(folder / "maps", folder / str(n)) for n in range(3)],
             )
+            result[slicks] = {
+                "command_s": run("-m", "seaglint", "sources", copies[0], "--ais", ais)[0],
+                "call_s": min(seconds(partial(seaglint.sources, maps, ais)) for maps in copies[1:]),
+            }
     few, many = result.values()
-    return {"seconds_by_slicks": result, "ratio": many / few}
+    return {"by_slicks": result, "ratios": {name: many[name] / few[name] for name in few}}

@@ -98,9 +98,9 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("chunk_rows", [2, 1000])
-def test_every_layout_gives_the_same_reports(tmp_path, layout, chunk_rows, monkeypatch):
-    monkeypatch.setattr(tables, "CHUNK_ROWS", chunk_rows)
+@pytest.mark.parametrize("block_bytes", [70, 10_000])
+def test_every_layout_gives_the_same_reports(tmp_path, layout, block_bytes, monkeypatch):
+    monkeypatch.setattr(tables, "BLOCK_BYTES", block_bytes)
     (path := tmp_path / "ais.csv").write_bytes(LAYOUTS[layout].encode())
     assert read(path) == REPORTS
 

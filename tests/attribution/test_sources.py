@@ -23,7 +23,7 @@ def rows(maps):
     return [row for _, row in read_table(maps / "sources.csv", ["slick_id"]).rows()]
 
 
-def test_the_ship_whose_track_drifts_onto_the_slick_is_a_strong_lead_with_its_age(trail, tmp_path):
+def test_the_ship_whose_track_drifts_onto_the_slick_is_first_with_its_age(trail, tmp_path):
     maps, slick_id = trail
     found = seaglint.sources(maps, write_ais(tmp_path / "ais.csv", NEARER, SOURCE, FAR))
     first, *others = found.records()
@@ -33,11 +33,11 @@ def test_the_ship_whose_track_drifts_onto_the_slick_is_a_strong_lead_with_its_ag
         "vessel",
         "100000001",
     )
-    assert first["strength"] == "strong" and all(other["strength"] == "weak" for other in others)
+    assert all(other["score"] < first["score"] / 3 for other in others)
     assert (first["age_min_h"], first["age_max_h"]) == pytest.approx((2, 3), abs=0.15)
     # The drift was 0.2 m/s down the image and 0.1 across, which is towards 153°.
     assert first["drift_ms"] == pytest.approx(0.22, abs=0.04) and abs(first["drift_towards_deg"] - 153) < 15
-    assert "hours old" in first["reason"] and "south-east" in first["reason"]
+    assert "hours old" in first["reason"] and "towards the south" in first["reason"]
     assert rows(maps)[0]["name"] == NAME and f",'{NAME}," in (maps / "sources.csv").read_text()
     assert properties(maps / "tracks.geojson")[0]["mmsi"] == "100000001"
     for name in ("sources.csv", "tracks.geojson", ".seaglint-cache.sqlite"):

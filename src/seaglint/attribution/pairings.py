@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from seaglint.attribution.drift import ExpectedDrift
 from seaglint.attribution.slick_line import SHARES, Places, SlickLine
-from seaglint.attribution.tracks import Floats, Track
-from seaglint.findings.leads import LOOK_BACK_H
+from seaglint.attribution.tracks import EVERY_S, Floats, Track
 
 FASTEST_DRIFT_MS, SLACK_M = 0.8, 1500
 """No oil is looked for further than this from where the expected drift would take it."""
@@ -51,19 +50,21 @@ class SampledTrack:
 
     @classmethod
     def of(cls, track: Track, slick: SlickLine, drift: ExpectedDrift) -> Self | None:
-        ages_s = np.arange(0, LOOK_BACK_H * 3600, 15, dtype=float)
-        places, unheard_s = track.at(-ages_s) + drift.after(ages_s), track.unheard_s(-ages_s)
-        distances_m = np.abs(places[:, None] - slick.points[::2]).min(1) - slick.length_m / 24
-        near = (distances_m < reach_m(ages_s)) & np.isfinite(unheard_s)
+        ages_s, places, unheard_s = track.past
+        if len(ages_s) < 2:
+            return None
+        places = places + drift.after(ages_s)
+        distances_m = np.abs(places[:, None] - slick.points[::4]).min(1) - slick.length_m / 12
+        near = distances_m < reach_m(ages_s)
         if near.sum() < 2:
             return None
-        moved_m = np.append(0, np.abs(np.diff(places))) * near
+        moved_m = np.append(0, np.abs(np.diff(places)) * (np.diff(ages_s) == EVERY_S)) * near
         step_m = max(np.clip(slick.length_m / 80, *STEP_M), moved_m.sum() / MOST_STEPS)
-        progress = np.maximum(moved_m / step_m, 15 / LONGEST_STEP_S * near).cumsum()[near]
+        progress = np.maximum(moved_m / step_m, EVERY_S / LONGEST_STEP_S * near).cumsum()[near]
         _, firsts, counts = np.unique(progress.astype(int), return_index=True, return_counts=True)
         kept = np.flatnonzero(near)[firsts]
         unsure_m = unheard_s[kept] * (WANDER_MS + np.abs(track.velocity_at(-ages_s[kept])) / 4)
-        return cls(ages_s[kept], places[kept], unsure_m, 15 * counts.astype(float), float(step_m))
+        return cls(ages_s[kept], places[kept], unsure_m, EVERY_S * counts.astype(float), float(step_m))
 
     def pairings(self, slick: SlickLine) -> Pairings:
         offsets = slick.points[[0, -1]] - self.places[:, None]

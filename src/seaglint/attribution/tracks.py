@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ from numpy.typing import NDArray
 
 from seaglint.attribution.slick_line import Places, placed
 from seaglint.findings.geometry import TangentPlane
+from seaglint.findings.leads import LOOK_BACK_H
 
 Floats = NDArray[np.float64]
 FASTEST_MS, JITTER_M = 30, 1000
 """No ship goes further between two reports than that speed, and this much for a late clock, can carry it."""
 LONGEST_GAP_S, LONGEST_GUESS_S = 4 * 3600, 600
 """A track crosses a gap up to the first in a straight line, and goes on for the second after its end."""
+EVERY_S = 15
 STRAYS, MOST_CHAINS = 2, 8
 
 
@@ -30,6 +33,13 @@ class Track:
         """Beyond its ends, it keeps its course and speed."""
         inside = np.clip(times_s, self.times_s[0], self.times_s[-1])
         return np.interp(inside, self.times_s, self.places) + (times_s - inside) * self.velocity_at(times_s)
+
+    @cached_property
+    def past(self) -> tuple[Floats, Places, Floats]:
+        """Even steps back from the scene's time, where it is known: their ages, places and `unheard_s`."""
+        ages_s = np.arange(0, LOOK_BACK_H * 3600, EVERY_S, dtype=float)
+        known = np.isfinite(unheard_s := self.unheard_s(-ages_s))
+        return ages_s[known], self.at(-ages_s[known]), unheard_s[known]
 
     def velocity_at(self, times_s: Any) -> Any:
         if len(self.times_s) < 2:

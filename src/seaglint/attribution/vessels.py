@@ -8,11 +8,11 @@ import numpy as np
 import shapely
 from scipy.special import logsumexp, softmax
 
-from seaglint.attribution.candidate import Candidate, compass
+from seaglint.attribution.candidate import LEAST_ODDS, Candidate, compass
 from seaglint.attribution.drift import ExpectedDrift
 from seaglint.attribution.pairings import Pairings, SampledTrack
 from seaglint.attribution.scorer import Scorer
-from seaglint.attribution.slick_line import SlickLine
+from seaglint.attribution.slick_line import MODES, SlickLine
 from seaglint.attribution.tracks import Floats, Track
 from seaglint.findings.leads import LOOK_BACK_H
 
@@ -34,8 +34,10 @@ class TrackFit:
     """Their logarithms."""
 
     @classmethod
-    def of(cls, track: Track, slick: SlickLine, drift: ExpectedDrift, scorer: Scorer) -> Self | None:
-        """None if its oil could not have reached both ends."""
+    def of(
+        cls, track: Track, slick: SlickLine, drift: ExpectedDrift, scorer: Scorer, least: float = -np.inf
+    ) -> Self | None:
+        """None if its oil could not have reached both ends, or if its likelihood cannot reach `least`."""
         if not (sampled := SampledTrack.of(track, slick, drift)):
             return None
         if not len((pairings := sampled.pairings(slick)).steps):
@@ -45,6 +47,12 @@ class TrackFit:
         best = np.argsort(-ends)[:MOST_PAIRINGS]
         best = best[ends[best] > ends.max() - HOPELESS]
         pairings = pairings[best]
+        exact = np.zeros((len(best), MODES)), np.zeros(len(best))
+        if (
+            logsumexp(ends[best] + scorer.of_bends(pairings.ages_s, *exact, slick.length_m, slick.width_m))
+            < least
+        ):
+            return None
         misfits_m, unsure_m = sampled.misfits(pairings, slick)
         bends = scorer.of_bends(pairings.ages_s, misfits_m, unsure_m, slick.length_m, slick.width_m)
         return cls(pairings, misfits_m, unsure_m, blur_m, ends[best] + bends)
@@ -67,11 +75,12 @@ def traffic_near(tracks: Sequence[Track], slick: SlickLine) -> int:
 def _candidate(
     track: Track, slick: SlickLine, drift: ExpectedDrift, scorer: Scorer, traffic: int
 ) -> Candidate | None:
-    if not (fit := TrackFit.of(track, slick, drift, scorer)):
+    base = float(scorer.log_odds(0, slick.bends_m, slick.length_m, slick.width_m, traffic)[0])
+    least = (np.log(LEAST_ODDS / 2) - base) / scorer.temper
+    if not (fit := TrackFit.of(track, slick, drift, scorer, least)):
         return None
-    log_odds = scorer.log_odds(
-        logsumexp(fit.likelihoods), slick.bends_m, slick.length_m, slick.width_m, traffic
-    )
+    if (summed := logsumexp(fit.likelihoods)) < least:
+        return None
     # The pairing nearest to the others that fit, so that a lone sharp peak does not set the age.
     weights, ages = softmax(fit.likelihoods), fit.pairings.ages_s
     likely = np.argsort(-weights)[:50]
@@ -93,7 +102,7 @@ def _candidate(
         "vessel",
         track.id,
         track.name,
-        float(log_odds[0]),
+        float(base + scorer.temper * summed),
         reason,
         complex(track.at(-ages_s[0])),
         _shown(track, ages_s),

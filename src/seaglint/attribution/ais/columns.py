@@ -4,9 +4,11 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Self
 
 from seaglint.errors import SeaglintError
+from seaglint.tables.read import MAX_LINE_CHARACTERS
 
 _UTC = "(in)?(utc|gmt|z)?"
 _DEGREES = "(in|decimal|degrees|deg|dd|wgs84)*"
@@ -33,20 +35,25 @@ _NEEDED = {"id": "an MMSI or another id", "time": "a time", "lon": "a longitude"
 
 @dataclass(frozen=True)
 class Header:
-    line: int
-    """The number of lines above it."""
+    end: int
+    """The byte at which the rows begin."""
     separator: str
     titles: Sequence[str]
     columns: dict[str, int]
     """The position of `id`, `time`, `lon` and `lat`, and of `date`, `name` and `kind` if it has them."""
 
     @classmethod
-    def among(cls, lines: Sequence[str]) -> Self:
+    def among(cls, lines: Sequence[bytes]) -> Self:
+        """`lines` are the file's first, with their ends."""
         split = [
-            cls(number, separator, titles, _columns(titles))
-            for number, line in enumerate(lines)
+            cls(end, separator, titles, _columns(titles))
+            for end, line in zip(accumulate(map(len, lines)), lines, strict=True)
             for separator in ",;\t|"
-            for titles in csv.reader([line], delimiter=separator, skipinitialspace=True)
+            for titles in csv.reader(
+                [line.decode("utf-8-sig", "replace")[:MAX_LINE_CHARACTERS]],
+                delimiter=separator,
+                skipinitialspace=True,
+            )
         ]
         best = max(split, key=lambda one: (len(one.columns.keys() & _NEEDED), len(one.titles)), default=None)
         if best is None or not any(best.titles):

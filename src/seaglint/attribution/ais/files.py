@@ -27,7 +27,7 @@ from seaglint.tables.read import WORKBOOK_SUFFIXES
 SUFFIXES = {".csv", ".tsv", ".txt", ".nmea", ".nm4", ".ais", ".log", ".gz", ".bz2", ".xz", ".zst", ".zip"}
 """A folder is searched for these."""
 MAX_KEPT, HEAD_BYTES, HEAD_LINES = 30_000_000, 200_000, 51
-SAMPLED_ROWS, EVERY_S = 2000, 60
+SAMPLED_ROWS, EVERY_S = 1000, 60
 """So many rows of each chunk tell what a file covers. Of each vessel, one report is kept in each EVERY_S."""
 
 
@@ -50,11 +50,11 @@ def ais_files(given: Iterable[PathLike]) -> list[Path]:
 
 
 def read_ais(path: Path, nearby: Nearby) -> ReadFile:
-    read, parts, names, kept = ReadFile(), [], dict[str, str](), 0
+    read, parts, names = ReadFile(), [], dict[str, str]()
     try:
         for chunk in _chunks(path, nearby, names):
-            parts.append(_near(chunk, nearby, read.extent))
-            if (kept := kept + len(parts[-1])) > MAX_KEPT:
+            parts += _near(chunk, nearby, read.extent)
+            if sum(map(len, parts)) > MAX_KEPT:
                 raise SeaglintError(
                     f"over {MAX_KEPT:,} of its rows are near scans. Give fewer scans at a time."
                 )
@@ -109,12 +109,11 @@ def _chunks_of(open_file: Open, nearby: Nearby, names: dict[str, str]) -> Iterat
     elif b"\0" in head[:1000]:
         raise SeaglintError('the text is not UTF-8. Save the table as "CSV UTF-8".')
     else:
-        lines = [line.decode("utf-8-sig", "replace") for line in head.splitlines()[:HEAD_LINES]]
-        yield from table_chunks(open_file, Header.among(lines))
+        yield from table_chunks(open_file, Header.among(head.splitlines(keepends=True)[:HEAD_LINES]))
 
 
-def _near(chunk: Chunk, nearby: Nearby, extent: Extent) -> Any:
-    """Also adds to the file's `extent`."""
+def _near(chunk: Chunk, nearby: Nearby, extent: Extent) -> Iterator[Any]:
+    """A DataFrame of the rows that are wanted, if any are. It also adds to the file's `extent`."""
     lon, lat = chunk.lon, chunk.lat
     # AIS writes a position that is not available as 181 and 91, and some loggers as 0 and 0.
     rows = np.flatnonzero(
@@ -131,10 +130,11 @@ def _near(chunk: Chunk, nearby: Nearby, extent: Extent) -> Any:
     rows, cells, times_s = rows[timed], cells[timed], times_s[timed]
     extent.add(lon[rows], lat[rows], times_s)
     reports, scans = nearby.pairs(cells, times_s)
-    rows = rows[reports]
+    if not (rows := rows[reports]).size:
+        return
     columns = *chunk.vessels(rows), times_s[reports], (lon[rows] + 180) % 360 - 180, lat[rows]
     table = pd.DataFrame({"scan": scans, **dict(zip(COLUMNS, columns, strict=True))})
-    return _thinned(table[table.id != ""])
+    yield _thinned(table[table.id != ""])
 
 
 def _thinned(reports: Any) -> Any:
