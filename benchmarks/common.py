@@ -4,6 +4,8 @@ import json
 import os
 import platform
 import re
+import subprocess
+import sys
 import time
 from dataclasses import asdict, is_dataclass
 from pathlib import Path
@@ -42,10 +44,24 @@ def machine():
     return f"{name[1] if name else platform.processor()}, {os.cpu_count()} cores; {describe_machine()}"
 
 
+def commit():
+    described = subprocess.run(
+        ["git", "rev-parse", "--short", "HEAD"], cwd=HERE, capture_output=True, text=True
+    )
+    return described.stdout.strip()
+
+
+def record_parts(name, parts):
+    """Measure the `parts` that the command line names, or all of them. The others keep their results."""
+    kept = HERE / "results" / f"{name}.json"
+    measured = {part: parts[part]() for part in sys.argv[1:] or parts}
+    record(name, (json.loads(kept.read_text()) if sys.argv[1:] and kept.exists() else {}) | measured)
+
+
 def record(name, result):
-    """Print a result, and keep it as results/NAME.json."""
+    """Print a result, and keep it as results/NAME.json, with the machine and the commit that gave it."""
     os.environ.pop("SEAGLINT_PRECISION", None)  # The machine is described by its own precision.
-    text = json.dumps(_plain({"machine": machine(), **result}), indent=1)
+    text = json.dumps(_plain({**result, "machine": machine(), "commit": commit()}), indent=1)
     # One line for each short list or figure.
     text = re.sub(
         r"[\[{][^\[\]{}]*[\]}]", lambda m: " ".join(m[0].split()) if len(m[0]) < 130 else m[0], text

@@ -1,8 +1,8 @@
 """Embeddings of many chips, computed once, from which `quick` models of any subset are fitted."""
 
 import numpy as np
-from common import share_features
 
+from benchmarks.common import share_features
 from seaglint.chips.chip import ReadOptions
 from seaglint.training.dataset import read_dataset
 from seaglint.training.fit import cross_fit, folds

@@ -1,7 +1,7 @@
 """Rebuild the grader of slicks, from held-out CSIRO training chips and simulated seas.
 
 python scripts/build_grader.py
-python benchmarks/slicks.py      # measures it
+python -m benchmarks.accuracy.slicks      # measures it
 
 Run it after the outliner, the segmenter or the starter's recipe has changed.
 """

@@ -1,7 +1,7 @@
 """Rebuild the outliner from the CSIRO training chips and simulated slicks.
 
 python scripts/build_outliner.py
-python benchmarks/slicks.py      # measures it
+python -m benchmarks.accuracy.slicks      # measures it
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """Fit the scorer of vessels, and set the level of a strong lead, on simulated trails.
 
 python scripts/build_scorer.py
-python benchmarks/sources.py trails     # measures it, on other vessels
+python -m benchmarks.accuracy.sources     # measures it, on other vessels
 
 Each case counts twice: with its source among the tracks, and without. The level is set on cases whose source
 is a vessel that their scorer was not fitted on.
@@ -21,9 +21,9 @@ from seaglint.attribution.pairings import Pairings
 from seaglint.attribution.scorer import FITTED, Scorer
 from seaglint.attribution.vessels import TrackFit, traffic_near
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
-from sources import PLANE, as_scored
-from trails import OTHERS, case
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from benchmarks.accuracy.sources import PLANE, as_scored
+from benchmarks.simulated.trails import OTHERS, case
 
 CASES, KEPT_PAIRINGS, FALSE_STRONG, PULL = 900, 40, 0.035, 0.003
 """The last pulls each parameter towards its default, so that none follows the simulation too closely."""

@@ -1,8 +1,8 @@
 """Rebuild the starter model from the CSIRO chips, through the same `train` that users call.
 
 python scripts/build_starter.py
-python benchmarks/phenomena.py    # these two measure it, and write the figures into its card
-python benchmarks/starter.py
+python -m benchmarks.accuracy.phenomena    # these two measure it, and write the figures into its card
+python -m benchmarks.accuracy.starter
 """
 
 import csv

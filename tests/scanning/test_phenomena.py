@@ -16,7 +16,7 @@ from seaglint.detection.phenomena.targets import farms_among
 from seaglint.simulate.not_sea import pack_ice
 
 pytestmark = pytest.mark.slow
-DRAW = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/other_seas.py"))["DRAW"]
+DRAW = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/simulated/other_seas.py"))["DRAW"]
 TIME = "2024-06-01T08:15"
 
 
