@@ -1,7 +1,7 @@
 """The starter on real pictures of each class from other sources. Writes each class's recall into its card.
 
 python -m benchmarks.accuracy.phenomena
-python -m benchmarks.accuracy.phenomena --model FOLDER --name NAME    # another model, recorded as results/NAME.json
+python -m benchmarks.accuracy.phenomena --model FOLDER --name NAME    # writes results/NAME.json
 
 The pictures are validation data: the simulator and the settings were chosen with them in view. Nothing was
 trained on them.

@@ -12,12 +12,11 @@ simulated. Training makes as many augmented copies as there are chips, so that i
 
 import os
 import shutil
-import sqlite3
 import subprocess
 import sys
 import tempfile
+import zipfile
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache, partial
@@ -104,10 +103,9 @@ def read_scenes(folder):
 
 def read_scans(maps):
     def read():
-        for file in maps.glob("*/*.sqlite"):
-            with closing(sqlite3.connect(file)) as database:
-                for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
-                    database.execute(f'SELECT * FROM "{table}"').fetchall()
+        for file in maps.glob("*/result.zip"):
+            with zipfile.ZipFile(file) as stored:
+                stored.testzip()
         for file in maps.glob("*/*.tif"):
             with rasterio.open(file) as raster:
                 raster.read()

@@ -1,4 +1,4 @@
-"""`fine_tune` on the CPU beside a plain timm loop in the same precision, with the `finetune` recipe on the ocean chips.
+"""The `finetune` recipe on the CPU and the ocean chips, beside a plain timm loop in the same precision.
 
 Both start from the same weights and the same prepared chips in memory, and run one epoch with the same batch
 size, augmentations, optimiser, EMA and validation. They take turns, after one short call each to warm up.

@@ -40,13 +40,12 @@ def test_training_warns_of_such_a_rate_too(simulated, tiny, caplog):
     assert "1% needs 99" in caplog.text
 
 
-def test_chips_in_other_units_or_of_another_size_are_named_once(model, chip, caplog):
+def test_chips_of_another_size_are_warned_of_once_and_chips_in_other_units_not_at_all(model, chip, caplog):
     assert model.spec.preparation.found == ChipProfile(units=("amplitude",), bands=(), side_px=(96, 96))
     model.predict([chip, chip[:60, :60]])
     assert not caplog.messages
     model.predict([20 * np.log10(chip / np.float32(900) + 0.01)] * 2 + [np.tile(chip, (3, 3))] * 2)
-    units, size = sorted(caplog.messages, key=lambda text: "px" in text)
-    assert "read as db, but the model's training chips were read as amplitude" in units
+    (size,) = caplog.messages
     assert "288 px across, but the model's training chips were 96 px" in size
 
 
@@ -54,7 +53,8 @@ def test_another_band_is_named_and_a_model_with_no_profile_recalls_its_options(t
     chip = seaglint.Chip(np.ones((96, 96), np.float32), np.ones((96, 96), bool), band="VH")
     found = ChipProfile(units=("amplitude",), bands=("VV",), side_px=(96, 96))
     for change, expected in (
-        ({"found": found}, "read as VH"),
+        ({"found": found}, "is VH, but the model was trained on VV"),
+        ({"units": "power"}, "taken to be amplitude, but the model was trained with --units power"),
         ({"found": None, "units": "db"}, "--units db"),
     ):
         trained = tiny_model.spec.preparation.model_copy(update=change)

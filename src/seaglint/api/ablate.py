@@ -41,11 +41,28 @@ def ablate(
     overwrite: bool = False,
     **settings: Any,
 ) -> Ablation:
-    """Train on `train`, and measure each row of the ablation on `test`.
+    """Measure what each part of the reference method adds on your chips. An interrupted call resumes.
 
-    With `out`, writes ablation.json, ablation.csv and report.html there. The recipe, with `settings` over it,
-    gives the backbone and how it learns; the rows choose the head, score, EMA and views. An interrupted call
-    resumes.
+    Args:
+        train: The training chips. A folder with one folder for each class, a table with `path` and `label`, a
+            DataFrame, or a list of these.
+        test: The test chips, in the same forms.
+        out: A folder for ablation.json, ablation.csv and report.html.
+        recipe: "quick", "finetune", "paper", or the path of a recipe file. It chooses the backbone and how it
+            learns.
+        max_views: The most views that a row uses, up to 64.
+        background: The class or classes that are just sea, which scans do not list.
+        false_unknown_rate: The share of known chips that may be called unknown: 0.01 is 1%.
+        device: Where to compute: "auto", "cpu", "cuda", "cuda:N" or "torch-cpu".
+        seed: Fixes every random choice.
+        overwrite: Whether to replace earlier output.
+        settings: Values that replace the recipe's, such as `backbone`, `size` (pixels) or `epochs`.
+
+    Returns:
+        An Ablation, which is a table with one row for each setting that was measured.
+
+    Example:
+        seaglint.ablate("train.csv", "test.csv", "ablation/").row("steps", "+ EMA")
     """
     finish_on_main("ablate, which times each row,")
     if fixed := [name for name in SET_BY_ROWS if settings.get(name) is not None]:

@@ -32,10 +32,25 @@ def audit(
     overwrite: bool = False,
     **settings: Any,
 ) -> Audit:
-    """Look for wrong and conflicting labels, copies and unreadable files in class folders or tables.
+    """Look for wrong labels, copies and unreadable files. The data is never changed.
 
-    With `out`, writes audit.csv and report.html there. `recipe` and `settings` (`backbone`, `weights`,
-    `size`, `views`) choose the backbone, which stays frozen. The data is never changed.
+    Args:
+        data: A folder with one folder for each class, a table with `path` and `label`, a DataFrame, or a list
+            of these.
+        out: A folder for audit.csv and report.html.
+        recipe: "quick", "finetune", "paper", or the path of a recipe file. It chooses the backbone, which
+            stays frozen.
+        device: Where to compute: "auto", "cpu", "cuda", "cuda:N" or "torch-cpu".
+        seed: Fixes every random choice.
+        overwrite: Whether to replace earlier output.
+        settings: Values that replace the recipe's `backbone`, `weights`, `size` (pixels) or `views`.
+
+    Returns:
+        An Audit, which is a table of every chip, the most suspect first. Its `counts` has the number for each
+        reason.
+
+    Example:
+        seaglint.audit("chips/", "audit/").to_pandas().head(10)
     """
     chosen = load_recipe(recipe, **settings)
     check_settings(None, None, None, seed)

@@ -36,10 +36,25 @@ def cut_chips(
     source: CatalogueOptions,
     overwrite: bool = False,
 ) -> CutChips:
-    """Write chips and labels.csv to `out`, from labelled shapes or from the verdicts in a folder of scans.
+    """Cut training chips from scenes, where you drew labels or gave verdicts.
 
-    `labels` are vector files, GeoDataFrames or scans' folders. For folders, `scenes` may be None: each is
-    read from where it was scanned. `background` names the undrawn sea, which otherwise gives no chips.
+    Args:
+        scenes: Scenes or folders of them. If the labels are scans, None reads each scene from where it was
+            scanned.
+        labels: Vector files, GeoDataFrames or folders of reviewed scans: one, or a list.
+        out: The folder for the chips and labels.csv.
+        label_field: The field that holds the class. By default a usual name is looked for, such as `label`.
+        model: A model, or its folder, at whose scale the chips are cut.
+        tile_km: The side of a chip on the ground. The default is the reviewed scan's, or else the starter's.
+        time: When the scenes were taken, in UTC, for scenes that do not say.
+        overwrite: Whether to replace earlier output.
+
+    Returns:
+        A table of the chips. Its `table` is the path of labels.csv, and `counts` has the number of each
+        class. `left_out` and `problems` say what gave no chip.
+
+    Example:
+        seaglint.cut_chips("pass1.zip", "drawn.gpkg", "chips/", background="plain_sea").counts
     """
     sources = [labels] if is_path(labels) or hasattr(labels, "iloc") else list(labels)
     if not sources:

@@ -39,10 +39,30 @@ def crossvalidate(
     overwrite: bool = False,
     **settings: Any,
 ) -> CrossValidation:
-    """Hold out each value of the column `by` in turn or, without it, each of `folds` (5) grouped folds.
+    """Measure a recipe on regions, or groups, that it was not trained on.
 
-    With both, the column's values are dealt into `folds`. The other options are those of `train`, and `out`
-    gets the files of `evaluate`. A frozen backbone computes its embeddings once.
+    Args:
+        data: A folder with one folder for each class, a table with `path` and `label`, a DataFrame, or a list
+            of these.
+        out: A folder for the same files as `evaluate` writes.
+        by: A column of the table. Each of its values is held out in turn.
+        folds: The number of folds, which is five without `by`. With `by`, its values are dealt into them.
+        recipe: "quick", "finetune", "paper", or the path of a recipe file.
+        background: The class or classes that are just sea, which scans do not list.
+        absent: Labels that only rule a class out, as {"no_oil": "oil"}.
+        tile_km: The side of a chip on the ground.
+        false_unknown_rate: The share of known chips that may be called unknown: 0.01 is 1%.
+        device: Where to compute: "auto", "cpu", "cuda", "cuda:N" or "torch-cpu".
+        seed: Fixes every random choice.
+        overwrite: Whether to replace earlier output.
+        settings: Values that replace the recipe's, such as `backbone`, `weights`, `size` (pixels), `views` or
+            `epochs`.
+
+    Returns:
+        An Evaluation of all folds together. Its `folds` is a table of each fold's own figures.
+
+    Example:
+        seaglint.crossvalidate("chips.csv", by="region").folds.to_pandas()
     """
     finish_on_main("crossvalidate")
     check_settings(None, tile_km, false_unknown_rate, seed)

@@ -45,7 +45,23 @@ def demo(
     overwrite: bool = False,
     **settings: Any,
 ) -> Demo:
-    """Simulate chips and a scene under `out`, and run on them. `settings` are as for `train`."""
+    """Simulate chips, a scene and AIS. Then train, evaluate, scan and look for sources with them.
+
+    Args:
+        out: The folder for everything that is written.
+        device: Where to compute: "auto", "cpu", "cuda", "cuda:N" or "torch-cpu".
+        seed: Fixes every random choice.
+        overwrite: Whether to replace earlier output.
+        settings: Values that replace the recipe's, such as `backbone`, `weights`, `size` (pixels), `views` or
+            `epochs`.
+
+    Returns:
+        A Demo, with the `model`, its `evaluation`, the `scan`, the `sources`, and the paths `evaluation_page`
+        and `scan_page`.
+
+    Example:
+        seaglint.demo("seaglint-demo").scan_page
+    """
     folder = Path(out)
     output = OutputFolder(folder, [MARKER], overwrite)
     log.info("Simulating chips and a scene in %s.", folder)

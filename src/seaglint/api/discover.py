@@ -29,9 +29,20 @@ def discover(
     seed: int = 0,
     overwrite: bool = False,
 ) -> Discovery:
-    """Cluster the chips, or the tiles of finished scans, that `model` (None: the starter) calls unknown.
+    """Cluster the chips, or the tiles of scans, that a model calls unknown.
 
-    With `out`, writes clusters.csv and report.html there. A scan needs `out`, to save its tiles as chips.
+    Args:
+        model: A model, the path of its folder, or None for the starter.
+        inputs: Chips, folders or tables of them, or folders of scans.
+        out: A folder for clusters.csv and report.html. Scans need one, since their tiles are saved as chips.
+        seed: Fixes every random choice.
+        overwrite: Whether to replace earlier output.
+
+    Returns:
+        A Discovery, which is a table of the unknown chips. Its `clusters` gives each cluster's files.
+
+    Example:
+        seaglint.discover(None, "maps/", "found/", false_unknown_rate=0.1).clusters
     """
     scans, others = split_inputs(inputs)
     if seed < 0:

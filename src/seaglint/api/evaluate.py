@@ -26,11 +26,24 @@ def evaluate(
     predict_options: PredictOptions,
     overwrite: bool = False,
 ) -> Evaluation:
-    """Measure `model` (None: the starter) on a folder of class folders, or a table of paths and labels.
+    """Measure a model on labelled chips that it has not seen.
 
-    With `out`, writes metrics.json, predictions.csv, report.html, methods.txt and figures/ there. A label
-    that the model lacks counts as unknown. A file that gives no answer is left out of the figures, and listed
-    in `metrics["problems"]`. With `watch`, `metrics["watch"]` measures the alert for that class.
+    A label that the model lacks counts as unknown. A file that gives no answer is left out of the figures,
+    and is listed in `metrics["problems"]`.
+
+    Args:
+        model: A model, the path of its folder, or None for the starter.
+        data: A folder with one folder for each class, a table with `path` and `label`, a DataFrame, or a list
+            of these.
+        out: A folder for metrics.json, predictions.csv, report.html, methods.txt and figures/.
+        overwrite: Whether to replace earlier output.
+
+    Returns:
+        An Evaluation. Its figures, such as `open_set_accuracy`, are fractions from 0 to 1. Its `metrics` has
+        all of metrics.json.
+
+    Example:
+        seaglint.evaluate("model/", "test/").per_class.to_pandas()
     """
     model = as_model(model)
     examples = read_labelled(data, model.classes)

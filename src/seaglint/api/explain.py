@@ -23,9 +23,20 @@ def explain(
     predict_options: PredictOptions,
     overwrite: bool = False,
 ) -> Explanations:
-    """Answer each chip with `model` (None: the starter), and say why.
+    """Answer each chip, and show why with a heat map and the nearest training chips.
 
-    With `out`, writes explanations.csv, report.html and a picture for each chip there.
+    Args:
+        model: A model, the path of its folder, or None for the starter.
+        inputs: Image files, folders, tables with a `path` column, DataFrames or arrays: one, or a list.
+        out: A folder for explanations.csv, report.html and a picture for each chip.
+        overwrite: Whether to replace earlier output.
+
+    Returns:
+        A list with one item for each chip. An item has a `prediction`, and an `explanation` with `heat` and
+        `nearest`.
+
+    Example:
+        seaglint.explain(None, "a.tif")[0].explanation.nearest
     """
     model, listed = as_model(model), list(sources(inputs))
     output = None if out is None else explanations_folder(Path(out), overwrite, (one.data for one in listed))

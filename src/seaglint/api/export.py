@@ -27,9 +27,21 @@ def export(
     views: int | None = None,
     overwrite: bool = False,
 ) -> list[Path]:
-    """Write `model` (None: the starter) as an ONNX graph that gives the answer.
+    """Write a model as an ONNX graph, for programs that do not use Seaglint.
 
-    Gives the files written: `out`, its description, and its weights if they pass 2 GB.
+    Args:
+        model: A model, the path of its folder, or None for the starter.
+        out: The file to write, which ends in .onnx.
+        false_unknown_rate: The share of known chips that may be called unknown: 0.01 is 1%. It is fixed in
+            the graph. The default is the model's own.
+        views: How many views the graph averages. The default is the model's own.
+        overwrite: Whether to replace earlier output.
+
+    Returns:
+        The paths of the graph, of its description, and of its weights if they are over 2 GB.
+
+    Example:
+        seaglint.export("model/", "model.onnx", false_unknown_rate=0.05)
     """
     out, predict_options = Path(out), PredictOptions(false_unknown_rate, views, all_views=True)
     if out.is_dir() or out.suffix.lower() != ".onnx":

@@ -48,7 +48,33 @@ def monitor(
     predict_options: PredictOptions,
     on_round: Callable[[Round], object] | None = None,
 ) -> Round:
-    """Scan each new pass over `area` into `out`, and send a message for each slick."""
+    """Scan each new pass over an area, and send a message for each slick. It runs until it is interrupted.
+
+    Args:
+        out: The folder for the maps. It also remembers which messages were sent.
+        model: A model, the path of its folder, or None for the starter.
+        start: The first pass to look for. A date, a time in UTC, or an age such as "3d". The default is a
+            week back.
+        inbox: A folder of scenes to watch, in place of a catalogue.
+        every: The time from one round to the next, such as "15m" or "2h".
+        once: Whether to return after one round.
+        notify: Apprise addresses, or files of them. The default is the variable SEAGLINT_NOTIFY.
+        min_grade: The lowest grade of slick that gets a message: "A" or "B".
+        daily: Whether to send a report each day.
+        tile_km: The side of a tile on the ground. The default is the model's.
+        wind: A netCDF file of the wind at 10 m, such as ERA5's.
+        platforms: A vector file, a table or a GeoDataFrame of platforms.
+        ais: A folder of AIS files, in which leads are looked for after each round.
+        currents: A netCDF file of the surface current, as `uo` and `vo`.
+        on_round: A function that is called with each Round when it ends.
+
+    Returns:
+        With `once`, the Round. It has the scenes' `results`, the numbers of messages `sent` and `waiting`,
+        and any `problem`.
+
+    Example:
+        seaglint.monitor("maps/", area="zone.geojson", notify="addresses.txt", once=True).sent
+    """
     folder, pause = Path(out), read_duration(every) if isinstance(every, str) else every
     if not pause or pause < timedelta(seconds=1):
         raise UsageError(f"--every {every}: give a time of a second or more, such as 15m or 2h.")

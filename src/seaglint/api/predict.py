@@ -35,9 +35,21 @@ def predict(
     masks: PathLike | None = None,
     overwrite: bool = False,
 ) -> Predictions:
-    """`Model.predict` with `model` (None: the starter), on the Ray cluster at `cluster` if one is given.
+    """Name what each chip shows, or answer unknown. It is `Model.predict`, with clusters and masks.
 
-    With `masks`, that folder gets `<chip>.png` for each chip: 255 on its slicks.
+    Args:
+        model: A model, the path of its folder, or None for the starter.
+        inputs: Image files, folders, tables with a `path` column, DataFrames or arrays: one, or a list.
+        cluster: The address of a Ray cluster that shares the work, or "auto".
+        masks: A folder that gets one picture for each chip, which is 255 on its slicks.
+        overwrite: Whether to replace earlier output.
+
+    Returns:
+        A list with one Prediction for each chip, in order. A chip that cannot be answered has a `problem` and
+        no `label`.
+
+    Example:
+        seaglint.predict(None, "chips/", masks="masks/").to_pandas()
     """
     model, listed = as_model(model), list(sources(inputs))
     if masks:

@@ -16,10 +16,23 @@ def review(
     port: int = 0,
     browser: bool = True,
 ) -> ReviewResult:
-    """Serve the review page on this machine until interrupted, or with `set` give verdicts with no server.
+    """Serve the review page on this machine until interrupted, or store verdicts without it.
 
-    `set` maps a slick's id to `confirmed`, `lookalike`, `lookalike:CLASS`, `unsure` or `unreviewed`, a
-    tile's id to its class, or a cluster's number to its name. With an empty one, the maps only take in what
-    was typed in a GIS. Gives the folder's slicks, or the rows of clusters.csv, as they then stand.
+    Args:
+        folder: The output of `scan`, `monitor` or `discover`.
+        set: Verdicts to store, with no server. A slick's id takes "confirmed", "lookalike",
+            "lookalike:CLASS", "unsure" or "unreviewed", or "accept:MMSI", "reject:MMSI" or "undecided:MMSI"
+            for a lead. A tile's id takes a class, and a cluster's number a name. An empty mapping only
+            imports edits from a spreadsheet or a GIS.
+        note: A note to add to each of those verdicts.
+        reviewer: Who signs. The default is your login.
+        port: The server's port on 127.0.0.1. With 0, a free one is taken.
+        browser: Whether to open the page in a browser.
+
+    Returns:
+        A table of the folder's slicks, or of the rows of clusters.csv, as they then stand.
+
+    Example:
+        seaglint.review("maps/", {"SLICK_ID": "confirmed"}, note="By overflight").to_geopandas()
     """
     return review_folder(Path(folder), set, note, reviewer, port, browser)

@@ -46,12 +46,30 @@ def scan(
     overwrite: bool = False,
     cluster: str | None = None,
 ) -> SceneResults:
-    """Scan Sentinel-1 products or georeferenced rasters with `model` (None: the starter). One result each.
+    """Outline the slicks in whole scenes, and map what else is on the sea.
 
-    With `out`, writes a folder for each scene there, and skips those that the same job has finished. A scene
-    that cannot be scanned does not raise: its `status` is `failed`, and its `problem` says why. `time` is for
-    scenes that state none, `wind` a netCDF file of `u10` and `v10`, and `platforms` a vector file or a
-    GeoDataFrame. With `cluster`, the address of a Ray cluster, its workers share the scenes.
+    Args:
+        model: A model, the path of its folder, or None for the starter.
+        scenes: Sentinel-1 products, georeferenced rasters, xarray objects or folders. With None, a catalogue
+            is searched for `area` from `start` on.
+        out: The folder of maps, which gets one folder for each scene. Scenes that are finished there are
+            skipped.
+        start: The first scene to scan. A date, a time in UTC, or an age such as "3d".
+        end: The last scene to scan, in the same forms.
+        tile_km: The side of a tile on the ground. The default is the model's.
+        time: When the scenes were taken, in UTC, for scenes that do not say.
+        wind: A netCDF file of the wind at 10 m, such as ERA5's.
+        platforms: A vector file, a table or a GeoDataFrame of platforms.
+        overwrite: Whether to scan finished scenes again. Their verdicts are kept.
+        cluster: The address of a Ray cluster that shares the work, or "auto".
+
+    Returns:
+        A list with one result for each scene, which has `slicks`, `features`, `tiles` and `targets`. A scene
+        that cannot be scanned raises nothing: its `status` is "failed", and its `problem` says why.
+
+    Example:
+        seaglint.scan(None, "downloads/", "maps/").slicks.to_geopandas()
+        seaglint.scan(out="maps/", area=(2.5, 51, 4, 52.5), start="2024-06-01", end="2024-06-07")
     """
     folder = None if out is None else Path(out)
     asked = ScanOptions.checked(options, predict_options, tile_km, time is not None, wind, platforms)
@@ -87,6 +105,23 @@ def list_passes(
     end: When | None = None,
     source: CatalogueOptions,
 ) -> Rows:
-    """What `scan` would read, as `--dry-run` lists it. No pixel is read, and nothing is written."""
+    """List what `scan` would read, as `--dry-run` does. No pixel is read, and nothing is written.
+
+    Args:
+        scenes: Sentinel-1 products, georeferenced rasters, xarray objects or folders. With None, a catalogue
+            is searched for `area` from `start` on.
+        out: A folder of maps, to tell which passes are already scanned.
+        area: The sea to use: a file of polygons, a GeoDataFrame, a Shapely shape, or a box as (west, south,
+            east, north) in degrees.
+        bbox: A box in degrees, in place of `area`.
+        start: The first pass to list. A date, a time in UTC, or an age such as "3d".
+        end: The last pass to list, in the same forms.
+
+    Returns:
+        A table with one row for each scene. Its `read_mb` is the megabytes that a scan would read.
+
+    Example:
+        seaglint.list_passes(area="zone.geojson", start="7d").to_pandas()
+    """
     selection = Selection(scenes, TimeRange.of(start, end), SceneOptions(area=area, bbox=bbox), source)
     return selection.described(stored_scans(None if out is None else Path(out)))

@@ -18,9 +18,21 @@ REPEAT_CYCLE = timedelta(days=12)
 
 
 def simulate_scenes(out: PathLike, *, seed: int = 0, overwrite: bool = False) -> list[Path]:
-    """Write simulated scenes, a point on each phenomenon of all but the last, and give the files' paths.
+    """Write four simulated Sentinel-1 products to practise on, with labels and simulated AIS.
 
-    They are passes over one place, twelve days apart. The last also holds sea ice, which the others lack.
+    They are passes over one place, twelve days apart. The labels are a point on each slick and wind farm of
+    the first three. The last also holds sea ice.
+
+    Args:
+        out: The folder for the files.
+        seed: Fixes every random choice.
+        overwrite: Whether to replace earlier output.
+
+    Returns:
+        The paths of the four products, the labels and the AIS file, in that order.
+
+    Example:
+        *scenes, labels, ais = seaglint.simulate_scenes("sea/")
     """
     scenes = {f"simulated-{number + 1}.zip": FAMILIAR for number in range(LABELLED_SCENES)}
     scenes["simulated-new.zip"] = WITH_SOMETHING_NEW

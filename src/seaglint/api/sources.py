@@ -54,7 +54,24 @@ def sources(
     wind: PathLike | None = None,
     currents: PathLike | None = None,
 ) -> Sources:
-    """Rank the vessels, platforms and unidentified radar targets that may have left each slick in `maps`."""
+    """Rank the vessels, platforms and unidentified radar targets that may have left each slick.
+
+    The leads are stored with the scans, and are written to sources.csv and tracks.geojson.
+
+    Args:
+        maps: The output of `scan` or `monitor`. The scenes themselves are not needed.
+        ais: AIS as CSV or NMEA files, compressed or not, or folders of them.
+        platforms: A vector file, a table or a GeoDataFrame of platforms.
+        wind: A netCDF file of the wind at 10 m, such as ERA5's.
+        currents: A netCDF file of the surface current, as `uo` and `vo`.
+
+    Returns:
+        A table with one row for each lead. Its `far_files` are the files with no rows near any scene, and
+        `problems` says what could not be read.
+
+    Example:
+        seaglint.sources("maps/", "ais/", wind="era5.nc").to_pandas()
+    """
     if not (files := ais_files([ais] if isinstance(ais, str | os.PathLike) else ais)):
         raise UsageError(
             "--ais: no AIS file was given or found. Give CSV or NMEA files, or a folder of them."

@@ -36,10 +36,26 @@ def summarise(
     only: Literal["confirmed"] | None = None,
     overwrite: bool = False,
 ) -> Summary:
-    """Write occurrence.nc, tables and report.html to `out`, from all scans in or below the folders `maps`.
+    """Map how often each class occurs over many scans, and where slicks recur. Verdicts count.
 
-    For each period, class and cell of `grid` degrees, it counts the passes in which the class could have
-    been seen, and those in which it was. Analysts' verdicts count. The scenes themselves are not needed.
+    Args:
+        maps: Folders of scans. The scenes themselves are not needed.
+        out: The folder for occurrence.nc, the tables and report.html.
+        by: The period of each map: "month", "year", "all", "season" or "calendar-month".
+        grid: The side of a map's cell, in degrees.
+        area: The sea to use: a file of polygons, a GeoDataFrame, a Shapely shape, or a box as (west, south,
+            east, north) in degrees.
+        start: The first scan to count. A date, a time in UTC, or an age such as "3d".
+        end: The last scan to count, in the same forms.
+        only: With "confirmed", only slicks that an analyst confirmed are counted.
+        overwrite: Whether to replace a summary that was made with other arguments.
+
+    Returns:
+        A Summary, which is a table of the slicks. It also has the tables `periods` and `recurring`, and
+        `to_xarray()` opens the maps.
+
+    Example:
+        seaglint.summarise("maps/", "summary/", by="season", start="2022-01-01").to_xarray()
     """
     if by not in get_args(By):
         raise UsageError(f"--by {by}: give month, year, all, season or calendar-month.")

@@ -46,17 +46,32 @@ def train(
     overwrite: bool = False,
     **settings: Any,
 ) -> Model:
-    """Train on folders of class folders, or tables of paths and labels. With `out`, save the model there.
+    """Train a model on labelled chips. Files that cannot be used are listed in `model.spec.skipped`.
 
-    `settings` replace values of the recipe: `backbone`, `weights`, `size`, `views`, `epochs` and the rest.
-    `from_model` (a model, its folder or "starter") is extended with the data, instead of starting anew. With
-    `recalibrate`, the data only resets its thresholds. `simulate` names classes to plant on background chips.
-    `absent` maps a label such as "no_oil" to the class that it rules out. `roles` maps a class to "slick",
-    "region", "line" or "targets", where its name does not say which it is: scans outline the slicks. Files
-    that cannot be used are left out, and listed in `model.spec.skipped`.
+    Args:
+        data: A folder with one folder for each class, a table with `path` and `label`, a DataFrame, or a list
+            of these.
+        out: The folder to save the model in.
+        recipe: "quick", "finetune", "paper", or the path of a recipe file. The default is "quick".
+        from_model: A model, its folder or "starter", which is extended with the data.
+        recalibrate: Whether the data only resets the thresholds of `from_model`.
+        background: The class or classes that are just sea, which scans do not list.
+        absent: Labels that only rule a class out, as {"no_oil": "oil"}.
+        roles: What a scan does with a class whose name does not say: "slick", "region", "line" or "targets".
+        tile_km: The side of a chip on the ground, which `scan` needs.
+        false_unknown_rate: The share of known chips that may be called unknown: 0.01 is 1%. That is the
+            default.
+        device: Where to compute: "auto", "cpu", "cuda", "cuda:N" or "torch-cpu".
+        seed: Fixes every random choice.
+        overwrite: Whether to replace earlier output.
+        settings: Values that replace the recipe's, such as `backbone`, `weights`, `size` (pixels), `views`,
+            `epochs` or `simulate`.
 
-    Under `accelerate launch` or `torchrun` the processes fine-tune together. The main one returns the
-    model, and the others return None.
+    Returns:
+        The Model. Under `accelerate launch` or `torchrun`, all processes but the main one get None.
+
+    Example:
+        model = seaglint.train("chips/", "model/", background="plain_sea", tile_km=12)
     """
     base = None if from_model is None else as_model(from_model)
     check_settings(base, tile_km, false_unknown_rate, seed)

@@ -27,10 +27,15 @@ _SPELLINGS = {
 
 @dataclass(frozen=True)
 class CatalogueOptions:
+    """Which catalogue scenes come from.
+
+    Attributes:
+        catalogue: "planetary-computer" (the default), "earth-search", "cdse", or the address of a STAC API.
+        requester_pays: Whether you agree that your AWS account pays for what is read.
+    """
+
     catalogue: str | None = None
-    """`planetary-computer` (or None), `earth-search`, `cdse`, or the address of any STAC API."""
     requester_pays: bool = False
-    """Whether the user agrees that their AWS account pays for what is read."""
 
 
 @dataclass(frozen=True)

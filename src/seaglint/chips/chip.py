@@ -27,12 +27,17 @@ class Chip:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to take a file's values, where the file itself does not say."""
+    """How to take a file's values, where the file itself does not say.
+
+    Attributes:
+        units: What the pixel values are: "amplitude", "power", "db", or "auto" to work it out.
+        nodata: A pixel value that means no data.
+        band: A band's number (from 1), its name, such as "VV", or its date. The default is VV, or else HH.
+    """
 
     units: Units = "auto"
     nodata: float | None = None
     band: int | str | None = None
-    """A band's number, from 1, its name, such as VV, or its date. By default the co-polarised band."""
 
     def __post_init__(self) -> None:
         if self.units not in get_args(Units):

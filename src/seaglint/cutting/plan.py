@@ -32,7 +32,13 @@ _FINE_LATTICE = SceneOptions(overlap=0.75)
 
 @dataclass(frozen=True)
 class SceneOverrides:
-    """Options for reading a scene. One that is None, or `auto`, stays as in the scan under review."""
+    """Options for reading a scene. One that is None, or `auto`, stays as in the scan under review.
+
+    Attributes:
+        land: "osm" for OpenStreetMap's coasts, "none", or polygons in a file or a GeoDataFrame.
+        land_buffer_km: Sea this near to land is not analysed.
+        bbox: Use only this box: west, south, east and north in degrees. It may cross 180°.
+    """
 
     read_options: ReadOptions
     land: Any = None

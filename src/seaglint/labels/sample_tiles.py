@@ -31,8 +31,15 @@ _FEW_BACKGROUND_CHIPS = 20
 
 @dataclass(frozen=True)
 class SampleOptions:
+    """Which chips are cut besides those on shapes.
+
+    Attributes:
+        background: The class of the sea on which nothing is drawn. Without it, that sea gives no chips.
+        background_chips: The most such chips from one scene.
+        seed: Fixes every random choice.
+    """
+
     background: str | None = None
-    """The class of the undrawn sea, which otherwise gives no chips."""
     background_chips: int = 50
     seed: int = 0
 

@@ -49,7 +49,18 @@ class Model(FittedModel):
         read_options: ReadOptions,
         predict_options: PredictOptions,
     ) -> Predictions:
-        """One Prediction for each chip of `inputs`: files, arrays, folders and tables, in order."""
+        """Name what each chip shows, or answer unknown.
+
+        Args:
+            inputs: Image files, folders, tables with a `path` column, DataFrames or arrays: one, or a list.
+
+        Returns:
+            A list with one Prediction for each chip, in order. A chip that cannot be answered has a `problem`
+            and no `label`.
+
+        Example:
+            model.predict(["a.tif", "b.png"], false_unknown_rate=0.05).to_pandas()
+        """
         return Predictions(self.stream(sources(inputs), read_options, predict_options))
 
     def stream(
@@ -102,7 +113,16 @@ class Model(FittedModel):
         return [encoder.network for encoder in self.encoders(device)]
 
     def save(self, folder: PathLike, overwrite: bool = False) -> None:
-        """Write the model as a folder. If this is interrupted, an earlier model there stays whole."""
+        """Write the model as a folder that works offline. If this is interrupted, an earlier model stays
+        whole.
+
+        Args:
+            folder: The folder to write.
+            overwrite: Whether to replace a model that is already there.
+
+        Example:
+            model.save("model/")
+        """
         save(self, Path(folder), overwrite)
 
     def _answer(

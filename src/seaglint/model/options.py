@@ -13,18 +13,27 @@ MISS_RATE = 0.05
 
 @dataclass(frozen=True)
 class PredictOptions:
-    """A None takes the model's own value."""
+    """What can change between one use of a model and the next.
+
+    Attributes:
+        false_unknown_rate: The share of known chips that may be called unknown: 0.01 is 1%. The default is
+            the model's own.
+        views: How many turned or cropped copies of a chip are averaged. The default is the model's own.
+        device: Where to compute: "auto", "cpu", "cuda", "cuda:N" or "torch-cpu".
+        watch: The class or classes to raise alerts for.
+        miss_rate: The share of a watched class that its alert may miss.
+        all_views: Whether to run every view and member on every chip, instead of stopping early.
+        training_chips: The folders or tables that the model was trained on, so that pages can show its
+            nearest chips.
+    """
 
     false_unknown_rate: float | None = None
     views: int | None = None
     device: str = "auto"
     watch: str | Sequence[str] | None = None
-    """The classes to raise alerts for. Once made, a tuple."""
     miss_rate: float = MISS_RATE
     all_views: bool = False
-    """Run every view and member on every chip, instead of stopping early."""
     training_chips: Any = None
-    """The folders or tables that the model was trained on, so that pages can show its nearest chips."""
 
     def __post_init__(self) -> None:
         object.__setattr__(

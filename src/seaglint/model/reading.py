@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from seaglint.chips.chip import Chip, ReadOptions
 from seaglint.model.spec import ChipProfile, Preparation
 
+ONCE = "This is said only for the first such chip."
 SIZE_FACTOR = 2
 """Chips are resized, so only a side this far outside the training chips' range suggests another scale."""
 
@@ -28,21 +29,24 @@ def differences(
             )
     if not found:
         return
-    for flag, one, known in (("units", chip.units, found.units), ("band", chip.band, found.bands)):
-        if compared[flag] and one not in known:
-            hint = (
-                f", with --{flag} {given}" if (given := getattr(trained, flag)) not in ("auto", None) else ""
-            )
-            yield (
-                f"{flag} {one}",
-                f"{name} is read as {one}, but the model's training chips were read as {' or '.join(known)}"
-                f"{hint}. If that is wrong, set --{flag}. Other chips like it are not named.",
-            )
+    # Amplitude, power and dB all become amplitude. They differ only if training had to be told the units.
+    if trained.units != "auto" and options.units == "auto" and chip.units != trained.units:
+        yield (
+            f"units {chip.units}",
+            f"{name} was taken to be {chip.units}, but the model was trained with --units {trained.units}. "
+            f"If these files are {trained.units} too, give that option again. {ONCE}",
+        )
+    if compared["band"] and chip.band not in found.bands:
+        yield (
+            f"band {chip.band}",
+            f"{name} is {chip.band}, but the model was trained on {' or '.join(found.bands)}, so its answer "
+            f"is less sure. If the file has that band, choose it with --band. {ONCE}",
+        )
     if not found.side_px[0] / SIZE_FACTOR < own.side_px[0] < found.side_px[1] * SIZE_FACTOR:
         yield (
             "size",
             f"{name} is {own.side_px[0]} px across, but the model's training chips were {sides(found)}. "
-            "Check that it shows as much sea as they did. Other chips like it are not named.",
+            f"That does no harm if it covers as much sea as they did. {ONCE}",
         )
 
 

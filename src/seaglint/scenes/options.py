@@ -20,15 +20,23 @@ def check_tile_km(tile_km: float | None) -> None:
 
 @dataclass(frozen=True)
 class SceneOptions:
+    """How a scene is read, masked and cut into tiles.
+
+    Attributes:
+        land: "osm" for OpenStreetMap's coasts, "none", or polygons in a file or a GeoDataFrame.
+        land_buffer_km: Sea this near to land is not analysed.
+        bbox: Use only this box: west, south, east and north in degrees. It may cross 180°.
+        overlap: The share of a tile that its neighbour also covers, from 0 to 0.9.
+        area: The sea to use: a file of polygons, a GeoDataFrame, a Shapely shape, or a box as (west, south,
+            east, north) in degrees.
+    """
+
     read_options: ReadOptions = field(default_factory=ReadOptions)
     land: str = OSM
-    """`osm` (or None), `none`, or polygons: a file or a GeoDataFrame."""
     land_buffer_km: float = 1.0
     bbox: Box | None = None
-    """West, south, east and north in degrees, in either longitude range. It may cross 180°."""
     overlap: float = 0
     area: Any = None
-    """Polygons: a file, a GeoDataFrame, a Shapely shape, or a box as for `bbox`. It becomes an `Area`."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "land", _land_name(self.land))

@@ -27,7 +27,17 @@ STARTER = Path(__file__).parents[1] / "starter"
 
 
 def load(folder: PathLike | None = None) -> Model:
-    """Open a model folder. With no folder, or "starter", the model that comes with Seaglint."""
+    """Open a stored model.
+
+    Args:
+        folder: The model's folder. None, or "starter", gives the model that comes with Seaglint.
+
+    Returns:
+        The Model. Its networks are compiled when it is first used.
+
+    Example:
+        seaglint.load("model/").classes
+    """
     starter = folder is None or (str(folder) == "starter" and not Path("starter", MANIFEST).exists())
     path = STARTER if starter or folder is None else Path(folder)
     path = path.parent if path.name == MANIFEST else path
