@@ -92,6 +92,7 @@ LAYOUTS = {
             "992190001,2024-06-03 12:01:00,10.5,56.2",
         ],
     ),
+    "grouped digits": table("MMSI,time,lon,lat", '"{id:,}",{t:%Y-%m-%d %H:%M},{x},{y}'),
     "repeats": CLEAN + CLEAN,
     "old Mac lines": CLEAN.replace("\n", "\r"),
 }
@@ -135,6 +136,7 @@ def test_compressed_files_are_read_and_refused_if_cut_short(tmp_path, suffix):
             "no column holds a time; its columns seem to be mmsi, lon, lat",
         ),
         ("!AIVDM,1,1,,A,15N1u<PP1FJuvSRHOE6QIwwh0HQ6,0*30\n", "have no times"),
+        (table("mmsi,time,lon,lat", "{id},{t:%Y-%m-%d %H:%M},({x}),{y}"), "no row has a position"),
         ("", "it is empty"),
     ],
 )

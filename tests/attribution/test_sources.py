@@ -207,7 +207,8 @@ def test_the_monitor_follows_up_once_when_ais_arrives_later(rule, catalogues, tm
 
 
 def test_simulated_ais_names_the_simulated_source_of_each_slick(rule, tmp_path):
-    scene, *_, ais = seaglint.simulate_scenes(tmp_path / "practice")
+    scene, *_ = seaglint.simulate_scenes(tmp_path / "practice")
+    ais = scene.with_name("simulated-ais.csv")
     slicks = seaglint.scan(rule, scene, tmp_path / "maps", land="none").slicks
     firsts = [
         one["name"] for one in seaglint.sources(tmp_path / "maps", ais).records() if one.get("rank") == 1

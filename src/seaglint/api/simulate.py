@@ -29,10 +29,10 @@ def simulate_scenes(out: PathLike, *, seed: int = 0, overwrite: bool = False) ->
         overwrite: Whether to replace earlier output.
 
     Returns:
-        The paths of the four products, the labels and the AIS file, in that order.
+        The paths of the four products, and last of the labels. The AIS is simulated-ais.csv, beside them.
 
     Example:
-        *scenes, labels, ais = seaglint.simulate_scenes("sea/")
+        *scenes, labels = seaglint.simulate_scenes("sea/")
     """
     scenes = {f"simulated-{number + 1}.zip": FAMILIAR for number in range(LABELLED_SCENES)}
     scenes["simulated-new.zip"] = WITH_SOMETHING_NEW
@@ -54,4 +54,4 @@ def simulate_scenes(out: PathLike, *, seed: int = 0, overwrite: bool = False) ->
             for planted in truth
         ]
         (scratch / DRAWN).write_text(json.dumps({"type": "FeatureCollection", "features": points}, indent=1))
-    return [output.folder / name for name in (*scenes, DRAWN, AIS)]
+    return [output.folder / name for name in (*scenes, DRAWN)]

@@ -20,6 +20,8 @@ from seaglint.attribution.tracks import Floats
 FITTED = Path(__file__).with_name("scorer.json")
 TIDE = 2 * np.pi / (12.42 * 3600)
 DEGREES_OF_FREEDOM, USUAL_TRAFFIC = 6, 20
+NARROW_HEAD, CLEAR_TAPER = 0.7, 0.25
+"""How much it counts that the head is the narrower end. It is not fitted: real slicks taper less surely."""
 _HALF_WAVES = np.arange(1, MODES + 1)
 
 
@@ -50,9 +52,6 @@ class Scorer:
     discharge_s: float = 2 * 3600
     ongoing_s: float = 3600
     """The scales of the head's age and of a discharge's length, and the weight of one that goes on."""
-    narrow_head: float = 1.0
-    clear_taper: float = 0.15
-    """How much it counts that the head is the narrower end, and from which taper on."""
     any_bend: float = 0.06
     any_bend_slope: float = 1.8
     """The bends of a slick from an unknown source, as shares of its length."""
@@ -83,7 +82,7 @@ class Scorer:
         squares = np.abs(head) ** 2 / first + np.abs(tail - both / first * head) ** 2 / rest
         when = pairings.spans_s[:, 0] * np.exp(-young / self.age_s) + self.ongoing_s * (young == 0)
         prior = np.log(when * pairings.spans_s[:, 1] / 3600**2) - (old - young) / self.discharge_s
-        prior += self.narrow_head * np.tanh(np.where(pairings.head_is_last, -taper, taper) / self.clear_taper)
+        prior += NARROW_HEAD * np.tanh(np.where(pairings.head_is_last, -taper, taper) / CLEAR_TAPER)
         return np.asarray(prior - np.log(first * rest / 1e12) + _heavy_tailed(squares, 4))
 
     def of_bends(

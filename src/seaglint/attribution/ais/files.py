@@ -50,9 +50,11 @@ def ais_files(given: Iterable[PathLike]) -> list[Path]:
 
 
 def read_ais(path: Path, nearby: Nearby) -> ReadFile:
-    read, parts, names = ReadFile(), [], dict[str, str]()
+    read, parts, names = ReadFile(), list[Any](), dict[str, str]()
+    rows = 0
     try:
         for chunk in _chunks(path, nearby, names):
+            rows += len(chunk.lon)
             parts += _near(chunk, nearby, read.extent)
             if sum(map(len, parts)) > MAX_KEPT:
                 raise SeaglintError(
@@ -67,6 +69,8 @@ def read_ais(path: Path, nearby: Nearby) -> ReadFile:
             raise
         cause = getattr(error, "strerror", None) or "it is cut short or damaged"
         raise SeaglintError(f"{path}: cannot be read ({cause}). Download it again.") from error
+    if rows and not read.extent.hours:
+        raise SeaglintError(f"{path}: no row has a position and a time. Write positions as decimal degrees.")
     if parts:
         reports = _thinned(pd.concat(parts, ignore_index=True))
         if names:

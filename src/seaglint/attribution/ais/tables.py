@@ -103,7 +103,11 @@ def _vessels(frame: dict[str, Any], header: Header, rows: Any) -> tuple[Any, Any
             raise SeaglintError(
                 f"a spreadsheet has rounded its ids, such as {texts[rounded].iloc[0]}. Use the original file."
             )
-        return texts.mask(texts.str.fullmatch(NOT_A_VESSEL) & header.has_mmsi, "")
+        if not header.has_mmsi:
+            return texts
+        # A spreadsheet may have grouped the digits.
+        texts = texts.str.replace(r"(?<=\d)[.,'\s](?=\d{3})", "", regex=True)
+        return texts.mask(texts.str.fullmatch(NOT_A_VESSEL), "")
 
     def names(texts: Any) -> Any:
         texts = texts.str.strip("@ ")

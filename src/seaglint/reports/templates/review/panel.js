@@ -63,6 +63,8 @@ function describe(scene, feature) {
   byId("notes").textContent = own?.note ?? "";
   byId("where").textContent = scene ? `${[timeText(scene.time), scene.source].filter(Boolean).join(" · ")}\n${own ? idOf(feature) : scene.name}` : "";
   byId("facts").replaceChildren(...(scene ? factRows(own ? factsOf(feature) : sceneFacts(scene)) : []));
+  const lead = kind === "slick" && leadsOf(scene, feature).leads.find((one) => one.review !== "rejected");
+  byId("facts").prepend(...factRows({ "First lead": lead && `${lead.title}, ${lead.review || lead.strength}` }));
   byId("leads").replaceChildren(...(kind === "slick" ? leadList(scene, feature, leadButtons) : []));
   byId("warnings").replaceChildren(...(scene ? remarks(scene, feature, kind) : []).map((text) => element("p", {}, text)));
   byId("history").replaceChildren(...((own && scene.history[idOf(feature)]) ?? []).map((entry) => historyLine(entry, feature)).reverse());
