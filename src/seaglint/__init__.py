@@ -5,7 +5,7 @@ import sys
 
 import lazy_loader
 
-__version__ = "0.4.0.dev1"
+__version__ = "0.4.0"
 
 # These libraries report usage unless told otherwise before they are imported.
 os.environ.update(
