@@ -12,6 +12,7 @@ from seaglint.chips.prepare import resize
 from seaglint.detection.slicks.image import CHIP_M, SeaImage
 from seaglint.simulate.canvas import Canvas, Mask, Signature, Visibility
 from seaglint.simulate.fields import as_field, from_db, log_uniform, step
+from seaglint.simulate.not_sea import pack_ice
 from seaglint.simulate.patch import Patch
 from seaglint.simulate.phenomena import PHENOMENA
 from seaglint.simulate.planting import plant
@@ -28,6 +29,8 @@ LOOKALIKES = {
     "rain": 0.15,
 }
 """The share of synthetic seas that show each."""
+ICY = 0.1
+"""The share of synthetic seas that are partly covered by pack ice, whose leads are dark and are not oil."""
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,10 @@ def simulated_sea(rng: Generator, hosts: Sequence[Chip]) -> Sea:
         signatures[0] = replace(
             calm, db=np.maximum(calm.db, calm.db.min() * np.float32(rng.uniform(0.25, 1)))
         )
-    oil = np.zeros((SIDE_PX, SIDE_PX), bool)
-    if on_host or rng.random() < (0.15 if "low_wind" in kinds else 0.45):
+    oil, (ice_rng,) = np.zeros((SIDE_PX, SIDE_PX), bool), rng.spawn(1)
+    if not on_host and ice_rng.random() < ICY:
+        sea_db = _with_ice(sea_db, Canvas(ice_rng, SIDE_PX, canvas.span))
+    elif on_host or rng.random() < (0.15 if "low_wind" in kinds else 0.45):
         others_db = ndimage.gaussian_filter(sea_db + sum(one.db for one in signatures), 1)
         # Oil that is no darker than what lies around it cannot be told from it.
         slick = _slick(canvas, least_db=1.2 * (np.median(others_db) - np.quantile(others_db, 0.003)))
@@ -73,6 +78,16 @@ def simulated_sea(rng: Generator, hosts: Sequence[Chip]) -> Sea:
     from_file = bool(rng.random() < 0.5)
     wind_ms = _wind_ms(rng, kinds, from_file) if rng.random() < 0.6 and not on_host else None
     return Sea(image, resize(as_field(oil), side_px) > 0.3, wind_ms, from_file)
+
+
+def _with_ice(sea_db: np.ndarray, canvas: Canvas) -> np.ndarray:
+    """The sea with an ice edge through it, or with one patch of ice."""
+    rng, points = canvas.rng, canvas.positions() / canvas.span
+    inward = (points * canvas.direction()).real if rng.random() < 0.6 else -np.abs(points)
+    inward = inward + rng.choice([0, 0.03, 0.08]) * canvas.noise(4 / canvas.span)
+    cover = step(as_field(inward - np.quantile(inward, rng.uniform(0.25, 0.8))), 0.004)
+    ice_db = np.median(sea_db) + rng.uniform(-3, 3) + rng.uniform(1, 2) * pack_ice(rng, SIDE_PX)
+    return as_field(sea_db + cover * (ice_db - sea_db))
 
 
 def _slick(canvas: Canvas, least_db: float) -> Signature:
