@@ -12,8 +12,10 @@ import pytest
 import rasterio
 
 import seaglint
+from seaglint.archive.archive import Archive
 from seaglint.findings.record import FORMAT_VERSION
 from seaglint.findings.scene_id import SceneId
+from seaglint.monitoring.outbox import Outbox
 from seaglint.readers.chip import read_chip
 
 STORED = Path(__file__).parents[1] / "scanning/stored"
@@ -203,3 +205,28 @@ def test_stored_outlines_keep_their_measures_and_lines(tmp_path):
                 old["geometry"] == new["geometry"] and old["properties"].items() <= new["properties"].items()
             )
     assert before[0][0]["properties"]["wavelength_m"] and before[1]
+
+
+def test_a_monitored_pass_keeps_its_area_leads_decision_and_sent_messages(tmp_path):
+    maps = shutil.copytree(STORED / "format-3-monitored", tmp_path / "maps")
+    files = maps / "sources.csv", next(maps.glob("*/targets.geojson")), next(maps.glob("*/scan.json"))
+
+    def contents():
+        leads, targets, record = (file.read_text() for file in files)
+        named = [target["properties"] for target in json.loads(targets)["features"]]
+        return [
+            *csv.DictReader(leads.splitlines()),
+            *named,
+            *map(json.loads(record).get, ("input", "settings")),
+        ]
+
+    before = contents()
+    for file in files:
+        file.unlink()
+    seaglint.review(maps, {})
+    assert all(old.items() <= new.items() for old, new in zip(before, contents(), strict=True))
+    assert before[0]["review"] == "accepted" and before[-2]["catalogue"] and before[-1]["area"]
+    archive = Archive(maps)
+    outbox = Outbox(archive, [], lambda slick: True, "every slick")
+    outbox.queue_slicks(*archive.scans)
+    assert not outbox.waiting
