@@ -1,6 +1,7 @@
 """Run a graph in OpenVINO: the CPU path."""
 
 import threading
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,15 @@ class OpenVinoNetwork:
         outputs = self._run(images, tuple(self._shapes))
         embeddings = np.hstack([outputs.pop(name) for name in self.blocks])
         return embeddings, {name.removeprefix(MAP): one for name, one in outputs.items()}
+
+    def compile_in_background(self) -> None:
+        """If that fails, the first use compiles again, and raises the error."""
+
+        def compile_quietly() -> None:
+            with suppress(RuntimeError):
+                self._run(np.empty(0, np.float32), ())
+
+        threading.Thread(target=compile_quietly).start()
 
     def _run(self, images: NDArray[np.float32], names: tuple[str, ...]) -> dict[str, NDArray[np.float32]]:
         outputs = {name: np.empty((len(images), *self._shapes[name]), np.float32) for name in names}
