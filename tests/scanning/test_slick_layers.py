@@ -102,7 +102,7 @@ def test_an_oil_tile_with_no_slick_says_why_and_is_counted(raster, sea):
     (result,) = seaglint.scan(AlwaysOil(), raster(sea(120, 120)), land="none")
     assert not result.slicks
     assert "no dark feature could be outlined" in result.tiles[0]["properties"]["label_note"]
-    assert "Like oil, but with no outline: 1 tile." in result.text()
+    assert "Like oil, but with no slick to outline: 1 tile." in result.text()
 
 
 def test_dark_features_in_unknown_sea_are_counted_aloud_and_nothing_is_promised(rule, trail, caplog):
@@ -110,7 +110,7 @@ def test_dark_features_in_unknown_sea_are_counted_aloud_and_nothing_is_promised(
     (result,) = seaglint.scan(replace(rule, bright_share=-1), trail, land="none", watch="oil")
     assert [one["properties"]["assessed"] for one in result.lookalikes] == [False]
     assert "Not assessed: 1 dark feature" in result.text()
-    assert "km² of that is unknown, and not cleared" in result.text()
+    assert "km² of that is unknown, so oil is not ruled out there" in result.text()
     assert "No miss rate holds" in caplog.text and "will miss" not in caplog.text
     assert "will be called unknown" not in json.dumps(result.summary)
 

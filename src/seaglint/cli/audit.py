@@ -22,6 +22,9 @@ def audit(
     """List likely wrong labels, conflicting labels, duplicates and unreadable files."""
     result = seaglint.audit(data, out, recipe=recipe, views=views, **o.keywords(read, run, network))
     faults = ", ".join(f"{count} {reason}" for reason, count in result.counts.items())
-    typer.echo(f"{len(result.findings)} chips: {faults or 'no fault found'}.\n{out / 'report.html'}")
+    typer.echo(f"{len(result.findings)} chips: {faults or 'no fault found'}.")
+    if result.labels_checked and set(+result.counts) == {"overlap"}:
+        typer.echo("No label is doubted. Overlaps need no mending: train keeps such chips in one group.")
+    typer.echo(out / "report.html")
     if result.counts["unreadable"]:
         raise typer.Exit(1)

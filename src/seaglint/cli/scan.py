@@ -67,7 +67,7 @@ def _list(passes: Rows) -> None:
     total = f"About {sum(one['read_mb'] or 0 for one in new):,.0f} MB would be read"
     unknown = ", and more where the size is not known" * any(one["read_mb"] is None for one in new)
     typer.echo(
-        f"Passes: {len(passes)}, of which {len(new)} are new. {total}{unknown}." if passes else _NO_PASS
+        f"Passes: {len(passes)}. Not yet scanned: {len(new)}. {total}{unknown}." if passes else _NO_PASS
     )
 
 
@@ -75,5 +75,5 @@ def _size(one: Record) -> str:
     size = "size not known" if one["read_mb"] is None else f"{one['read_mb']:,.1f} MB to read"
     if "area_covered" not in one:
         return size
-    whole = f", of {one['band_mb']:,.1f}" if one["band_mb"] else ""
+    whole = f" of the band's {one['band_mb']:,.1f} MB" if one["band_mb"] else ""
     return f"{one['area_covered']:.0%} of the area, {'already scanned' if one['scanned'] else size + whole}"

@@ -15,4 +15,7 @@ def simulate(
     overwrite: Overwrite = False,
 ) -> None:
     """Write small simulated scenes and labels to practise on."""
-    typer.echo("\n".join(map(str, seaglint.simulate_scenes(out, seed=seed, overwrite=overwrite))))
+    from seaglint.api.simulate import AIS
+
+    files = seaglint.simulate_scenes(out, seed=seed, overwrite=overwrite)
+    typer.echo("\n".join(map(str, [*files, out / AIS])))

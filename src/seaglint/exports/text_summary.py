@@ -76,7 +76,7 @@ def _other_findings(layers: ScanLayers) -> Iterator[str]:
     slick_classes, tiles = record.model.slick_classes, scan.result.findings.tiles
     noted = (tile.label for tile in tiles if tile.label_note and tile.label == tile.prediction.best_class)
     for label, count in Counter(label for label in noted if label in slick_classes).items():
-        yield f"Like {label}, but with no outline: {_many(count, 'tile')}."
+        yield f"Like {label}, but with no slick to outline: {_many(count, 'tile')}. Check in the report."
     told = {
         *(slick.finding.label for slick in scan.standing_slicks),
         *slick_classes,
@@ -88,7 +88,7 @@ def _other_findings(layers: ScanLayers) -> Iterator[str]:
         yield f"Other findings: {', '.join(f'{count} {label}' for label, count in others.items())}."
     if watched := record.settings.watch:
         alerts = sum(region.alerted for region in layers.regions)
-        yield f"Findings with an alert for {watched.replace(';', ' or ')}: {alerts}."
+        yield f"Findings with an alert for {watched.replace(';', ' or ')}: {alerts}. An alert also marks weak signs."
 
 
 def _coverage(record: ScanRecord, areas: Areas) -> Iterator[str]:
@@ -98,7 +98,7 @@ def _coverage(record: ScanRecord, areas: Areas) -> Iterator[str]:
     parts = [f"{areas.judged:,.0f} km² of sea analysed"]
     share = (record.counts and record.counts.unknown_share) or 0
     if unknown := share * areas.judged if areas.unknown is None else areas.unknown:
-        parts.append(f"{unknown:,.0f} km² of that is unknown, and not cleared")
+        parts.append(f"{unknown:,.0f} km² of that is unknown, so oil is not ruled out there")
     if areas.too_dark is None:
         parts.append("sea too dark to show oil: not known")
     if areas.too_calm is None or areas.too_rough is None:

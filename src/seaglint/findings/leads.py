@@ -62,7 +62,7 @@ class SlickLeads:
         if any(lead.strong for lead in self.leads):
             found = "One lead fits far better than any other."
         elif any(lead.kind == "vessel" for lead in self.leads):
-            found = "No lead is strong, and the source may be none of them."
+            found = "No lead is strong, and the source may be another ship."
         else:
             found = "No vessel in these files fits."
         if self.leads and self.leads[0].strong and all(lead.kind != "vessel" for lead in self.leads):

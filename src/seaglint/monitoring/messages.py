@@ -24,7 +24,7 @@ def slick_message(scan: ReviewedScan, reviewed: Reviewed[Slick], is_follow_up: b
     if picture := slick_picture(scan, slick):
         attachments = {"slick.jpg": picture} | attachments
     title = (
-        f"Possible {slick.label} slick, grade {slick.assessment.grade}: {measures.area_m2 / 1e6:,.1f} km² "
+        f"Suspected {slick.label} slick, grade {slick.assessment.grade}: {measures.area_m2 / 1e6:,.1f} km² "
         f"at {position}"
     )
     if is_follow_up:

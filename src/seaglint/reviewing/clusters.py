@@ -45,8 +45,10 @@ class ClusterReview:
 
     def name_clusters(self, names: Mapping[str, str]) -> list[dict[str, str]]:
         rows = self.rows()
-        if missing := set(names) - ({row["cluster"] for row in rows} - {"0"}):
-            raise UsageError(f'{self.folder / TABLE} has no cluster "{min(missing)}". Give its number.')
+        numbers = {row["cluster"] for row in rows} - {"0"}
+        if missing := set(names) - numbers:
+            remedy = "Give its number." if numbers else "No chips were alike, so fill in each row's label."
+            raise UsageError(f'{self.folder / TABLE} has no cluster "{min(missing)}". {remedy}')
         members = (row for row in rows if row["cluster"] in names and not row.get(LEFT_OUT))
         return self.name_chips({row["path"]: names[row["cluster"]] for row in members})
 

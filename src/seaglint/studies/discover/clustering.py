@@ -15,10 +15,12 @@ SMALLEST = 3
 SAMPLE = 2000
 """Only so many chips are compared pair by pair. The others join the clusters found among them."""
 MAX_ROUNDS = 20
+MOST_LIKENESS = 0.5
+"""Classes cut from a few shapes are far more uniform than any kind of thing at sea, so no more is asked."""
 
 
 def class_likeness(model: Model) -> float:
-    """The mean cosine between two training chips of one class, for the median class."""
+    """The mean cosine between two training chips of one class, for the median class, up to a limit."""
     training_index, levels = model.training_index, []
     for member in model.members:
         anchors = member.head.anchors
@@ -28,7 +30,7 @@ def class_likeness(model: Model) -> float:
             own = anchors.directions[plain & (labels == name)]
             if (count := len(own)) > 1:
                 levels.append((np.square(own.sum(0)).sum() - count) / (count * (count - 1)))
-    return float(np.median(levels)) if levels else 0.5
+    return min(float(np.median(levels or [1])), MOST_LIKENESS)
 
 
 def cluster(points: Embeddings, likeness: float, seed: int = 0) -> Indices:
