@@ -215,7 +215,8 @@ def test_a_monitored_pass_keeps_its_area_leads_decision_and_sent_messages(tmp_pa
         leads, targets, record = (file.read_text() for file in files)
         named = [target["properties"] for target in json.loads(targets)["features"]]
         return [
-            *csv.DictReader(leads.splitlines()),
+            # The answer is a sentence that is worded when the file is written.
+            *(row | {"answer": ""} for row in csv.DictReader(leads.splitlines())),
             *named,
             *map(json.loads(record).get, ("input", "settings")),
         ]

@@ -2,15 +2,19 @@ import csv
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import seaglint
 from seaglint.labels.labelled import read_labelled
+from seaglint.openset.arrays import unit
 from seaglint.simulate.chips import write_chips
 from seaglint.simulate.product import Swath
 from seaglint.simulate.scene import write_scene
+from seaglint.studies.discover.clustering import class_likeness, cluster
 
 MARKUP = "<img src=x onerror=alert(1)>"
 NEW = "radio_interference"
@@ -126,3 +130,19 @@ def test_a_dataframe_goes_in_and_the_named_result_is_training_data(tiny_model, c
     found = seaglint.discover(tiny_model, frame, false_unknown_rate=0.5).to_geopandas()
     assert [point.coords[0] for point in found.geometry] == [(3, 56)] * 4
     assert {one.path for one in read_labelled(found.assign(label="new"))} == set(frame.path)
+
+
+def test_uniform_known_classes_do_not_keep_fairly_alike_chips_apart():
+    rng = np.random.default_rng(0)
+
+    def kind(cosine):
+        return unit(cosine**0.5 * rng.normal(size=500) + (1 - cosine) ** 0.5 * rng.normal(size=(6, 500)))
+
+    anchors = SimpleNamespace(rows=np.arange(6), directions=kind(0.9))
+    model = SimpleNamespace(
+        classes=["oil"],
+        members=[SimpleNamespace(head=SimpleNamespace(anchors=anchors))],
+        training_index=SimpleNamespace(row_labels=["oil"] * 6, row_views=np.zeros(6)),
+    )
+    numbers = cluster(np.vstack([kind(0.6), kind(0.6)]), class_likeness(model))
+    assert numbers.tolist() in ([1] * 6 + [2] * 6, [2] * 6 + [1] * 6)

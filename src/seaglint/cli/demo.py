@@ -24,5 +24,6 @@ def demo(
     typer.echo(
         f"Tested on other simulated chips.\n{summary(done.evaluation.metrics)}\n{done.evaluation_page}\n"
     )
-    typer.echo(f"Scanned a simulated scene.\n{done.scan.text()}\n")
+    typer.echo(f"Scanned a simulated scene.\n{done.scan.text().removesuffix(str(done.scan_page))}")
     typer.echo("\n".join(["Looked for each slick's source in simulated AIS.", *done.sources.lines()]))
+    typer.echo(f"\nThe scene's map, with those leads:\n{done.scan_page}")

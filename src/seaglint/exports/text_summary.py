@@ -88,7 +88,8 @@ def _other_findings(layers: ScanLayers) -> Iterator[str]:
         yield f"Other findings: {', '.join(f'{count} {label}' for label, count in others.items())}."
     if watched := record.settings.watch:
         alerts = sum(region.alerted for region in layers.regions)
-        yield f"Findings with an alert for {watched.replace(';', ' or ')}: {alerts}. An alert also marks weak signs."
+        names = watched.replace(";", " or ")
+        yield f"Findings with an alert for {names}: {alerts}. An alert also marks weak signs."
 
 
 def _coverage(record: ScanRecord, areas: Areas) -> Iterator[str]:
