@@ -190,7 +190,11 @@ def without_input(name, _, out):
     onnx = out.with_suffix(".onnx")
     arguments, call, libraries = {
         "info": ([], seaglint.info, "openvino"),
-        "export": (["--out", onnx], partial(seaglint.export, None, onnx), "timm, onnx, onnxruntime"),
+        "export": (
+            ["starter", "--out", onnx],
+            partial(seaglint.export, None, onnx),
+            "timm, onnx, onnxruntime",
+        ),
         "simulate": (["--out", out], partial(seaglint.simulate_scenes, out), "rasterio, scipy.ndimage"),
         "demo": (["--out", out], partial(seaglint.demo, out), "openvino, rasterio, scipy.ndimage"),
     }[name]

@@ -1,6 +1,7 @@
 """Save tiles of a scene, or of a finished scan, as chips."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from seaglint.catalogues.inputs import recorded_scene
 from seaglint.errors import SeaglintError
 from seaglint.filesystem import PathLike, atomic_file
 from seaglint.findings.record import ScanRecord
+from seaglint.runtime.cores import usable_cores
 from seaglint.scenes.land import check_land
 from seaglint.scenes.read import read_scene
 from seaglint.scenes.scene import Scene
@@ -48,11 +50,14 @@ def save_chips(
     scene: Scene, name: str, tiles: Sequence[Tile], folder: Path, ties: Sequence[int | None] = ()
 ) -> list[SavedChip]:
     """Tiles with an equal number in `ties` share a group, as do those that overlap."""
-    ids, saved = [scene.tile_id(name, tile) for tile in tiles], []
-    for tile, tile_id, leader in zip(tiles, ids, group_leaders(tiles, ties), strict=True):
-        path = folder / f"{tile_id}.tif"
+    ids = [scene.tile_id(name, tile) for tile in tiles]
+
+    def save(number: int, leader: int) -> SavedChip:
+        tile, path = tiles[number], folder / f"{ids[number]}.tif"
         with atomic_file(path) as scratch:
             write_chip(scratch, scene, tile)
         lon, lat = map(float, scene.grid.lonlat(*tile.centre))
-        saved.append(SavedChip(path, ids[leader], name, lon, lat, scene.band.acquired, scene.tile_km))
-    return saved
+        return SavedChip(path, ids[leader], name, lon, lat, scene.band.acquired, scene.tile_km)
+
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        return list(pool.map(save, range(len(tiles)), group_leaders(tiles, ties)))

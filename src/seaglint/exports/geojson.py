@@ -25,6 +25,12 @@ def feature(shape: Geometry, fields: Mapping[str, Any]) -> Feature:
     return {"type": "Feature", "geometry": json.loads(shapely.to_geojson(shape)), "properties": dict(fields)}
 
 
+def feature_line(geometry: str, fields: Mapping[str, Any]) -> bytes:
+    """A part of a file, from a geometry that is already GeoJSON. Long outlines are not parsed again."""
+    properties = json.dumps(fields, allow_nan=False)
+    return f'{{"type": "Feature", "geometry": {geometry}, "properties": {properties}}}'.encode()
+
+
 def feature_lines(features: Iterable[Feature]) -> bytes:
     """A part of a file, for `write_lines`."""
     return ",\n".join(json.dumps(feature, allow_nan=False) for feature in features).encode()

@@ -1,5 +1,6 @@
 """A scan's rasters, north up in the UTM zone of the scene's centre."""
 
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -137,11 +138,11 @@ def burnt(
     """The pixels whose centres lie in the shapes or, if `touched`, all that they reach."""
     from rasterio.features import rasterize
 
-    return (
-        np.asarray(rasterize(shapes, shape, all_touched=touched) > 0)
-        if len(shapes)
-        else np.zeros(shape, bool)
-    )
+    if not len(shapes):
+        return np.zeros(shape, bool)
+    # This is several times quicker than each shape's own conversion, and spares GDAL a raster of int64.
+    mappings = map(json.loads, shapely.to_geojson(shapes))
+    return np.asarray(rasterize(mappings, shape, all_touched=touched, dtype="uint8") > 0)
 
 
 @cache

@@ -28,7 +28,7 @@ from seaglint.readers.chip import problem_text, read_chip
 from seaglint.readers.inputs import ChipInput, Input, sources
 from seaglint.results import NOT_FINITE, UNKNOWN, Prediction, Predictions
 from seaglint.runtime.backbone import Network
-from seaglint.runtime.encoder import Encoder, blocks_of, open_encoder
+from seaglint.runtime.encoder import Encoder, open_encoder
 from seaglint.runtime.pipeline import batches
 
 
@@ -98,14 +98,12 @@ class Model(FittedModel):
     def encoders(self, device: str = "auto") -> list[Encoder]:
         """Each member's, opened once."""
         if device not in self._encoders:
+            if self.spec.recipe.get("head") == "kernel":
+                for member in self.members:
+                    member.head.anchors.decode_in_background()
             self._encoders[device] = [
                 open_encoder(m.backbone, self.spec.turn_views, device) for m in self.members
             ]
-            # While the networks compile, one answer makes each head decode its training embeddings.
-            with ThreadpoolController().limit(limits=1, user_api="blas"):
-                for member, encoder in zip(self.members, self._encoders[device], strict=True):
-                    width = max(block.stop for block in blocks_of(encoder).values())
-                    member(np.ones((1, 1, width), np.float32))
         return self._encoders[device]
 
     def with_encoders(self, encoders: Sequence[Encoder], device: str) -> "Model":

@@ -1,5 +1,6 @@
 """Training embeddings, kept small enough to travel with a model."""
 
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from seaglint.openset.arrays import Embeddings, Indices, Targets, unit
+from seaglint.openset.arrays import Embeddings, Indices, Targets
 from seaglint.openset.onnx import Graph, Value
 from seaglint.stored import stored
 
@@ -79,10 +80,23 @@ class Anchors:
     def standardise_onnx(self, g: Graph, embeddings: Value) -> Value:
         return g("Div", g("Sub", embeddings, self.mean), self.deviation)
 
+    def decode_in_background(self) -> None:
+        """Make the arrays below ready on another core, while a network is loaded."""
+        threading.Thread(target=lambda: (self.directions, self.known_points)).start()
+
     @cached_property
     def directions(self) -> Embeddings:
-        return unit(self.standardise(self.embeddings.decode(self.rows)))
+        points = self._standardised(self.rows)
+        points /= np.maximum(np.sqrt(np.einsum("ij,ij->i", points, points)), 1e-12)[:, None]
+        return points
 
     @cached_property
     def known_points(self) -> Embeddings:
-        return self.standardise(self.embeddings.decode(self.rows[self.known]))
+        return self._standardised(self.rows[self.known])
+
+    def _standardised(self, rows: Indices) -> Embeddings:
+        # In place: fresh memory for arrays this large takes longer than the arithmetic.
+        points = self.embeddings.decode(rows)
+        points -= self.mean
+        points /= self.deviation
+        return points

@@ -23,7 +23,7 @@ def write_chip(path: Path, scene: Scene, tile: Tile) -> None:
     lons = (lons - lons[4] + 180) % 360 - 180 + lons[4]
     points = np.column_stack([down * height, across * width, lons, lats]).tolist()
     gcps = [GroundControlPoint(*point, id=str(number)) for number, point in enumerate(points, 1)]
-    profile = {"dtype": "float32", "nodata": np.nan, "compress": "deflate", "predictor": 3}
+    profile = {"dtype": "float32", "nodata": np.nan, "compress": "deflate", "zlevel": 1, "predictor": 3}
     with rasterio.MemoryFile() as memory:
         with memory.open("GTiff", width, height, 1, gcps=gcps, crs="EPSG:4326", **profile) as out:
             out.write(np.where(chip.valid, chip.amplitude, np.nan).astype(np.float32), 1)

@@ -117,10 +117,15 @@ class Pass:
         lon, lat = self.grid.centres(cells)
         return self.area.contains(lon[:, None, None] + steps, lat[:, None, None] + steps[:, None]).sum((1, 2))
 
+    @cached_property
+    def _land_cells(self) -> Cells:
+        """The cell of each point on land, sorted."""
+        return np.sort(self._cells_of(np.setdiff1d(self._land, self._sea)))
+
     def _mostly(self, points: Cells) -> Cells:
         """The cells of whose sea these are more than half of the points."""
         cells, counts = np.unique(self._cells_of(points), return_counts=True)
-        on_land = np.sort(self._cells_of(np.setdiff1d(self._land, self._sea)))
+        on_land = self._land_cells
         land = np.searchsorted(on_land, cells, "right") - np.searchsorted(on_land, cells)
         return np.asarray(cells[2 * counts > self._points_in_area(cells) - land])
 
@@ -141,19 +146,21 @@ def _masks(scan: ReviewedScan, maps: MapLayers) -> Iterator[tuple[str, Mask, Mas
     """On the class raster's pixels. A slick's presence comes from its outline instead."""
     model, (analysed, known, could_show_oil) = scan.record.model, _seen(repainted(scan, maps), maps)
     squares = [
-        (tile.finding.outline, name)
+        (tile.finding.outline, label_key(name))
         for tile in scan.tiles
         for label in tile.mapped
         for name in split_labels(label)
     ]
-    outlines = [(region.outline, region.label) for region in regrouped(scan) if region.mapped_by != "tiles"]
+    outlines = [
+        (region.outline, label_key(region.label)) for region in regrouped(scan) if region.mapped_by != "tiles"
+    ]
     for name in model.classes:
         key = label_key(name)
         if name not in model.slick_classes:
-            own = maps.grid.to_pixels(
-                [shape for shape, label in (*squares, *outlines) if label_key(label) == key]
-            )
-            found = maps.sea_under(own) & analysed
+            if not (own := [shape for shape, label in (*squares, *outlines) if label == key]):
+                yield key, known, None
+                continue
+            found = maps.sea_under(maps.grid.to_pixels(own)) & analysed
             if name in model.background and outlines:
                 found &= ~maps.sea_under(maps.grid.to_pixels([shape for shape, _ in outlines]))
             yield key, known, found

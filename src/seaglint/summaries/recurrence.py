@@ -35,7 +35,8 @@ class Site:
 def outline_points(shape: Any) -> Outline:
     edge = densified(np.array([shapely.simplify(shape, _STEP_DEG / 3)]), _STEP_DEG)
     points = to_vectors(*shapely.get_coordinates(edge).T) * (EARTH_RADIUS_M / _CUBE_M)
-    return points[np.unique(np.floor(3 * points), axis=0, return_index=True)[1]].astype(np.float32)
+    thirds = np.floor(3 * points).astype(np.int64) @ np.array([2**42, 2**21, 1])
+    return np.asarray(points[np.unique(thirds, return_index=True)[1]], np.float32)
 
 
 def recurring_sites(outlines: Sequence[Outline], passes: Sequence[int]) -> Iterator[Site]:

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,7 +14,7 @@ import shapely
 from seaglint.archive.folder import REPORT, SLICK_TABLE, SLICKS
 from seaglint.errors import SeaglintError
 from seaglint.exports.fields import Fields, slick_fields
-from seaglint.exports.geojson import feature, read_features, write_features
+from seaglint.exports.geojson import feature_line, read_features, write_lines
 from seaglint.progress import log, track
 from seaglint.summaries.joining import PassSlick
 from seaglint.summaries.netcdf import write_occurrence
@@ -79,9 +80,7 @@ def write_summary(folder: Path, archive: Passes, occurrence: Occurrence, limits:
                     f" {one} has no time: scan it with --time and --overwrite." for one in archive.undated[:1]
                 )
             )
-        write_features(
-            folder / SLICKS, (feature(shapely.from_wkb(wkb), row) for wkb, row in _slicks(spool, occurrence))
-        )
+        write_lines(folder / SLICKS, starmap(feature_line, _slicks(spool, occurrence)))
         save_table(folder / SLICK_TABLE, _SLICK_COLUMNS, (row for _, row in _slicks(spool, occurrence)))
     if occurrence.not_outlined:
         log.warning(
@@ -107,12 +106,12 @@ def write_summary(folder: Path, archive: Passes, occurrence: Occurrence, limits:
 
 def _spool(spool: IO[str], slick: PassSlick, period: str) -> None:
     fields = slick_fields(slick, slick.scene, slick.time) | {"period": period}
-    print(json.dumps([slick.finding.outline.wkb_hex, fields]), file=spool)
+    print(shapely.to_geojson(slick.finding.outline), json.dumps(fields), sep="\t", file=spool)
 
 
 def _slicks(spool: IO[str], occurrence: Occurrence) -> Iterator[tuple[str, Fields]]:
-    """Each outline as well-known binary, with its fields."""
+    """Each outline as GeoJSON, with its fields."""
     site_of = {slick: number for number, site in enumerate(occurrence.sites, 1) for slick in site.slicks}
     spool.seek(0)
-    for index, (outline, fields) in enumerate(map(json.loads, spool)):
-        yield outline, fields | {"site": site_of.get(index)}
+    for index, (outline, fields) in enumerate(line.split("\t") for line in spool):
+        yield outline, json.loads(fields) | {"site": site_of.get(index)}
