@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from seaglint.attribution.drift import ExpectedDrift
 from seaglint.attribution.slick_line import SHARES, Places, SlickLine
-from seaglint.attribution.tracks import EVERY_S, Floats, Track
+from seaglint.attribution.tracks import EVERY_S, Track
+from seaglint.readers.geolocation import Floats
 
 FASTEST_DRIFT_MS, SLACK_M = 0.8, 1500
 """No oil is looked for further than this from where the expected drift would take it."""

@@ -15,7 +15,7 @@ import numpy as np
 
 from seaglint.attribution.pairings import Pairings
 from seaglint.attribution.slick_line import MODES
-from seaglint.attribution.tracks import Floats
+from seaglint.readers.geolocation import Floats
 
 FITTED = Path(__file__).with_name("scorer.json")
 TIDE = 2 * np.pi / (12.42 * 3600)

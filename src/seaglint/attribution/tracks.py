@@ -6,13 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seaglint.attribution.slick_line import Places, placed
 from seaglint.findings.geometry import TangentPlane
 from seaglint.findings.leads import LOOK_BACK_H
+from seaglint.readers.geolocation import Floats
 
-Floats = NDArray[np.float64]
 FASTEST_MS, JITTER_M = 30, 1000
 """No ship goes further between two reports than that speed, and this much for a late clock, can carry it."""
 LONGEST_GAP_S, LONGEST_GUESS_S = 4 * 3600, 600

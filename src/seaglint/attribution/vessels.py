@@ -13,8 +13,9 @@ from seaglint.attribution.drift import ExpectedDrift
 from seaglint.attribution.pairings import Pairings, SampledTrack
 from seaglint.attribution.scorer import Scorer
 from seaglint.attribution.slick_line import MODES, SlickLine
-from seaglint.attribution.tracks import Floats, Track
+from seaglint.attribution.tracks import Track
 from seaglint.findings.leads import LOOK_BACK_H
+from seaglint.readers.geolocation import Floats
 
 MOST_PAIRINGS, HOPELESS = 1500, 14
 """Bends are compared for only so many pairings, and none whose ends fit this much worse than the best."""

@@ -140,7 +140,7 @@ def burnt(
 
     if not len(shapes):
         return np.zeros(shape, bool)
-    # This is several times quicker than each shape's own conversion, and spares GDAL a raster of int64.
+    # One call converts all the shapes, and uint8 spares GDAL a raster of int64.
     mappings = map(json.loads, shapely.to_geojson(shapes))
     return np.asarray(rasterize(mappings, shape, all_touched=touched, dtype="uint8") > 0)
 

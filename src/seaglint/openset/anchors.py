@@ -74,8 +74,7 @@ class Anchors:
         return cls(quantised, rows, known, embeddings.mean(0), _deviation(embeddings))
 
     def standardise(self, embeddings: Embeddings) -> Embeddings:
-        centred = embeddings - self.mean
-        return np.asarray(np.divide(centred, self.deviation, out=centred), np.float32)
+        return np.asarray((embeddings - self.mean) / self.deviation, np.float32)
 
     def standardise_onnx(self, g: Graph, embeddings: Value) -> Value:
         return g("Div", g("Sub", embeddings, self.mean), self.deviation)

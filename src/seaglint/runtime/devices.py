@@ -31,13 +31,15 @@ def full_precision() -> bool:
 def open_network(backbone: Backbone, device: str = "auto", training: bool = False) -> Network:
     network: Network
     folder = os.environ.get("SEAGLINT_FEATURE_CACHE")
+    # A GPU embeds a chip faster than the cache would find it.
+    cached_by_default = training and folder is None and runs_on(device) != "gpu"
     if runs_on(device) == "openvino":
         from seaglint.runtime.openvino.graphs import graph_of
         from seaglint.runtime.openvino.network import OpenVinoNetwork
 
         network = OpenVinoNetwork(graph_of(backbone), full_precision())
         # With a cache of embeddings, the network may never be needed.
-        if not folder and not (training and folder is None):
+        if not (folder or cached_by_default):
             network.compile_in_background()
     else:
         need_torch(f"--device {device}")
@@ -46,8 +48,7 @@ def open_network(backbone: Backbone, device: str = "auto", training: bool = Fals
         network = TorchNetwork(backbone, torch_device(device), full_precision())
     if folder:
         return CachedNetwork(network, backbone.cache_key, Path(folder))
-    # A GPU embeds a chip faster than the cache would find it.
-    if training and folder is None and runs_on(device) != "gpu":
+    if cached_by_default:
         return CachedNetwork(network, backbone.cache_key, cache_folder(), DEFAULT_LIMIT_BYTES)
     return network
 

@@ -57,7 +57,7 @@ def outside(options: SceneOptions) -> NoSea:
 def _wanted(lon: Any, lat: Any, options: SceneOptions) -> Mask:
     if options.bbox:
         return np.asarray(in_box(lon, lat, options.bbox))
-    return options.area.contains(lon, lat) if options.area else np.ones(np.shape(lon), bool)
+    return np.asarray(options.area.contains(lon, lat))
 
 
 def _points_in(bbox: Box) -> tuple[Floats, Floats]:

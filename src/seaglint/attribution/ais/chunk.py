@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from seaglint.attribution.tracks import Floats
+from seaglint.readers.geolocation import Floats
 
 COLUMNS = ("id", "name", "time_s", "lon", "lat")
 NOT_A_VESSEL = r"0+|(00)?[2-7]\d{6}|(111|97\d|99\d)\d{6}"

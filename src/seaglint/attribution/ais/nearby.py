@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seaglint.attribution.tracks import Floats
+from seaglint.readers.geolocation import Floats
 from seaglint.summaries.grid import LatLonGrid
 
 Keys = NDArray[np.int64]

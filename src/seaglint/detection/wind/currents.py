@@ -1,16 +1,13 @@
 """The surface current, from an ocean model's netCDF file."""
 
 import re
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seaglint.detection.wind.netcdf import Quantity, read_fields, vectors_in
+from seaglint.detection.wind.netcdf import Quantity, VelocityFile
 from seaglint.detection.wind.netcdf_variables import Component, unit_ms
 from seaglint.errors import SeaglintError
-from seaglint.filesystem import PathLike
 from seaglint.readers.formats.cf.grid import images_of
 
 if TYPE_CHECKING:
@@ -43,18 +40,5 @@ def surface_current(dataset: "Dataset") -> list[Component]:
     return components
 
 
-CURRENT = Quantity("--currents", "current", surface_current, longest_step_h=24, nearest_h=24)
-
-
-@dataclass(frozen=True)
-class CurrentFile:
-    path: Path
-
-    @classmethod
-    def open(cls, path: PathLike) -> Self:
-        """Refuse a file that no slick could use."""
-        with read_fields(Path(path), CURRENT):
-            return cls(Path(path))
-
-    def vectors_ms(self, lon: float, lat: float, moments: Any) -> Any:
-        return vectors_in(self.path, CURRENT, lon, lat, moments)
+class CurrentFile(VelocityFile):
+    quantity = Quantity("--currents", "current", surface_current, longest_step_h=24, nearest_h=24)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -44,18 +44,41 @@ class Quantity:
     nearest_h: float
 
 
-WIND = Quantity("--wind", "wind", wind_at_10_m, longest_step_h=6, nearest_h=1.5)
-
-
 @dataclass(frozen=True)
-class WindFile:
+class VelocityFile:
     path: Path
+    quantity: ClassVar[Quantity]
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
         """Refuse a file that no scene could use."""
-        with read_fields(Path(path), WIND):
+        with _read_fields(Path(path), cls.quantity):
             return cls(Path(path))
+
+    def vectors_ms(self, lon: float, lat: float, moments: Any) -> Any:
+        """East plus i times north, at one place.
+
+        The file must hold the first moment. From the first that it lacks, the one before goes on.
+        """
+        with self._field_nearest(moments[0]) as field:
+            vectors = [field.vector_ms(lon, lat, moments[0])]
+            with suppress(SeaglintError):
+                for moment in moments[1:]:
+                    vectors.append(field.vector_ms(lon, lat, moment))
+        return np.pad(vectors, (0, len(moments) - len(vectors)), "edge")
+
+    @contextmanager
+    def _field_nearest(self, moment: np.datetime64) -> Iterator["_GriddedField"]:
+        """An error in using it names the option and the file."""
+        with _read_fields(self.path, self.quantity) as fields:
+            try:
+                yield min(fields, key=lambda field: np.nanmin(np.abs(field.times.values - moment)))
+            except SeaglintError as error:
+                raise SeaglintError(f"{self.quantity.option} {self.path}: {error}") from error
+
+
+class WindFile(VelocityFile):
+    quantity = Quantity("--wind", "wind", wind_at_10_m, longest_step_h=6, nearest_h=1.5)
 
     def speed_ms(self, lon: Floats, lat: Floats, time: str | None) -> Floats:
         """The speed at each place, linear in place and time. It is NaN where the file has gaps."""
@@ -67,32 +90,8 @@ class WindFile:
                 f"Give the time of the pass in UTC, as --time {time}THH:MM, or leave out --wind."
             )
         moment = np.datetime64(time.removesuffix("Z"))
-        with read_fields(self.path, WIND) as winds:
-            nearest = min(winds, key=lambda wind: np.nanmin(np.abs(wind.times.values - moment)))
-            try:
-                return nearest.speed_ms(lon, lat, moment)
-            except SeaglintError as error:
-                raise SeaglintError(f"--wind {self.path}: {error}") from error
-
-    def vectors_ms(self, lon: float, lat: float, moments: Any) -> Any:
-        return vectors_in(self.path, WIND, lon, lat, moments)
-
-
-def vectors_in(path: Path, quantity: Quantity, lon: float, lat: float, moments: Any) -> Any:
-    """East plus i times north, at one place.
-
-    The file must hold the first moment. From the first that it lacks, the one before goes on.
-    """
-    with read_fields(path, quantity) as fields:
-        nearest = min(fields, key=lambda field: np.nanmin(np.abs(field.times.values - moments[0])))
-        try:
-            vectors = [nearest.vector_ms(lon, lat, moments[0])]
-        except SeaglintError as error:
-            raise SeaglintError(f"{quantity.option} {path}: {error}") from error
-        with suppress(SeaglintError):
-            for moment in moments[1:]:
-                vectors.append(nearest.vector_ms(lon, lat, moment))
-    return np.pad(vectors, (0, len(moments) - len(vectors)), "edge")
+        with self._field_nearest(moment) as field:
+            return field.speed_ms(lon, lat, moment)
 
 
 @dataclass(frozen=True)
@@ -161,7 +160,7 @@ class _GriddedField:
 
 
 @contextmanager
-def read_fields(path: Path, quantity: Quantity) -> Iterator[list[_GriddedField]]:
+def _read_fields(path: Path, quantity: Quantity) -> Iterator[list[_GriddedField]]:
     """That of a netCDF file, or of each such file in a zip."""
     if not path.is_file():
         raise UsageError(f"{quantity.option} {path}: no such file. Check the path.")
